@@ -75,7 +75,7 @@ int command_check(const Options& options)
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {
     LaunchRequest request = request_from(options);
-    request.allows_library = true;
+    request.libraries = Command::Libraries::allowed;
     Launch launch(request);
     launch.prepare();
     const Findings findings = launch.verify();

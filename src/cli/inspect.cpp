@@ -45,6 +45,9 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
            findings);
       continue;
     }
+    if (is_private_copy(path)) {
+      continue;
+    }
     if (is_pinned(path) && !process.view.empty()
         && !is_same_build(path_join(process.view, ElfFile::open(path)->soname), path)) {
       mark(library, "foreign",
@@ -54,8 +57,8 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
            findings);
     }
     for (const auto& other : process.libraries) {
-      if (!other.is_deleted && other.path != path && component_of(path)
-          && component_of(other.path) == component_of(path)
+      if (!other.is_deleted && other.path != path && !is_private_copy(other.path)
+          && component_of(path) && component_of(other.path) == component_of(path)
           && version_suffix(other.path)[0] == version_suffix(path)[0]
           && are_from_two_releases(path, other.path)) {
         mark(library, "mixed",

@@ -105,10 +105,11 @@ std::optional<std::string> step_through_program(const std::string& path, Command
 }
 
 std::string find_first_word(const std::string& word, const Environment& environment,
-                            bool allows_library)
+                            Command::Libraries libraries)
 {
   std::string program = find_program(word, environment);
-  if (program.empty() && allows_library && has(word, ".so") && is_file(word)) {
+  if (program.empty() && libraries == Command::Libraries::allowed && has(word, ".so")
+      && is_file(word)) {
     program = "./" + word;
   }
   if (program.empty()) {
@@ -128,17 +129,18 @@ bool is_python_name(std::string_view name)
          && name.find_first_not_of("0123456789.tdm", 6) == std::string_view::npos;
 }
 
-Command Command::resolve(const Strings& words, const Environment& environment, bool allows_library)
+Command Command::resolve(const Strings& words, const Environment& environment,
+                         const std::string& directory, Libraries libraries)
 {
-  Command command{.program = find_first_word(words[0], environment, allows_library),
+  Command command{.program = find_first_word(words[0], environment, libraries),
                   .arguments = {words.begin() + 1, words.end()},
                   .environment = environment,
-                  .directory = working_directory()};
+                  .directory = directory};
   const auto first = ElfFile::open(command.program);
   const std::string name = base_name(command.program);
   const bool is_library = first->is_sound() ? !first->is_program && first->interpreter.empty()
                                             : name.ends_with(".so") || has(name, ".so.");
-  if (allows_library && is_library) {
+  if (libraries == Libraries::allowed && is_library) {
     command.kind = Kind::library;
     command.executable = command.program;
     return command;

@@ -14,9 +14,12 @@ struct Command {
     repair, // a package manager, which must be able to run whatever is broken
   };
 
-  // Throws if the first word is not found or may not be run.
+  // Whether a shared library may stand as the first word.
+  enum class Libraries { refused, allowed };
+
+  // What `words` start in `directory`. Throws if the first is not found or may not be run.
   static Command resolve(const Strings& words, const Environment& environment,
-                         bool allows_library = false);
+                         const std::string& directory, Libraries libraries = Libraries::refused);
 
   Kind kind = Kind::native;
   std::string program;     // the file to exec

@@ -199,12 +199,12 @@ bool is_repair_line(const std::string& text)
   return repairs;
 }
 
+} // namespace
+
 bool is_shell(const std::string& name)
 {
   return is_one_of(name, {"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh"});
 }
-
-} // namespace
 
 std::optional<Strings> unwrap(const std::string& name, Command& command)
 {

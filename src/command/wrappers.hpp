@@ -12,6 +12,7 @@ std::optional<Strings> unwrap(const std::string& name, Command& command);
 
 // Whether the program only manages packages when it is given these arguments.
 bool is_repair(const std::string& name, const Strings& arguments);
+bool is_shell(const std::string& name);
 // Whether the program is a shell or starts jobs in ways of its own.
 bool is_opaque(const std::string& name);
 // Whether the words hold something like "python x.py", which any program may be there to start.

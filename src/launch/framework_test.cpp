@@ -24,12 +24,11 @@ ProbeResult test_framework(const Launch& launch, const Framework& framework, Fin
   const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(
       std::chrono::steady_clock::now() - started);
   if (!exit.ok()) {
-    findings.push_back(
-        {Code::smoke_failed,
-         facts.target.is_essential(framework, facts.profile) ? Severity::error : Severity::warning,
-         sformat("{} did not compute on the GPU: {} {}\n{}", framework.describe(), python,
-                 exit.describe(), exit.last_line()),
-         "run `cuenv doctor` for the cause"});
+    findings.push_back({Code::smoke_failed,
+                        facts.reaches(Role::of(framework)) ? Severity::error : Severity::warning,
+                        sformat("{} did not compute on the GPU: {} {}\n{}", framework.describe(),
+                                python, exit.describe(), exit.last_line()),
+                        "run `cuenv doctor` for the cause"});
   }
   return {.stage = framework.name,
           .ok = exit.ok(),

@@ -3,6 +3,7 @@
 #include "launch/environment.hpp"
 #include "launch/guard.hpp"
 #include "launch/pin.hpp"
+#include "launch/reach.hpp"
 #include "launch/simulation.hpp"
 #include "profile/catalog.hpp"
 #include "profile/trust.hpp"
@@ -119,7 +120,7 @@ Target Launch::target_in(const Environment& environment) const
       m_request.command.empty()
           ? default_python(m_facts.profile, project() ? project()->directory : "", environment)
           : "";
-  return find_target({m_request.command, m_request.allows_library, python}, environment);
+  return find_target({m_request.command, m_request.libraries, python}, environment);
 }
 
 void Launch::select()
@@ -245,7 +246,13 @@ Findings Launch::verify()
   m_facts.driver = driver.path;
   m_driver_failure = driver.failure;
 
+  m_facts.reached = reached_modules(target, m_facts.profile, Depth::project);
   Findings findings = cuenv::verify(m_facts);
+  if (std::ranges::any_of(
+          findings, [](const Finding& finding) { return finding.severity != Severity::note; })) {
+    m_facts.reached = reached_modules(target, m_facts.profile, Depth::installed);
+    findings = cuenv::verify(m_facts);
+  }
   for (Finding& finding : findings) {
     if (target.is(Command::Kind::repair)) {
       finding.severity = std::min(finding.severity, Severity::warning);

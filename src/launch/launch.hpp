@@ -13,7 +13,7 @@ struct LaunchRequest {
   std::optional<GpuMode> gpu;
   std::optional<Isolation> isolation;
   bool is_ambient = false; // no profile, and the environment as it is
-  bool allows_library = false;
+  Command::Libraries libraries = Command::Libraries::refused;
   bool ignores_lock = false;
   bool may_lack_python = false; // the profile's environment need not exist yet
   std::optional<Project> project;

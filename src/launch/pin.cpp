@@ -12,6 +12,7 @@ namespace {
 const Framework* leading_framework(const Target& target, const Profile& profile)
 {
   Strings order = profile.frameworks;
+  append(order, target.imports.certain);
   append(order, target.imports.modules);
   append(order, framework_names());
   for (const std::string& name : order) {
@@ -73,6 +74,7 @@ Demand demand_of(const Target& target, const Profile& profile)
                         .preferred_cuda = profile.cuda_prefer}};
   Pin& pin = demand.pin;
   const Framework* leader = leading_framework(target, profile);
+  pin.leader = leader ? leader->name : "";
   add_requests(target, profile, leader, demand);
 
   Version cuda = leader ? series_of(leader->cuda) : Version();

@@ -1,9 +1,11 @@
 #include "launch/simulation.hpp"
 
+#include "launch/reach.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
 
 #include <algorithm>
+#include <span>
 #include <utility>
 
 namespace cuenv {
@@ -35,8 +37,9 @@ const std::string& usual_name(const Strings& names)
 class Simulator {
 public:
   Simulator(const std::string& program, const Environment& environment,
-            const LoaderOptions& options)
-      : m_simulation{Process(program, environment, options), {Role()}}
+            const LoaderOptions& options, Strings imported = {}, const Role& start = {})
+      : m_simulation{Process(program, environment, options), {start}},
+        m_imported(std::move(imported))
   {
   }
 
@@ -48,18 +51,25 @@ public:
     }
   }
 
+  // One build that loads is enough. If none does, the nearest is left for the rules to explain.
   void load_extension(const Extension& extension, const Role& role)
   {
-    const size_t first = process().requests().size();
-    attempt(extension.path, 0, {.now = true}, role);
-    // A package often holds variants for libraries that are not there, and tries each in turn.
-    for (size_t index = first; index < process().requests().size(); ++index) {
-      const Request& request = process().requests()[index];
-      if (request.object == k_no_index && request.bad_file.empty() && !is_cuda_library(request.name)
-          && !request.name.starts_with("libc10") && !request.name.starts_with("libtorch_cuda")) {
-        process().undo_last_load();
+    const std::string* nearest = nullptr;
+    size_t fewest_faults = SIZE_MAX;
+    for (const std::string& build : extension.builds) {
+      const Load& load = attempt(build, 0, {.now = true}, role);
+      const bool counts = !lacks_unrelated_library(load);
+      if (load.ok || (counts && extension.builds.size() == 1)) {
         return;
       }
+      if (counts && load.unresolved.size() <= fewest_faults) {
+        nearest = &build;
+        fewest_faults = load.unresolved.size();
+      }
+      process().undo_last_load();
+    }
+    if (nearest) {
+      attempt(*nearest, 0, {.now = true}, role);
     }
   }
 
@@ -88,6 +98,17 @@ public:
 
 private:
   Process& process() { return m_simulation.process; }
+
+  // A package often holds modules for libraries that need not be there, such as each FFmpeg's.
+  bool lacks_unrelated_library(const Load& load)
+  {
+    return std::ranges::any_of(
+        std::span(process().requests()).subspan(load.root), [](const Request& request) {
+          return request.object == k_no_index && request.bad_file.empty()
+                 && !is_cuda_library(request.name) && !request.name.starts_with("libc10")
+                 && !request.name.starts_with("libtorch_cuda");
+        });
+  }
 
   Index caller_for(const std::string& path)
   {
@@ -130,11 +151,14 @@ private:
   void follow_late_opens(const Object& object, Index index)
   {
     // The object counts for as much as the most demanding request for it.
+    const auto demand_of = [this](const Role& role) {
+      return std::tuple(role.need, role.module.empty() || contains(m_imported, role.module),
+                        role.cap);
+    };
     Role role = m_simulation.role_of(object);
     for (const Request* request : m_simulation.requests()) {
       const Role& other = m_simulation.role_of(*request);
-      if (request->object == index
-          && std::pair(other.need, other.cap) > std::pair(role.need, role.cap)) {
+      if (request->object == index && demand_of(other) > demand_of(role)) {
         role = other;
       }
     }
@@ -146,6 +170,7 @@ private:
   }
 
   Simulation m_simulation;
+  Strings m_imported; // the modules that the command is known to import
 };
 
 // cudnn-frontend tries the runtime of each major, and gives up if two of them open.
@@ -209,30 +234,27 @@ std::vector<Simulation> simulate(const Target& target, const Profile& profile,
     return simulations;
   }
   for (const std::vector<const Framework*>& group : group_frameworks(target)) {
-    Simulator simulator(target.python->executable, environment, options);
-    const auto role_for = [&](const Framework* framework) {
-      return Role{.cap = target.is_essential(*framework, profile) ? Severity::error
-                                                                  : Severity::warning,
-                  .framework = framework};
-    };
+    // A Python that merely lies on PATH may never be started.
+    const Role start{.cap = target.is(Command::Kind::opaque) ? Severity::warning : Severity::error};
+    Simulator simulator(target.python->executable, environment, options,
+                        reached_modules(target, profile, Depth::project), start);
     for (const Framework* framework : group) {
-      simulator.run(framework->at_import, role_for(framework));
+      simulator.run(framework->at_import, Role::of(*framework));
     }
     for (const Framework* framework : group) {
-      Role on_use = role_for(framework);
+      Role on_use = Role::of(*framework);
       if (profile.gpu == GpuMode::off && framework->falls_back_to_cpu && !profile.pins_cuda()) {
         on_use.cap = Severity::warning; // the CPU is what was asked for
       }
       simulator.run(framework->on_use, on_use);
       for (const Extension& extension : extensions_of(*framework, distributions, environment)) {
-        const bool is_imported = contains(target.imports.modules, extension.module);
-        simulator.load_extension(extension,
-                                 {Need::required, is_imported ? Severity::error : Severity::warning,
-                                  framework, extension.package});
+        simulator.load_extension(
+            extension,
+            {.framework = framework, .extension = extension.package, .module = extension.module});
       }
     }
     simulator.run(std::exchange(listed, {}), {});
-    simulator.run(frontend_probes(target), {});
+    simulator.run(frontend_probes(target), {.module = "cudnn"});
     simulations.push_back(
         simulator.finish(std::any_of(group.begin(), group.end(), [](const Framework* framework) {
           return framework->is_gpu_build;

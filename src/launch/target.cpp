@@ -14,7 +14,7 @@ std::string python_on_path(const Environment& environment)
   for (const char* name : {"python", "python3"}) {
     try {
       if (is_executable(find_program(name, environment))) {
-        if (const Command command = Command::resolve({name}, environment);
+        if (const Command command = Command::resolve({name}, environment, working_directory());
             command.kind == Command::Kind::python) {
           return command.executable;
         }
@@ -34,14 +34,8 @@ void add_python(Target& target, const std::string& executable, const Invocation&
   const std::string& directory = target.command ? target.command->directory : working_directory();
   const Python& python =
       target.python.emplace(Python::at(executable, invocation, target.environment, directory));
-  target.imports = imports_of(invocation, python, directory);
-  if (contains(target.imports.modules, "keras")) {
-    const std::string backend = target.environment.text("KERAS_BACKEND");
-    if (const std::string name = backend.empty() ? "tensorflow" : backend;
-        !python.package_directory(name).empty()) {
-      append_unique(target.imports.modules, name);
-    }
-  }
+  target.invocation = invocation;
+  target.imports = imports_of(invocation, python, target.environment, directory, Depth::project);
   if (!invocation.script.empty() && target.command
       && !exists(path_join(directory, invocation.script))) {
     target.command->unverified.push_back("there is no script " + invocation.script
@@ -95,7 +89,7 @@ Target find_target(const TargetRequest& request, const Environment& environment)
     return target;
   }
   const Command& command = target.command.emplace(
-      Command::resolve(request.command, environment, request.allows_library));
+      Command::resolve(request.command, environment, working_directory(), request.libraries));
   target.environment = command.environment;
   // The toolkit's own programs are reached through wrapper scripts, but start no Python.
   if (contains(tool_names(), base_name(command.program))) {

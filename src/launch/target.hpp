@@ -6,7 +6,7 @@ namespace cuenv {
 
 struct TargetRequest {
   Strings command; // empty: the Python environment alone
-  bool allows_library = false;
+  Command::Libraries libraries = Command::Libraries::refused;
   std::string default_python; // the interpreter to assume when there is no command
 };
 

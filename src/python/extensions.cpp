@@ -4,9 +4,15 @@
 #include "util/format.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace cuenv {
 namespace {
+
+Version release_of(const Framework& framework)
+{
+  return Version::parse(leading_number(framework.version));
+}
 
 // bitsandbytes ships a library for each CUDA release, and picks one by PyTorch's.
 bool is_variant_in_use(const std::string& file, const Framework& framework,
@@ -23,6 +29,52 @@ bool is_variant_in_use(const std::string& file, const Framework& framework,
     }
   }
   return true;
+}
+
+// A package that loads none of its builds from some release of the framework on, because the
+// framework then does the same job itself. Nothing in its files' names or metadata says so.
+bool is_superseded(const Package& package, const Framework& framework)
+{
+  return package.name == "torch-c-dlpack-ext" && release_of(framework) >= Version{2, 10};
+}
+
+// The path without the versions in it, which is the same for all builds of one module: "torch26"
+// and "torch2_10" both become "torch". A lone digit stays, since _fa2_C and _fa3_C are two modules.
+std::string without_versions(std::string_view path)
+{
+  std::string rest;
+  while (!path.empty()) {
+    const size_t start = std::min(path.find_first_of("0123456789"), path.size());
+    rest += path.substr(0, start);
+    path.remove_prefix(start);
+    const std::string_view number =
+        trim(path.substr(0, path.find_first_not_of("0123456789._")), "._");
+    const bool is_version = number.size() > 1 && !rest.ends_with("fp") && !rest.ends_with("bf");
+    rest += is_version ? "" : number;
+    path.remove_prefix(number.size());
+  }
+  return rest;
+}
+
+// Whether the path names the framework's release, as "torch26", "torch2.6" and "torch_2_6" do.
+bool is_named_for(const std::string& path, const Framework& framework)
+{
+  const Version release = release_of(framework);
+  const std::string plain = join(words(path, "._-"), "");
+  const std::string tag = sformat("{}{}{}", framework.name, release[0], release[1]);
+  return has(plain, tag) && leading_number(after(plain, tag)).empty();
+}
+
+// Where some builds are named for the framework's release, the package takes no other.
+void keep_named_builds(Extension& extension, const Framework& framework)
+{
+  const size_t site_length = dir_name(extension.package->record).size();
+  const auto is_for_another = [&](const std::string& path) {
+    return !is_named_for(path.substr(site_length), framework);
+  };
+  if (!std::ranges::all_of(extension.builds, is_for_another)) {
+    std::erase_if(extension.builds, is_for_another);
+  }
 }
 
 bool links_to_gpu_stack(const std::string& path, const Framework& framework)
@@ -55,10 +107,11 @@ std::vector<Extension> extensions_of(const Framework& framework,
 {
   std::vector<Extension> extensions;
   for (const auto& [package, libraries] : distributions) {
-    if (package->name.starts_with("nvidia-")
+    if (package->name.starts_with("nvidia-") || is_superseded(*package, framework)
         || !Metadata::of(*package).depends_on(framework.name)) {
       continue;
     }
+    std::map<std::string, size_t> by_module; // indices into `extensions`
     for (const RecordedFile& library : libraries) {
       const std::string path = path_join(dir_name(package->record), library.path);
       // A module at the top of the site directory, as flash_attn_2_cuda is, goes by its
@@ -69,9 +122,17 @@ std::vector<Extension> extensions_of(const Framework& framework,
       if (!is_vendored && module != framework.name
           && is_variant_in_use(base_name(path), framework, environment)
           && links_to_gpu_stack(path, framework)) {
-        extensions.push_back({package, module, path});
+        const auto [known, is_new] =
+            by_module.try_emplace(without_versions(library.path), extensions.size());
+        if (is_new) {
+          extensions.push_back({package, module, {}});
+        }
+        extensions[known->second].builds.push_back(path);
       }
     }
+  }
+  for (Extension& extension : extensions) {
+    keep_named_builds(extension, framework);
   }
   return extensions;
 }

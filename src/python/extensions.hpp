@@ -13,11 +13,11 @@ struct NativeDistribution {
 
 std::vector<NativeDistribution> native_distributions(const Python& python);
 
-// Another distribution's file that is loaded once a framework is: flash-attn's, bitsandbytes'.
+// A module of another distribution that is loaded once a framework is: flash-attn's, bitsandbytes'.
 struct Extension {
   const Package* package;
   std::string module; // the top-level name that a script would import
-  std::string path;
+  Strings builds;     // alternative files, of which the package loads one
 };
 
 std::vector<Extension> extensions_of(const Framework& framework,

@@ -1,144 +1,227 @@
 #include "python/imports.hpp"
 
+#include "profile/profile.hpp"
+#include "python/import_statements.hpp"
 #include "util/files.hpp"
-#include "util/format.hpp"
 
-#include <algorithm>
+#include <deque>
+#include <map>
 
 namespace cuenv {
 namespace {
 
-constexpr size_t k_most_files = 64;
+using Runs = ImportStatement::Runs;
+
+constexpr size_t k_most_project_files = 64;
+constexpr size_t k_most_installed_files = 2000;
 constexpr size_t k_largest_script = 1 << 20;
 
-// The source without comments and strings, with continued lines joined.
-std::string code_of(std::string_view source)
+// How a file comes to be run.
+enum class Entry { perhaps_imported, imported, main };
+
+bool is_certain(Runs runs, Entry entry)
 {
-  std::string code;
-  int depth = 0;
-  while (!source.empty()) {
-    const char c = source[0];
-    if (c == '#') {
-      source.remove_prefix(std::min(source.find('\n'), source.size()));
-    } else if (c == '"' || c == '\'') {
-      const std::string triple(3, c);
-      const std::string_view quote = source.substr(0, source.starts_with(triple) ? 3 : 1);
-      size_t end = quote.size();
-      while (end < source.size() && !source.substr(end).starts_with(quote)
-             && (quote.size() == 3 || source[end] != '\n')) {
-        end += source[end] == '\\' ? 2 : 1;
-      }
-      source.remove_prefix(std::min(end + quote.size(), source.size()));
-      code += "''";
-    } else if (source.starts_with("\\\n")) {
-      source.remove_prefix(2);
-    } else {
-      depth = std::max(0, depth + static_cast<int>(c == '(') - static_cast<int>(c == ')'));
-      code += depth > 0 && (c == '\n' || c == '\r') ? ' ' : c;
-      source.remove_prefix(1);
+  return entry == Entry::main ? runs != Runs::perhaps
+                              : entry == Entry::imported && runs == Runs::always;
+}
+
+// The files that importing the dotted `module` from `directory` runs, outermost first.
+Strings files_of(std::string_view module, std::string directory)
+{
+  Strings files;
+  for (const std::string& part : words(module, ".")) {
+    directory = path_join(directory, part);
+    const bool is_folder = is_directory(directory);
+    if (is_folder && is_file(directory + "/__init__.py")) {
+      files.push_back(directory + "/__init__.py");
+    } else if (is_file(directory + ".py")) {
+      files.push_back(directory + ".py");
+      break;
+    } else if (!is_folder) {
+      break;
     }
   }
-  return code;
+  return files;
+}
+
+// The directory that a module such as "..layers" is relative to, seen from a file in `directory`.
+std::string base_of_relative(std::string_view module, std::string directory)
+{
+  while (module.starts_with("..")) {
+    module.remove_prefix(1);
+    directory = dir_name(directory);
+  }
+  return directory;
 }
 
 class Scanner {
 public:
-  explicit Scanner(const Python& python) : m_python(python) {}
+  Scanner(const Python& python, Depth depth) : m_python(python), m_depth(depth) {}
 
-  void scan_text(std::string_view source, const std::string& directory)
+  void scan_text(std::string_view source, const std::string& directory, Entry entry)
   {
     m_imports.preloads_dlls |= has(source, "preload_dlls");
-    for (const std::string& module : imports_in(source)) {
-      follow(module, directory);
+    for (const auto& [module, runs] : imports_in(source)) {
+      follow(module, directory,
+             is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
     }
   }
 
-  void scan_file(const std::string& path)
+  // A file is read again if it turns out to run more surely than was thought.
+  void scan_file(const std::string& path, Entry entry)
   {
-    if (m_files.size() < k_most_files && !contains(m_files, path) && is_file(path)) {
-      m_files.push_back(path);
-      scan_text(read_file(path, k_largest_script).value_or(""), dir_name(path));
+    const auto known = m_project_files.find(path);
+    const bool is_due = known == m_project_files.end()
+                            ? m_project_files.size() < k_most_project_files
+                            : known->second < entry;
+    if (is_due && is_file(path)) {
+      m_project_files[path] = entry;
+      scan_text(read_file(path, k_largest_script).value_or(""), dir_name(path), entry);
     }
   }
 
-  void follow(const std::string& module, std::string directory)
+  // `entry` is how the module itself is run. The packages around it are only ever imported.
+  void follow(const std::string& module, const std::string& directory, Entry entry)
   {
-    const size_t dots = std::min(module.find_first_not_of('.'), module.size());
-    if (dots == 0) {
-      append_unique(m_imports.modules, std::string(before(module, ".")));
-      directory = m_python.first_entry;
+    const bool is_relative = module.starts_with('.');
+    const std::string base =
+        is_relative ? base_of_relative(module, directory) : m_python.first_entry;
+    if (!is_relative) {
+      note(module, entry);
     }
-    for (size_t up = 1; up < dots; ++up) {
-      directory = dir_name(directory);
+    const Strings files = base.empty() ? Strings() : files_of(module, base);
+    for (const std::string& file : files) {
+      scan_file(file, file.ends_with("/__init__.py") ? std::min(entry, Entry::imported) : entry);
     }
-    for (const std::string& part : directory.empty() ? Strings() : words(module, ".")) {
-      directory = path_join(directory, part);
-      scan_file(directory + ".py");
-      if (!is_directory(directory)) {
-        break;
+    if (files.empty() && entry != Entry::perhaps_imported && m_depth == Depth::installed) {
+      queue_installed(module, directory, entry);
+    }
+  }
+
+  // Breadth first, since what a package needs most tends to be imported near its top.
+  Imports finish()
+  {
+    for (; !m_queue.empty(); m_queue.pop_front()) {
+      const std::string path = m_queue.front();
+      const Entry entry = m_installed_files[path];
+      for (const auto& [module, runs] :
+           imports_in(read_file(path, k_largest_script).value_or(""))) {
+        if (is_certain(runs, entry)) {
+          note(module, Entry::imported);
+          queue_installed(module, dir_name(path), Entry::imported);
+        }
       }
-      scan_file(directory + "/__init__.py");
     }
+    return std::move(m_imports);
   }
-
-  Imports result() const { return m_imports; }
 
 private:
-  const Python& m_python;
-  Imports m_imports;
-  Strings m_files;
-};
-
-} // namespace
-
-Strings imports_in(std::string_view source)
-{
-  if (source.starts_with("\xef\xbb\xbf")) {
-    source.remove_prefix(3);
-  }
-  Strings modules;
-  for (const std::string& statement : words(code_of(source), "\r\n;:")) {
-    const Strings parts = words(statement);
-    if (parts.size() >= 3 && parts[0] == "from" && parts[2].starts_with("import")) {
-      modules.push_back(parts[1]);
-      // What is taken from a package may be a module itself.
-      for (const std::string& item : words(after(statement, " import"), ",()")) {
-        modules.push_back(sformat("{}{}{}", parts[1], parts[1].ends_with('.') ? "" : ".",
-                                  before(trim(item), " ")));
-      }
-    } else if (parts.size() >= 2 && parts[0] == "import") {
-      for (const std::string& item : words(after(statement, "import"), ",")) {
-        modules.emplace_back(before(trim(item), " "));
+  void note(std::string_view module, Entry entry)
+  {
+    if (const std::string name(before(module, ".")); !name.empty()) {
+      append_unique(m_imports.modules, name);
+      if (entry != Entry::perhaps_imported) {
+        append_unique(m_imports.certain, name);
       }
     }
   }
-  std::erase_if(modules, [](const std::string& name) { return !is_word(name, "._"); });
-  return modules;
+
+  Strings installed_files_of(const std::string& module, const std::string& directory) const
+  {
+    if (module.starts_with('.')) {
+      return files_of(module, base_of_relative(module, directory));
+    }
+    // A framework is large, and leads to no other package that cuenv judges.
+    if (contains(framework_names(), before(module, "."))) {
+      return {};
+    }
+    for (const std::string& entry : m_python.path) {
+      if (Strings files = files_of(module, entry); !files.empty()) {
+        return files;
+      }
+    }
+    return {};
+  }
+
+  void queue_installed(const std::string& module, const std::string& directory, Entry entry)
+  {
+    if (m_installed_files.size() >= k_most_installed_files) {
+      return;
+    }
+    for (const std::string& file : installed_files_of(module, directory)) {
+      const Entry own = file.ends_with("/__init__.py") ? Entry::imported : entry;
+      if (m_installed_files.try_emplace(file, own).second) {
+        m_queue.push_back(file);
+      }
+    }
+  }
+
+  const Python& m_python;
+  Depth m_depth;
+  Imports m_imports;
+  std::map<std::string, Entry> m_project_files;
+  std::map<std::string, Entry> m_installed_files;
+  std::deque<std::string> m_queue; // installed files that are yet to be read
+};
+
+// Whether the console script or module is known to run a script that is named in its arguments.
+bool is_script_runner(const Invocation& invocation)
+{
+  const std::string name = invocation.module.empty() ? base_name(invocation.script)
+                                                     : std::string(before(invocation.module, "."));
+  return is_one_of(name,
+                   {"torchrun",  "torch",    "accelerate", "deepspeed", "horovodrun",   "fabric",
+                    "lightning", "composer", "colossalai", "mpi4py",    "streamlit",    "gradio",
+                    "pytest",    "unittest", "coverage",   "pdb",       "ipdb",         "debugpy",
+                    "cProfile",  "profile",  "kernprof",   "scalene",   "pyinstrument", "memray",
+                    "ipython",   "IPython"});
 }
+
+// Keras imports the framework that a variable names.
+void add_keras_backend(Imports& imports, const Python& python, const Environment& environment)
+{
+  for (Strings* modules : {&imports.modules, &imports.certain}) {
+    if (contains(*modules, "keras")) {
+      const std::string named = environment.text("KERAS_BACKEND");
+      const std::string backend = named.empty() ? "tensorflow" : named;
+      if (!python.package_directory(backend).empty()) {
+        append_unique(*modules, backend);
+      }
+    }
+  }
+}
+
+} // namespace
 
 bool may_run_its_arguments(const Invocation& invocation)
 {
   return !invocation.script.ends_with(".py") && invocation.code.empty();
 }
 
-Imports imports_of(const Invocation& invocation, const Python& python, const std::string& directory)
+Imports imports_of(const Invocation& invocation, const Python& python,
+                   const Environment& environment, const std::string& directory, Depth depth)
 {
-  Scanner scanner(python);
-  scanner.scan_text(invocation.code, directory);
+  Scanner scanner(python, depth);
+  scanner.scan_text(invocation.code, directory, Entry::main);
   if (!invocation.module.empty()) {
-    scanner.follow(invocation.module + ".__main__", directory);
+    scanner.follow(invocation.module + ".__main__", directory, Entry::main);
   }
   if (!invocation.script.empty()) {
     const std::string script = path_join(directory, invocation.script);
-    scanner.scan_file(is_directory(script) ? script + "/__main__.py" : script);
+    scanner.scan_file(is_directory(script) ? script + "/__main__.py" : script, Entry::main);
   }
-  for (const std::string& argument :
-       may_run_its_arguments(invocation) ? invocation.rest : Strings()) {
-    if (argument.ends_with(".py")) {
-      scanner.scan_file(path_join(directory, argument));
+  if (may_run_its_arguments(invocation)) {
+    // A formatter or a linter is handed scripts too, and runs none of them.
+    const Entry entry = is_script_runner(invocation) ? Entry::main : Entry::perhaps_imported;
+    for (const std::string& argument : invocation.rest) {
+      if (argument.ends_with(".py")) {
+        scanner.scan_file(path_join(directory, argument), entry);
+      }
     }
   }
-  return scanner.result();
+  Imports imports = scanner.finish();
+  add_keras_backend(imports, python, environment);
+  return imports;
 }
 
 } // namespace cuenv

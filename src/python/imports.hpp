@@ -4,18 +4,22 @@
 
 namespace cuenv {
 
-// What a script asks for, as far as its text shows.
+// What a script asks for, as far as its text shows. Modules go by their top-level names.
 struct Imports {
-  Strings modules;            // top-level names, in the order of their first import
+  Strings modules;            // wherever the statement stands, in the order of their first import
+  Strings certain;            // those whose import is sure to run, with nothing to catch a failure
   bool preloads_dlls = false; // it mentions ONNX Runtime's preload_dlls
 };
 
-// The modules in the import statements of `source`; a relative one keeps its dots.
-Strings imports_in(std::string_view source);
+// How far imports are followed.
+enum class Depth {
+  project,   // into the modules beside the script
+  installed, // also into installed packages, along the imports that are certain
+};
 
-// The imports of what `invocation` runs and of the project's own modules that it reaches.
+// The imports of what `invocation` runs when it is started in `directory`.
 Imports imports_of(const Invocation& invocation, const Python& python,
-                   const std::string& directory);
+                   const Environment& environment, const std::string& directory, Depth depth);
 
 // Whether the arguments after the script matter: torchrun and the like run a script named there.
 bool may_run_its_arguments(const Invocation& invocation);

@@ -91,13 +91,19 @@ void add_cudnn_opens(const std::string& path, const std::string& stem, int major
 
 std::string library_stem(std::string_view name)
 {
-  constexpr size_t k_tag = 9; // "-" and eight hexadecimal digits
+  constexpr size_t k_tag = 9; // "-" or ".", and eight hexadecimal digits
   std::string_view stem = stem_of(name);
-  if (stem.size() > k_tag && stem.find_last_not_of("0123456789abcdef") == stem.size() - k_tag
-      && stem[stem.size() - k_tag] == '-') {
+  // A wheel that was repaired twice has two tags.
+  while (stem.size() > k_tag && stem.find_last_not_of("0123456789abcdef") == stem.size() - k_tag
+         && is_one_of(stem.substr(stem.size() - k_tag, 1), {"-", "."})) {
     stem.remove_suffix(k_tag);
   }
   return std::string(stem);
+}
+
+bool is_private_copy(std::string_view name)
+{
+  return library_stem(name) != stem_of(name);
 }
 
 LibraryKind kind_of(std::string_view name)

@@ -7,8 +7,11 @@
 
 namespace cuenv {
 
-// "libcudart" for a name or a path, also for a wheel's private copy libcudart-d0da41ae.so.11.0.
+// "libcudart" for a name or a path, also for that of a private copy.
 std::string library_stem(std::string_view name);
+// Whether the name is that of a wheel's own copy of a library, which has a hash in it:
+// libcudart-d0da41ae.so.11.0 or libcudart.3eda8113.so.13. Its soname may or may not have the hash.
+bool is_private_copy(std::string_view name);
 LibraryKind kind_of(std::string_view name);
 bool is_pinned(std::string_view name);
 // Pinned, a companion or the driver's.

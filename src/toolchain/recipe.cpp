@@ -161,8 +161,7 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
   std::erase_if(candidates, [&](const Version& release) {
     const auto is_absent = [&](const std::string& name) {
       const std::string own = soname_in(library_stem(name), release);
-      return !own.empty() && version_suffix(name) && library_stem(name) == stem_of(name)
-             && own != name;
+      return !own.empty() && version_suffix(name) && !is_private_copy(name) && own != name;
     };
     return release < (source == Package::Source::pypi ? k_first_on_pypi : k_first_on_conda)
            || (pin.cuda && !pin.cuda->admits_some(release))

@@ -36,8 +36,9 @@ void check_damaged_libraries(const Facts& facts, Findings& findings)
       if (!request.bad_file.empty()) {
         const bool is_fatal = request.problem.starts_with("it is cut off:");
         const Role& role = simulation.role_of(request);
-        const Severity usual = request.via == Via::preload ? Severity::warning : severity_of(role);
-        report(request.bad_file, request.problem, is_fatal ? role.cap : usual);
+        const Severity usual =
+            request.via == Via::preload ? Severity::warning : facts.severity_of(role);
+        report(request.bad_file, request.problem, is_fatal ? facts.cap_of(role) : usual);
       }
     }
   }

@@ -16,7 +16,7 @@ void check_driver_age(const Facts& facts, const ProbeReport& report, Findings& f
   const Release* release = release_of(cuda);
   const Version wanted = runs && release ? Version::parse(release->own_driver) : driver_floor(cuda);
   findings.push_back(
-      {Code::driver_too_old, runs ? Severity::warning : Severity::error,
+      {Code::driver_too_old, runs ? Severity::warning : facts.cap_of(facts.role_of_cuda()),
        sformat("the driver {} runs CUDA up to {}, and this is CUDA {}{}", report.driver_path,
                report.ceiling.text(), cuda.text(),
                runs ? ": it works, except for PTX and calls that are newer than the driver" : ""),

@@ -58,7 +58,7 @@ void check_floor(const Facts& facts, Findings& findings)
   if (const Version floor = driver_floor(cuda); driver && driver < floor) {
     const Version ceiling = cuda_of_driver(driver);
     findings.push_back(
-        {Code::driver_too_old, Severity::error,
+        {Code::driver_too_old, facts.cap_of(facts.role_of_cuda()),
          sformat("CUDA {} needs driver {} or later, but {} is {}", cuda.first(2).text(),
                  floor.text(), from_file ? facts.driver : "the kernel module", driver.text()),
          sformat("ask the administrator for a newer driver{}",

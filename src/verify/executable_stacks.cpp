@@ -16,7 +16,7 @@ void check_executable_stacks(const Facts& facts, Findings& findings)
                                     : process.loads()[load].refused_stacks) {
         const std::string& path = process.objects()[object].real_path;
         findings.push_back(
-            {Code::executable_stack, severity_of(simulation.roles[load]),
+            {Code::executable_stack, facts.severity_of(simulation.roles[load]),
              sformat("{} asks for an executable stack, which glibc 2.{} refuses to dlopen", path,
                      process.system().glibc_minor),
              sformat("upgrade its package, or run `patchelf --clear-execstack {}`",

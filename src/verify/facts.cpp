@@ -7,12 +7,6 @@
 
 namespace cuenv {
 
-bool Target::is_essential(const Framework& framework, const Profile& profile) const
-{
-  return frameworks.size() == 1 || contains(profile.frameworks, framework.name)
-         || contains(imports.modules, framework.name);
-}
-
 std::vector<const Request*> Simulation::requests() const
 {
   std::vector<const Request*> kept;
@@ -49,12 +43,31 @@ const std::string& Simulation::requester_of(const Request& request) const
   return process.objects()[request.requester == k_no_index ? 0 : request.requester].real_path;
 }
 
+Severity Facts::severity_of(const Role& role) const
+{
+  return role.need == Need::required ? cap_of(role) : std::min(cap_of(role), Severity::warning);
+}
+
+Role Facts::role_of_cuda() const
+{
+  if (profile.pins_cuda() || locked || pin.leader.empty()) {
+    return {};
+  }
+  for (const Framework& framework : target.frameworks) {
+    if (const Role role = Role::of(framework);
+        framework.cuda && reaches(role) && !is_for_other_cuda(role)) {
+      return role;
+    }
+  }
+  return {.module = pin.leader};
+}
+
 bool Facts::needs(std::string_view stem) const
 {
   for (const Simulation& simulation : simulations) {
     for (const Request* request : simulation.requests()) {
       const Role& role = simulation.role_of(*request);
-      if (role.cap == Severity::error && role.need == Need::required
+      if (cap_of(role) == Severity::error && role.need == Need::required
           && library_stem(request->name) == stem) {
         return true;
       }
@@ -75,7 +88,7 @@ Version Facts::cuda_in_use() const
     return toolchain()->cuda->version;
   }
   for (const Framework& framework : target.frameworks) {
-    if (framework.cuda && target.is_essential(framework, profile)) {
+    if (framework.cuda && reaches(Role::of(framework))) {
       return framework.cuda;
     }
   }

@@ -14,14 +14,14 @@ namespace cuenv {
 
 // What is about to be started.
 struct Target {
-  // Whether a fault in the framework is an error, and not only a warning.
-  bool is_essential(const Framework& framework, const Profile& profile) const;
+
   bool is(Command::Kind kind) const { return command && command->kind == kind; }
 
   std::optional<Command> command; // none: the Python environment alone
   Environment environment;        // what the program that does the work will see
   std::optional<Python> python;
   bool is_python_guessed = false; // the command does not name it
+  Invocation invocation;          // Python's own command line
   Imports imports;
   std::vector<Framework> frameworks;
   size_t unread_words = 0; // at the end of the command line; they played no part in any of this
@@ -29,10 +29,16 @@ struct Target {
 
 // Why one load of a simulated process is made.
 struct Role {
+  static Role of(const Framework& framework)
+  {
+    return {.framework = &framework, .module = framework.name};
+  }
+
   Need need = Need::required;
   Severity cap = Severity::error; // the most that a fault in it can weigh
   const Framework* framework = nullptr;
   const Package* extension = nullptr;
+  std::string module; // the import that causes it; empty if the command itself does
 };
 
 // One process of the target, as the loader would build it.
@@ -61,7 +67,18 @@ struct Facts {
   {
     return selection.toolchain ? &*selection.toolchain : nullptr;
   }
-  // Whether an essential part of the target loads a library of this stem.
+  // Whether the command is shown to make a load.
+  bool reaches(const Role& role) const
+  {
+    return role.module.empty() || contains(reached, role.module);
+  }
+  // The most that a fault in a load can weigh.
+  Severity cap_of(const Role& role) const { return reaches(role) ? role.cap : Severity::warning; }
+  // The weight of a library's failing to load.
+  Severity severity_of(const Role& role) const;
+  // For whose sake the toolchain, or else the CUDA in use, is there.
+  Role role_of_cuda() const;
+  // Whether a reached part of the target loads a library of this stem.
   bool needs(std::string_view stem) const;
   // Whether a load is for a framework of another CUDA major than the toolchain's. Under a pin that
   // is a finding of its own; without one, a second framework may bring its CUDA along.
@@ -72,6 +89,7 @@ struct Facts {
   Profile profile;
   Pin pin;
   Target target;
+  Strings reached; // the top-level modules that the command is shown to import
   Selection selection;
   std::string lock_path;
   std::optional<LockEntry> locked;

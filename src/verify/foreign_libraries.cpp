@@ -19,14 +19,15 @@ void check_foreign_libraries(const Facts& facts, Findings& findings)
       const Role& role = simulation.role_of(request);
       const std::string name =
           is_pinned(object->file->soname) ? object->file->soname : base_name(request.name);
-      if (!is_pinned(name) || object->request == 0 || facts.is_for_other_cuda(role)) {
+      if (!is_pinned(name) || is_private_copy(request.name) || is_private_copy(object->path)
+          || object->request == 0 || facts.is_for_other_cuda(role)) {
         continue;
       }
-      const bool is_private_copy = library_stem(name) != stem_of(name);
+
       const std::string own = toolchain->library(name);
       const bool is_user_pin = is_cudnn(name) ? facts.pin.needs_cudnn || facts.profile.pins_cuda()
                                               : facts.profile.pins_cuda();
-      if ((!own.empty() && is_same_build(own, object->path)) || (is_private_copy && !is_user_pin)
+      if ((!own.empty() && is_same_build(own, object->path))
           || (component_of(name) && reported.contains(component_of(name)))) {
         continue;
       }
@@ -35,14 +36,15 @@ void check_foreign_libraries(const Facts& facts, Findings& findings)
           is_cudnn(name) && toolchain->cudnn ? toolchain->cudnn : toolchain->cuda;
       // An optional open that a framework makes by path still serves all that need the name later.
       const bool is_needed = role.need != Need::optional || facts.needs(library_stem(name));
-      const bool strict_would_help = (!own.empty() || !is_needed) && !is_private_copy
+      const bool strict_would_help = (!own.empty() || !is_needed)
                                      && facts.profile.isolation != Isolation::strict
                                      && toolchain->lacks(facts.pin.needed).empty();
       const bool is_frameworks_own =
           is_user_pin && role.framework && (request.via == Via::rpath || request.via == Via::path);
       findings.push_back(
           {Code::foreign_library,
-           is_user_pin && is_needed ? role.cap : std::min(role.cap, Severity::warning),
+           is_user_pin && is_needed ? facts.cap_of(role)
+                                    : std::min(facts.cap_of(role), Severity::warning),
            sformat("{} would load as {}, {}; {}", name, object->real_path,
                    route_of(simulation, *object),
                    own.empty() ? sformat("the pinned {} has none", part->describe())

@@ -128,8 +128,7 @@ void check_frameworks(const Facts& facts, Findings& findings)
 {
   check_installed(facts, findings);
   for (const Framework& framework : facts.target.frameworks) {
-    const Severity cap =
-        facts.target.is_essential(framework, facts.profile) ? Severity::error : Severity::warning;
+    const Severity cap = facts.reaches(Role::of(framework)) ? Severity::error : Severity::warning;
     if (!framework.stale_module.empty()) {
       findings.push_back(
           {Code::framework_mismatch, cap,

@@ -7,6 +7,7 @@
 #include "verify/rules.hpp"
 #include "verify/wording.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace cuenv {
@@ -28,7 +29,8 @@ void check_toolchain_on(const Facts& facts, const Device& device, Findings& find
       cuda ? release_of(cuda.size() >= 2 ? cuda : Version{cuda[0], 0}) : nullptr;
   release = !release && cuda >= releases().back().version() ? &releases().back() : release;
   if (release && device.capability < release->oldest_capability) {
-    findings.push_back({Code::unsupported_gpu, weight_of(device, Severity::error),
+    findings.push_back({Code::unsupported_gpu,
+                        weight_of(device, facts.cap_of(facts.role_of_cuda())),
                         sformat("{} needs compute capability {} or more, which {} lacks",
                                 toolchain ? toolchain->cuda->describe() : "CUDA " + cuda.text(),
                                 dotted(release->oldest_capability), device.describe()),
@@ -37,7 +39,7 @@ void check_toolchain_on(const Facts& facts, const Device& device, Findings& find
              && device.capability < k_oldest_for_recent_cudnn
              && (facts.pin.needs_cudnn || facts.needs("libcudnn"))) {
     findings.push_back(
-        {Code::unsupported_gpu, weight_of(device, Severity::error),
+        {Code::unsupported_gpu, weight_of(device, facts.cap_of(facts.role_of_cuda())),
          sformat("{} needs compute capability {} or more, which {} lacks",
                  toolchain->cudnn->describe(), dotted(k_oldest_for_recent_cudnn),
                  device.describe()),
@@ -75,19 +77,19 @@ std::vector<Kernels> kernels_in(const Simulation& simulation)
   return all;
 }
 
-void check_kernels(const Kernels& kernels, const std::vector<GpuContainer>& containers,
-                   const ProbeReport& report, const Device& device, Findings& findings)
+void check_kernels(const Facts& facts, const Kernels& kernels,
+                   const std::vector<GpuContainer>& containers, const ProbeReport& report,
+                   const Device& device, Findings& findings)
 {
   const GpuFit fit = judge_fit(containers, device.capability, ptx_of_ceiling(report.ceiling));
   const size_t failing = fit.without_image + fit.ptx_too_new;
   const bool is_most = failing * 2 > fit.containers;
-  // Frameworks hold some kernels for newer GPUs alone, and know not to call them on others.
-  if (failing == 0 || (!is_most && kernels.role.framework)) {
+  // Packages hold some kernels for newer GPUs alone, and know not to call them on others.
+  if (failing == 0 || (kernels.role.framework && !(is_most && kernels.is_main))) {
     return;
   }
-  const bool is_fatal = is_most && (kernels.is_main || !kernels.role.framework);
   const Severity severity =
-      weight_of(device, is_fatal ? severity_of(kernels.role) : Severity::warning);
+      weight_of(device, is_most ? facts.severity_of(kernels.role) : Severity::warning);
   const std::string share =
       sformat("{} of {} code units in {}", failing, fit.containers, kernels.object->real_path);
   if (fit.ptx_too_new > fit.without_image) {
@@ -133,7 +135,17 @@ void check_gpu_code(const Facts& facts, const ProbeReport& report, Findings& fin
         continue;
       }
       for (const Device& device : kinds) {
-        check_kernels(kernels, *containers, report, device, findings);
+        const auto serves_device = [&](const Kernels& other) {
+          const GpuFit fit =
+              judge_fit(read_fatbin(other.section).value_or(std::vector<GpuContainer>()),
+                        device.capability, ptx_of_ceiling(report.ceiling));
+          return other.role.extension == kernels.role.extension
+                 && (fit.without_image + fit.ptx_too_new) * 2 < fit.containers;
+        };
+        if (kernels.role.extension && std::ranges::any_of(kernels_in(simulation), serves_device)) {
+          continue;
+        }
+        check_kernels(facts, kernels, *containers, report, device, findings);
       }
     }
   }

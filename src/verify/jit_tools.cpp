@@ -73,8 +73,7 @@ void complain(const Facts& facts, const Framework& framework, const std::string&
   const int major = facts.toolchain() ? facts.toolchain()->cuda->version[0] : framework.cuda[0];
   findings.push_back(
       {Code::missing_jit_tool,
-       is_fatal && facts.target.is_essential(framework, facts.profile) ? Severity::error
-                                                                       : Severity::warning,
+       is_fatal && facts.reaches(Role::of(framework)) ? Severity::error : Severity::warning,
        sformat("{}; {} at {} {}", problem, framework.title, framework.directory,
                is_fatal ? "cannot compile its kernels"
                         : "will stall or fail in operations that XLA compiles"),

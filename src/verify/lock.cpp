@@ -17,7 +17,7 @@ Strings unlocked_libraries(const Facts& facts, const LockEntry& entry, const Too
   for (const Simulation& simulation : facts.simulations) {
     for (const Object* object : simulation.objects()) {
       const std::string& soname = object->file->soname;
-      if (is_pinned(soname) && !entry.libraries.contains(soname)
+      if (is_pinned(soname) && !is_private_copy(object->path) && !entry.libraries.contains(soname)
           && simulation.role_of(*object).need != Need::optional
           && !toolchain.library(soname).empty()) {
         append_unique(lines, sformat("{}: locked none, found {}", soname, object->real_path));

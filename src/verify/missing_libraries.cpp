@@ -133,7 +133,7 @@ void check_missing_libraries(const Facts& facts, Findings& findings)
         continue;
       }
       const bool is_preload = request->via == Via::preload;
-      const Severity severity = is_preload ? Severity::warning : severity_of(role);
+      const Severity severity = is_preload ? Severity::warning : facts.severity_of(role);
       Severity& worst = reported[request->name];
       if (severity <= worst) {
         continue;

@@ -25,8 +25,8 @@ void check_families(const Facts& facts, const Simulation& simulation, Findings& 
   for (const Object* object : simulation.objects()) {
     const std::string& soname = object->file->soname;
     const Component* component = component_of(soname);
-    if (!component || library_stem(soname) != stem_of(soname)) {
-      continue; // a wheel's private copy has a soname of its own
+    if (!component || is_private_copy(object->path)) {
+      continue;
     }
     const auto [entry, is_first] =
         firsts.try_emplace({component, version_suffix(soname)[0]}, object);
@@ -37,7 +37,7 @@ void check_families(const Facts& facts, const Simulation& simulation, Findings& 
     entry->second = nullptr; // once for each family
     const bool is_one_place = dir_name(first->real_path) == dir_name(object->real_path);
     findings.push_back(
-        {Code::mixed_libraries, simulation.role_of(*object).cap,
+        {Code::mixed_libraries, facts.cap_of(simulation.role_of(*object)),
          sformat("{} would come from two releases: {}, {}, and {}, {}", component->title,
                  first->real_path, route_of(simulation, *first), object->real_path,
                  route_of(simulation, *object)),
@@ -84,7 +84,8 @@ void check_cudnn_major(const Facts& facts, const Simulation& simulation, Finding
       }
       // A second framework gets a cuDNN that has its own CUDA beside it, which may well work.
       findings.push_back(
-          {Code::mixed_libraries, role.framework == first.framework ? role.cap : Severity::warning,
+          {Code::mixed_libraries,
+           role.framework == first.framework ? facts.cap_of(role) : Severity::warning,
            sformat("{} is a cuDNN for CUDA {}, loaded {}, and {} runs on CUDA {}",
                    object->real_path, built_for[0], route_of(simulation, *object),
                    role.framework ? role.framework->title : "the program", cuda[0]),

@@ -56,9 +56,8 @@ Finding describe(const Facts& facts, const std::string& path, const std::vector<
   const bool is_overwritten = right && right->size >= 0 && right->size != size;
   const Package& keep = *(right ? right : &claims.back())->package;
   return {Code::package_conflict,
-          is_overwritten && facts.target.is_essential(*framework, facts.profile)
-              ? Severity::error
-              : Severity::warning,
+          is_overwritten && facts.reaches(Role::of(*framework)) ? Severity::error
+                                                                : Severity::warning,
           sformat("{} each own {}{}", join(names, " and "), path,
                   on_disk.empty() ? "" : "; the file there is that of " + on_disk),
           sformat("run `{} && {}`", pip_command(facts, "uninstall", names),

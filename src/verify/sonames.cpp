@@ -31,7 +31,7 @@ void check_sonames(const Facts& facts, Findings& findings)
       const std::string own =
           facts.toolchain() ? facts.toolchain()->library(base_name(request->name)) : "";
       findings.push_back({Code::soname_mismatch,
-                          std::min(severity_of(simulation.role_of(*request)),
+                          std::min(facts.severity_of(simulation.role_of(*request)),
                                    is_other_library ? Severity::error : Severity::warning),
                           sformat("{} leads to {}, which is really {}", base_name(request->name),
                                   object.real_path, soname),

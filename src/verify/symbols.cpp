@@ -141,9 +141,10 @@ void check_load(const Facts& facts, const Simulation& simulation, Index load, Fi
                                    route_of(simulation, *provider))
                          : "no loaded library has",
                 gap.fails_load ? "" : "; it fails at the first call");
-    findings.push_back({is_version ? Code::missing_version : Code::missing_symbol,
-                        gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
-                        message, fix_for(facts, simulation, object, provider, gap)});
+    findings.push_back(
+        {is_version ? Code::missing_version : Code::missing_symbol,
+         gap.fails_load || concerns_cuda ? facts.severity_of(role) : Severity::warning, message,
+         fix_for(facts, simulation, object, provider, gap)});
   }
 }
 

@@ -16,7 +16,7 @@ Severity worst_lack(const Facts& facts, bool only_cudnn)
     for (const Request* request : simulation.requests()) {
       if (request->object == k_no_index && !facts.is_for_other_cuda(simulation.role_of(*request))
           && (only_cudnn ? is_cudnn(request->name) : is_pinned(request->name))) {
-        worst = std::max(worst, severity_of(simulation.role_of(*request)));
+        worst = std::max(worst, facts.severity_of(simulation.role_of(*request)));
       }
     }
   }

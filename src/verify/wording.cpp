@@ -22,11 +22,6 @@ std::string path_owner(const Simulation& simulation, const Object& object)
 
 } // namespace
 
-Severity severity_of(const Role& role)
-{
-  return role.need == Need::required ? role.cap : std::min(role.cap, Severity::warning);
-}
-
 std::string route_of(const Simulation& simulation, const Object& object)
 {
   switch (const Via via = request_of(simulation, object).via) {

@@ -6,8 +6,6 @@
 
 namespace cuenv {
 
-// The weight of a fault in a load.
-Severity severity_of(const Role& role);
 // How an object came to be loaded: "through the RPATH of /app/train".
 std::string route_of(const Simulation& simulation, const Object& object);
 // How to keep an object from being loaded that way.

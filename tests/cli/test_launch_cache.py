@@ -149,7 +149,7 @@ def test_warm_equals_fresh_after_any_change(box, seed):
 def test_an_answer_serves_other_arguments_only_where_they_do_not_matter(box, venv):
     python.tensorflow(venv, cuda=None)
     venv.write("pip/__main__.py", "")
-    box.write("job.py", "")
+    box.write("job.py", "import tensorflow")
     let_files_settle()
     for rate in range(3):
         box.check("--", venv.python, "job.py", f"--rate={rate}")

@@ -50,14 +50,14 @@ def test_the_search_path_is_pythons_own(box, flags, venv_flags):
 def test_every_way_of_starting_it_leads_to_the_same_python(box):
     venv = Venv(box.root / "a venv")
     plant(venv.site)
-    box.write("job.py", "#!/usr/bin/env -S python -u\n", executable=True)
+    box.write("job.py", "#!/usr/bin/env -S python -u\nimport torch\n", executable=True)
     pip_style = f"#!/bin/sh\n'''exec' \"{venv.python}\" \"$0\" \"$@\"\n' '''\nimport torch\n"
     box.write("torchrun", pip_style, executable=True)
     box.write("job.sh", "#!/bin/bash\npython job.py\n", executable=True)
     path = f"{venv.prefix}/bin:/usr/bin:/bin"
     for command in [
         ["python", "-m", "torch.distributed.run", "job.py"],
-        ["python3", "-c", "pass"],
+        ["python3", "-c", "import torch"],
         ["flock", "lock", "chrt", "-o", "0", "python"],
         ["prlimit", "--core=0", "python", "job.py"],
         ["./job.py"],
@@ -110,7 +110,7 @@ def test_uv_run_uses_the_projects_environment(box):
         ("import torch", {}, "warning"),
         ("# import tensorflow\n'''\nimport tensorflow\n'''", {}, "warning"),
         ("import os, tensorflow as tf", {}, "error"),
-        ("def f():\n    from tensorflow.keras import layers", {}, "error"),
+        ("def f():\n    from tensorflow.keras import layers", {}, "warning"),
         ("from net.layers import x", {}, "error"),
         ("from net import (\n    other as o,\n    base,\n)", {}, "error"),
         ("import keras", {}, "error"),

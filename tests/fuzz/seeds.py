@@ -44,6 +44,8 @@ def samples(box):
             "Version: 1\nRequires-Dist: nvidia-cudnn-cu12>=9.1; extra\n\n",
             'a/b.so.1,sha256=x,12\n"c,d.so",,\ncuda: str = "12"\n[("cuda", None)]',
             "import a, b.c as d\nfrom ..e import f\n'''x'''\n-uc\n-m",
+            "try: import a\nif __name__ == '__main__':\n    import b\n",
+            "f() { a; }\ncat <<-E >&2\nb\nE\nif c; then d \"$(e)\" 'f' || g; fi # h",
         ],
     )
 

@@ -1,12 +1,14 @@
 // A libFuzzer target for each parser written here. CUENV_FUZZ_TARGET names the one to run.
 
 #include "command/fatbin.hpp"
+#include "command/shell_script.hpp"
 #include "elf/ld_cache.hpp"
 #include "elf/symbols.hpp"
 #include "gpu/machine.hpp"
 #include "gpu/running.hpp"
 #include "launch/cache.hpp"
 #include "profile/catalog.hpp"
+#include "python/import_statements.hpp"
 #include "python/imports.hpp"
 #include "python/metadata.hpp"
 #include "shell/diff.hpp"
@@ -82,6 +84,7 @@ void fuzz_python(std::string_view input)
   python_value(input, "cuda");
   string_literals(input);
   imports_in(input);
+  commands_in_script(input);
   Invocation::parse(split(input, "\n"));
 }
 
