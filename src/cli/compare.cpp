@@ -107,19 +107,17 @@ std::vector<Group> group_nodes(const std::vector<Value>& reports)
 
 Findings findings_of(const std::vector<Group>& groups)
 {
-  const Strings codes = code_names();
+
   Findings findings;
   for (const Group& group : groups) {
     for (const Value& each : (*group.report)["findings"].items) {
-      // A code from a newer cuenv is not known here.
-      const auto index = std::min<size_t>(
-          static_cast<size_t>(std::find(codes.begin(), codes.end(), each["code"].text)
-                              - codes.begin()),
-          codes.size() - 1);
       if (const std::string& severity = each["severity"].text; severity != "note") {
-        findings.push_back(
-            {static_cast<Code>(index), severity == "error" ? Severity::error : Severity::warning,
-             summarize(group.hosts, 3) + ": " + each["message"].text, each["fix"].text});
+        // A code from a newer cuenv is not known here, and another node's fix is done by hand.
+        findings.push_back({.code = code_named(each["code"].text).value_or(Code::unverified),
+                            .severity = severity == "error" ? Severity::error : Severity::warning,
+                            .message = summarize(group.hosts, 3) + ": " + each["message"].text,
+                            .fix = Fix::by_hand(each["fix"].text),
+                            .package = each["package"].text});
       }
     }
   }

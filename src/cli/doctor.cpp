@@ -6,7 +6,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/process.hpp"
-#include "verify/wording.hpp"
 
 #include <algorithm>
 
@@ -33,9 +32,9 @@ Loaded loaded_by(const Launch& launch, const std::string& framework, Installatio
   const bool is_cuda = product == Installation::Product::cuda;
   for (const Simulation& simulation : launch.facts().simulations) {
     for (const Object* object : simulation.objects()) {
-      const Framework* owner = simulation.role_of(*object).framework;
+
       const std::string& soname = object->file->soname;
-      if (!owner || owner->name != framework
+      if (simulation.role_of(*object).framework != framework
           || !(is_cuda ? bool(cuda_of_soname(soname)) : is_cudnn(soname))) {
         continue;
       }
@@ -154,7 +153,7 @@ std::vector<Strings> installation_rows(const Examination& exam)
     };
     const std::vector<const Installation*> parts =
         toolchain ? toolchain->parts() : std::vector<const Installation*>();
-    rows.push_back({sformat("{} {}", title_of(*each), each->version.text()), each->root,
+    rows.push_back({sformat("{} {}", title_of(each->product), each->version.text()), each->root,
                     std::any_of(parts.begin(), parts.end(), is_it)
                         ? "<- profile " + exam.launch.facts().profile.name
                         : ""});
@@ -233,7 +232,7 @@ int examine(const Options& options)
     for (Finding& finding : launch.smoke({.all_devices = true})) {
       findings.push_back(std::move(finding));
     }
-    sort_findings(findings);
+    findings = merge_by_cause(findings);
   }
 
   Launch bare(
@@ -268,7 +267,8 @@ int command_doctor(const Options& options)
   } catch (const Error& error) {
     // A node that said nothing would pass for one that agrees with the rest.
     if (options.json) {
-      const Findings findings{{Code::unverified, Severity::error, error.what(), error.fix()}};
+      const Findings findings{
+          {Code::unverified, Severity::error, error.what(), Fix::by_hand(error.fix())}};
       print(mark_with_rank(to_json(report_json({}, findings)
                                        .set("host", node_name())
                                        .set("findings", findings_json(findings)))));

@@ -3,7 +3,7 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
-#include "verify/wording.hpp"
+#include "verify/fixes.hpp"
 
 namespace cuenv {
 namespace {
@@ -69,7 +69,7 @@ void install_kernel(const Launch& launch, const Python& python, const Options& o
   print(sformat("installed the kernel \"{}\" in {}\n", title, directory));
   if (python.package_directory("ipykernel").empty()) {
     print_message(sformat("cuenv: warning: it will not start until you run `{}`\n",
-                          pip_command(launch.facts(), "install", {"ipykernel"})));
+                          shell_words(pip_install(launch.facts(), {"ipykernel"}))));
   }
 }
 

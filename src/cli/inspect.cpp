@@ -41,7 +41,7 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
       mark(library, "deleted",
            {Code::damaged_library, Severity::warning,
             path + " has been deleted or replaced since it was loaded",
-            "restart the job before it opens another part of that library"},
+            Fix::by_hand("restart the job before it opens another part of that library")},
            findings);
       continue;
     }
@@ -53,7 +53,7 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
       mark(library, "foreign",
            {Code::foreign_library, Severity::warning,
             path + " is not of the toolchain that the job was started on",
-            "`cuenv trace` shows who asks for it, and isolation = \"strict\" keeps it out"},
+            Fix::by_setting("isolation", "strict").noting("`cuenv trace` shows who asks for it")},
            findings);
     }
     for (const auto& other : process.libraries) {
@@ -65,7 +65,7 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
              {Code::mixed_libraries, Severity::warning,
               sformat("{} and {} are from two releases", std::min(path, other.path),
                       std::max(path, other.path)),
-              "start the job with `cuenv run`"},
+              Fix::by_hand("start the job with `cuenv run`")},
              findings);
         break;
       }
@@ -101,7 +101,7 @@ Inspected inspect(const RunningProcess& process, const std::vector<GpuUse>& gpus
   }
   if (!process.is_readable) {
     findings.push_back({Code::unverified, Severity::note,
-                        sformat("its child {} has ended or may not be examined", process.pid), ""});
+                        sformat("its child {} has ended or may not be examined", process.pid)});
   }
   return inspected;
 }
@@ -137,8 +137,8 @@ Verdict judge(int64_t pid, const std::vector<Inspected>& all, bool nvml_would_kn
         {Code::no_gpu, Severity::error,
          sformat("process {} has {} loaded and no GPU in use{}: it is computing on the CPU", pid,
                  join(frameworks, " and "), is_open ? " (one is open, with nothing on it)" : ""),
-         "unless it has only just started, stop it and start it with `cuenv run`, which names the "
-         "cause"});
+         Fix::by_hand("unless it has only just started, stop it and start it with `cuenv run`, "
+                      "which names the cause")});
   }
   return {false, sformat("process {} is not using a GPU", pid)};
 }

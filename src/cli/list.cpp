@@ -82,7 +82,7 @@ std::string as_text(const std::vector<Listed>& profiles, const std::string& defa
   }
   std::vector<Strings> found;
   for (const Installation* each : installations) {
-    found.push_back({sformat("{} {}", title_of(*each), each->version.text())
+    found.push_back({sformat("{} {}", title_of(each->product), each->version.text())
                          + (each->built_for ? " for CUDA " + each->built_for.text() : ""),
                      human_size(size_of(*each)), std::string(name_of(each->source)), each->root});
   }

@@ -19,7 +19,8 @@ std::optional<LockEntry> current_entry(const Launch& launch, Findings& findings)
           {Code::toolchain_not_found, Severity::warning,
            sformat("profile {} has nothing to lock: it pins no CUDA, and no framework asks for one",
                    facts.profile.name),
-           "set cuda in the profile, or install a framework in the project's environment"});
+           Fix::by_hand(
+               "set cuda in the profile, or install a framework in the project's environment")});
     }
     return std::nullopt;
   }
@@ -29,7 +30,7 @@ std::optional<LockEntry> current_entry(const Launch& launch, Findings& findings)
           !file->is_sound() && file->condition != ElfFile::Condition::other_class) {
         findings.push_back({Code::damaged_library, Severity::error,
                             sformat("{} cannot be locked: {}", path, file->problem),
-                            "install its package again"});
+                            Fix::by_hand("install its package again")});
         return std::nullopt;
       }
     }
@@ -99,7 +100,7 @@ int command_lock(const Options& options)
       findings.push_back({Code::lock_drift, Severity::error,
                           sformat("{}/{} has no entry for profile {} on {}", project.directory,
                                   k_lock_file, name, platform_name()),
-                          "run `cuenv lock` and commit the file"});
+                          Fix::by_running({"cuenv", "lock"}).then(ByHand{"commit the file"})});
     } else if (entry) {
       lock.set(name, *entry);
       summary +=

@@ -107,9 +107,30 @@ std::string render_findings(const Findings& findings, const Palette& palette, Se
       text += sformat("{}{}: {}\n", prefix,
                       palette.of(finding.severity, sformat("{}[{}]", name_of(finding.severity),
                                                            name_of(finding.code))),
-                      replace_all(finding.message, "\n", "\n  "));
-      text += finding.fix.empty() ? "" : sformat("  {} {}\n", palette.bold("fix:"), finding.fix);
+                      replace_all(finding.text(), "\n", "\n  "));
+      if (const std::string fix = finding.fix.text(); !fix.empty()) {
+        text += sformat("  {} {}\n", palette.bold("fix:"), fix);
+      }
     }
+  }
+  return text;
+}
+
+std::string render_for_launch(Findings findings, const Palette& palette)
+{
+  Strings unreached;
+  std::erase_if(findings, [&](const Finding& finding) {
+    const bool is_summed_up = finding.is_unreached && finding.severity == Severity::warning;
+    if (is_summed_up) {
+      append_unique(unreached, sformat("{} ({})", finding.package, name_of(finding.code)));
+    }
+    return is_summed_up;
+  });
+  std::string text = render_findings(findings, palette, Severity::warning, "cuenv: ");
+  if (!unreached.empty()) {
+    text += sformat("cuenv: {}: the command may not need it, but something is wrong with {}; "
+                    "`cuenv check` tells more\n",
+                    palette.of(Severity::warning, "warning"), summarize(unreached, 3));
   }
   return text;
 }

@@ -37,6 +37,8 @@ std::string table(const std::vector<Strings>& rows, std::string_view indent = ""
 // Those of at least the severity `least`, each with its fix.
 std::string render_findings(const Findings& findings, const Palette& palette,
                             Severity least = Severity::note, std::string_view prefix = "");
+// The errors and warnings, with one line for all the faults in packages that are not reached.
+std::string render_for_launch(Findings findings, const Palette& palette);
 // "ok", "ok, with 1 warning", "not ok: 2 errors".
 std::string render_verdict(const Findings& findings, const Palette& palette);
 int status_of(const Findings& findings);

@@ -2,7 +2,6 @@
 
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "verify/wording.hpp"
 
 #include <algorithm>
 #include <set>
@@ -16,6 +15,20 @@ std::optional<Mode> mode_named(const Strings& names, const std::string& name)
   const auto found = std::find(names.begin(), names.end(), name);
   return found == names.end() ? std::nullopt
                               : std::optional(static_cast<Mode>(found - names.begin()));
+}
+
+Value action_json(const Action& action)
+{
+  if (const auto* command = std::get_if<RunCommand>(&action)) {
+    return Value::table().set("kind", "command").set("argv", command->argv);
+  }
+  if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
+    return Value::table()
+        .set("kind", "profile")
+        .set("key", setting->key)
+        .set("value", setting->value);
+  }
+  return Value::table().set("kind", "manual").set("text", std::get<ByHand>(action).text);
 }
 
 Value part_json(const Installation* part)
@@ -55,24 +68,31 @@ Value findings_json(const Findings& findings)
 {
   Value list = Value::array();
   for (const Finding& finding : findings) {
+    Value actions = Value::array();
+    for (const Action& action : finding.fix.actions) {
+      actions.add(action_json(action));
+    }
+    Value symptoms = Value::array();
+    for (const Symptom& symptom : finding.symptoms) {
+      symptoms.add(
+          Value::table().set("code", name_of(symptom.code)).set("message", symptom.message));
+    }
     list.add(Value::table()
                  .set("code", name_of(finding.code))
                  .set("severity", name_of(finding.severity))
-                 .set("message", finding.message)
-                 .set("fix", Value::or_null(finding.fix)));
+                 .set("package", Value::or_null(finding.package))
+                 .set("message", finding.text())
+                 .set("fix", Value::or_null(finding.fix.text()))
+                 .set("actions", actions)
+                 .set("symptoms", symptoms));
   }
   return list;
-}
-
-std::string_view title_of(const Installation& installation)
-{
-  return installation.product == Installation::Product::cuda ? "CUDA" : "cuDNN";
 }
 
 Value installation_json(const Installation& installation)
 {
   return Value::table()
-      .set("product", lowercase(title_of(installation)))
+      .set("product", lowercase(title_of(installation.product)))
       .set("version", installation.version.text())
       .set("root", installation.root)
       .set("layout", name_of(installation.layout))
@@ -121,8 +141,8 @@ std::vector<Strings> toolchain_rows(const Facts& facts)
       {"profile", facts.is_ambient ? "none: the environment as it is" : facts.profile.name}};
   if (const Toolchain* toolchain = facts.toolchain()) {
     for (const Installation* part : toolchain->parts()) {
-      rows.push_back(
-          {std::string(title_of(*part)), sformat("{} at {}", part->version.text(), part->root)});
+      rows.push_back({std::string(title_of(part->product)),
+                      sformat("{} at {}", part->version.text(), part->root)});
     }
   }
   return rows;
@@ -151,8 +171,7 @@ std::vector<Library> libraries_of(const Facts& facts)
       }
       Library library{base_name(request->name),
                       is_found ? simulation.process.objects()[request->object].real_path : "",
-                      simulation.requester_of(*request), is_found ? request->via : Via::none,
-                      simulation.role_of(*request).framework};
+                      simulation.requester_of(*request), is_found ? request->via : Via::none};
       if (seen.emplace(library.name, library.path).second) {
         libraries.push_back(std::move(library));
       }

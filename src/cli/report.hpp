@@ -24,7 +24,6 @@ void add_probe_json(Value& report, const ProbeReport& probe);
 std::vector<Strings> toolchain_rows(const Facts& facts);
 // "CUDA 11.8, cuDNN 8.6", "the CPU".
 std::string built_for(const Framework& framework);
-std::string_view title_of(const Installation& installation);
 
 // A library of the target's closure.
 struct Library {
@@ -32,7 +31,6 @@ struct Library {
   std::string path; // real; empty if it is missing
   std::string needed_by;
   Via via = Via::none;
-  const Framework* framework = nullptr;
 };
 
 // In load order, each once.

@@ -19,12 +19,12 @@ Answer decide(const Options& options, const Palette& palette, const LaunchCache&
     for (Finding& finding : launch.smoke({.may_reuse = !options.fresh})) {
       findings.push_back(std::move(finding));
     }
-    sort_findings(findings);
+    findings = merge_by_cause(findings);
   }
 
   const bool is_refused = has_error(findings) && !options.force;
   Answer answer{.status = is_refused ? k_exit_refused : k_exit_ok,
-                .text = render_findings(findings, palette, Severity::warning, "cuenv: "),
+                .text = render_for_launch(findings, palette),
                 .program = facts.target.command ? facts.target.command->program : "",
                 .changes = launch.environment().changes(),
                 .ticket = launch.smoke_answer().ticket};

@@ -114,9 +114,9 @@ int command_smoke(const Options& options)
         {Code::missing_framework, Severity::error,
          sformat("there is no framework to test in {}",
                  facts.target.python ? facts.target.python->executable : "any Python on PATH"),
-         "activate the project's environment, or set python in the profile"});
+         Fix::by_hand("activate the project's environment, or set python in the profile")});
   }
-  settle(findings, facts.profile);
+  settle(findings, facts);
   print(options.json ? as_json(facts, probe, findings) : as_text(facts, probe, findings));
   return status_of(findings);
 }

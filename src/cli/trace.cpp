@@ -140,9 +140,10 @@ int command_trace(const Options& options)
   Launch launch(request_from(options));
   launch.prepare();
   const Findings findings = launch.verify();
-  print_message(render_findings(findings, Palette(Stream::err), Severity::warning, "cuenv: "));
+  print_message(render_for_launch(findings, Palette(Stream::err)));
   // What is broken is often the very thing to trace, so only the lack of a toolchain stops it.
-  if (has_code(findings, Code::toolchain_not_found) && has_error(launch.verify_toolchain())) {
+  if (!launch.facts().toolchain() && launch.facts().selection.shortfall
+      && has_error(launch.verify_toolchain())) {
     return k_exit_refused;
   }
   // A bad path should fail now, and not after the job.

@@ -127,6 +127,7 @@ void ElfFile::parse_segments()
     if (segment.p_type == PT_LOAD) {
       m_segments.push_back({segment.p_vaddr, content});
       if (content.size() != segment.p_filesz) {
+        is_cut_off = true;
         reject(Condition::damaged, sformat("it is cut off: {} bytes of at least {}", m_bytes.size(),
                                            segment.p_offset + segment.p_filesz));
       }

@@ -39,7 +39,8 @@ public:
   std::string_view section(std::string_view name) const;
 
   Condition condition = Condition::sound;
-  std::string problem; // why it is not sound, as in "it is empty"
+  std::string problem;     // why it is not sound, as in "it is empty"
+  bool is_cut_off = false; // a segment is incomplete, so mapping it kills the process
   uint16_t machine = 0;
   bool is_program = false; // cannot be loaded as a library
   bool is_dynamic = false;

@@ -84,7 +84,7 @@ Index Process::dlopen(const std::string& name, Index caller, OpenMode mode)
     Load& load = m_loads.back();
     for (Index object = m_first_new; object < m_objects.size(); ++object) {
       if (m_refuses_executable_stacks && m_objects[object].file->wants_executable_stack) {
-        load.refused_stacks.push_back(object);
+        m_objects[object].has_refused_stack = true;
         load.ok = false;
       }
     }

@@ -66,6 +66,7 @@ struct Object {
   Index request = k_no_index; // the one that mapped it
   Index parent = k_no_index;  // whose RPATH it inherits
   std::vector<Index> dependencies;
+  bool has_refused_stack = false; // it asks for an executable one, and the loader says no
 };
 
 // One place where a name was sought.
@@ -85,8 +86,9 @@ struct Request {
   Via via = Via::none;
   bool is_dlopen = false;
   bool is_reused = false;
-  std::string bad_file; // the file that ended the search
-  std::string problem;  // and what is wrong with it
+  std::string bad_file;    // the file that ended the search
+  std::string problem;     // and what is wrong with it
+  bool is_cut_off = false; // so much that the loader is killed, and does not just fail
   std::vector<Attempt> attempts;
 };
 
@@ -104,7 +106,6 @@ struct Load {
   bool ok = true;
   bool is_undone = false;
   std::vector<Unresolved> unresolved;
-  std::vector<Index> refused_stacks; // objects whose executable stack the loader refuses
 };
 
 struct OpenMode {

@@ -96,6 +96,7 @@ Process::Search Process::try_file(const std::string& path, Via via, Index owner,
   request.via = via;
   if (!file->is_sound()) {
     request.problem = file->problem;
+    request.is_cut_off = file->is_cut_off;
   } else if (file->is_program || !file->is_dynamic) {
     request.problem = "it is not a shared library";
   }

@@ -1,6 +1,9 @@
 #include "finding/finding.hpp"
 
+#include "util/format.hpp"
+
 #include <algorithm>
+#include <span>
 #include <unordered_set>
 
 namespace cuenv {
@@ -17,7 +20,37 @@ constexpr std::string_view k_code_names[] = {
 };
 static_assert(std::size(k_code_names) == static_cast<size_t>(Code::unverified) + 1);
 
+bool explains_better(const Finding& a, const Finding& b)
+{
+  return std::pair(!a.is_symptom, a.severity) > std::pair(!b.is_symptom, b.severity);
+}
+
+void absorb(Finding& head, Finding other)
+{
+  if (explains_better(other, head)) {
+    std::swap(head, other);
+  }
+  head.severity = std::max(head.severity, other.severity);
+  head.is_unreached = head.is_unreached && other.is_unreached;
+  head.symptoms.push_back({other.code, std::move(other.message)});
+  std::ranges::move(other.symptoms, std::back_inserter(head.symptoms));
+}
+
 } // namespace
+
+std::string Finding::text() const
+{
+  constexpr size_t k_most_shown = 4;
+  std::string lines = message;
+  for (const Symptom& symptom :
+       std::span(symptoms).first(std::min(symptoms.size(), k_most_shown))) {
+    lines += sformat("\nalso {}: {}", name_of(symptom.code), before(symptom.message, "\n"));
+  }
+  if (symptoms.size() > k_most_shown) {
+    lines += sformat("\nand {} more, which --json lists", symptoms.size() - k_most_shown);
+  }
+  return lines;
+}
 
 std::string_view name_of(Code code)
 {
@@ -33,6 +66,15 @@ std::string_view name_of(Severity severity)
 Strings code_names()
 {
   return {std::begin(k_code_names), std::end(k_code_names)};
+}
+
+std::optional<Code> code_named(std::string_view name)
+{
+  const auto* found = std::ranges::find(k_code_names, name);
+  if (found == std::end(k_code_names)) {
+    return std::nullopt;
+  }
+  return static_cast<Code>(found - std::begin(k_code_names));
 }
 
 bool has_error(const Findings& findings)
@@ -59,6 +101,24 @@ void sort_findings(Findings& findings)
     }
   }
   findings = std::move(sorted);
+}
+
+Findings merge_by_cause(Findings findings)
+{
+  sort_findings(findings);
+  Findings merged;
+  for (Finding& finding : findings) {
+    const bool can_merge =
+        finding.cause.kind != Cause::Kind::own && finding.severity != Severity::note;
+    const auto head =
+        can_merge ? std::ranges::find(merged, finding.cause, &Finding::cause) : merged.end();
+    if (head == merged.end()) {
+      merged.push_back(std::move(finding));
+    } else {
+      absorb(*head, std::move(finding));
+    }
+  }
+  return merged;
 }
 
 } // namespace cuenv

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "util/text.hpp"
+#include "finding/fix.hpp"
 
 namespace cuenv {
 
@@ -36,11 +36,45 @@ enum class Code {
 // Ordered, so that std::min caps a severity.
 enum class Severity { note, warning, error };
 
+// What is at the bottom of a fault. Findings with one cause are shown as one.
+struct Cause {
+  enum class Kind {
+    own,            // no other finding shares it
+    toolchain,      // there is none, or it is not whole
+    build,          // the package `subject` is built for something other than what it gets
+    requirements,   // wheels that the package `subject` requires are not installed
+    files,          // those of `subject`, a distribution, a directory or a file, are the wrong ones
+    compiler,       // ptxas and libdevice
+    driver_library, // the wrong libcuda loads
+    driver_age,
+    device, // the GPUs of compute capability `subject` are not supported
+  };
+
+  bool operator==(const Cause&) const = default;
+
+  Kind kind = Kind::own;
+  std::string subject;
+};
+
+// A further sign of a finding's cause.
+struct Symptom {
+  Code code;
+  std::string message;
+};
+
 struct Finding {
+  // The message, and a line for each of the first few symptoms.
+  std::string text() const;
+
   Code code;
   Severity severity;
   std::string message; // names the files involved
-  std::string fix;     // empty only in a note
+  Fix fix;             // without actions only in a note
+  Cause cause;
+  bool is_symptom = false;   // another finding of this cause, if there is one, explains it better
+  std::string package;       // the distribution that is affected; may be empty
+  bool is_unreached = false; // the command is not shown to use that package
+  std::vector<Symptom> symptoms;
 };
 
 using Findings = std::vector<Finding>;
@@ -48,10 +82,13 @@ using Findings = std::vector<Finding>;
 std::string_view name_of(Code code);
 std::string_view name_of(Severity severity);
 Strings code_names();
+std::optional<Code> code_named(std::string_view name);
 
 bool has_error(const Findings& findings);
 bool has_code(const Findings& findings, Code code);
 // Worst first, otherwise in the order found, and each message once.
 void sort_findings(Findings& findings);
+// One finding for each cause, with the others as its symptoms and the weight of the worst. Sorted.
+Findings merge_by_cause(Findings findings);
 
 } // namespace cuenv

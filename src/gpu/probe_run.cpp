@@ -12,7 +12,9 @@
 namespace cuenv {
 namespace {
 
-constexpr const char* k_crash = "crash"; // stage, device, what happened
+// The records that cuenv adds for a probe that could not: stage, device, what happened.
+constexpr const char* k_crash = "crash";
+constexpr const char* k_timeout = "timeout";
 
 // A record's fields; those past its end are empty.
 class Fields {
@@ -31,13 +33,12 @@ private:
 
 std::string Device::describe() const
 {
-  return sformat("GPU {} ({}, compute capability {}.{})", index, name, capability / 10,
-                 capability % 10);
+  return sformat("GPU {} ({}, compute capability {})", index, name, dotted(capability));
 }
 
 bool is_busy(const ProbeResult& result)
 {
-  return !result.ok && !result.is_crash && result.stage == probe::k_stage_context
+  return !result.ok && result.has_answered() && result.stage == probe::k_stage_context
          && (result.code == probe::k_device_unavailable || result.code == probe::k_out_of_memory);
 }
 
@@ -58,8 +59,8 @@ ProbeReport ProbeReport::parse(const Strings& records)
       result.call = field.text(4);
       result.detail = field.text(5);
       report.results.push_back(result);
-    } else if (kind == k_crash) {
-      result.is_crash = true;
+    } else if (kind == k_crash || kind == k_timeout) {
+      result.end = kind == k_crash ? ProbeResult::End::crashed : ProbeResult::End::timed_out;
       result.detail = field.text(3);
       report.results.push_back(result);
     } else if (kind == probe::k_driver) {
@@ -126,7 +127,7 @@ Strings run_probe(const ProbeRequest& request)
   if (!is_done) {
     const std::string last_words = replace_all(exit.last_line(), "\t", " ");
     records.push_back(sformat(
-        "{}\t{}\t{}\t{}{}", k_crash, stage.text(1), stage.text(2),
+        "{}\t{}\t{}\t{}{}", exit.timed_out ? k_timeout : k_crash, stage.text(1), stage.text(2),
         exit.timed_out ? sformat("timed out after {} s", request.timeout_seconds) : exit.describe(),
         last_words.empty() ? "" : "; its last words: " + last_words));
   }

@@ -19,10 +19,14 @@ struct Device {
 
 // The outcome of one stage on one device.
 struct ProbeResult {
+  enum class End { answered, crashed, timed_out };
+
+  bool has_answered() const { return end == End::answered; }
+
   std::string stage;
   int device = -1;
   bool ok = false;
-  bool is_crash = false; // the probe died or hung in this stage
+  End end = End::answered;
   int code = 0;
   std::string call;
   std::string detail;

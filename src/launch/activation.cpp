@@ -83,7 +83,7 @@ void select(Move& next, const std::string& name, const std::optional<Project>& p
   for (const Finding& finding : launch.verify_toolchain()) {
     if (finding.severity == Severity::error) {
       next.message = sformat("{} is not active: {}; {}", facts.profile.name,
-                             before(finding.message, "\n"), finding.fix);
+                             before(finding.message, "\n"), finding.fix.text());
       return;
     }
   }

@@ -28,7 +28,7 @@ ProbeResult test_framework(const Launch& launch, const Framework& framework, Fin
                         facts.reaches(Role::of(framework)) ? Severity::error : Severity::warning,
                         sformat("{} did not compute on the GPU: {} {}\n{}", framework.describe(),
                                 python, exit.describe(), exit.last_line()),
-                        "run `cuenv doctor` for the cause"});
+                        Fix::by_running({"cuenv", "doctor"}).noting("it names the cause")});
   }
   return {.stage = framework.name,
           .ok = exit.ok(),

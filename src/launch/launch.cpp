@@ -14,7 +14,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 #include <algorithm>
 
@@ -79,7 +78,7 @@ Launch::Launch(LaunchRequest request) : m_request(std::move(request))
              }));
   if (m_facts.lacks_python && !may_create_it && !m_request.may_lack_python) {
     const Finding finding = missing_python(profile);
-    throw bad_input(finding.message, finding.fix);
+    throw bad_input(finding.message, finding.fix.text());
   }
   select();
 }
@@ -213,7 +212,7 @@ void Launch::prepare()
     m_facts.target = target_in(m_environment);
   } catch (const Error& error) {
     // Without its toolchain a tool is not found, and the missing toolchain is the better answer.
-    if (error.kind() != Error::Kind::not_found || m_facts.selection.missing.empty()) {
+    if (error.kind() != Error::Kind::not_found || !m_facts.selection.shortfall) {
       throw;
     }
   }
@@ -224,7 +223,7 @@ Findings Launch::verify_toolchain() const
   Findings findings;
   check_toolchain(m_facts, findings);
   check_lock(m_facts, findings);
-  settle(findings, m_facts.profile);
+  settle(findings, m_facts);
   return findings;
 }
 
@@ -248,17 +247,14 @@ Findings Launch::verify()
 
   m_facts.reached = reached_modules(target, m_facts.profile, Depth::project);
   Findings findings = cuenv::verify(m_facts);
-  if (std::ranges::any_of(
-          findings, [](const Finding& finding) { return finding.severity != Severity::note; })) {
+  if (std::ranges::any_of(findings, [](const Finding& finding) {
+        return finding.severity != Severity::note && !finding.package.empty();
+      })) {
     m_facts.reached = reached_modules(target, m_facts.profile, Depth::installed);
     findings = cuenv::verify(m_facts);
   }
-  for (Finding& finding : findings) {
-    if (target.is(Command::Kind::repair)) {
-      finding.severity = std::min(finding.severity, Severity::warning);
-    }
-  }
-  settle(findings, m_facts.profile);
+
+  settle(findings, m_facts);
   return findings;
 }
 
@@ -293,7 +289,7 @@ Findings Launch::smoke(const SmokeOptions& options)
                              options.may_reuse ? profile.smoke_ttl : 0);
   }
   Findings findings = verify_device(m_facts, m_smoke.report);
-  settle(findings, profile);
+  settle(findings, m_facts);
   return findings;
 }
 

@@ -5,6 +5,8 @@
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 
@@ -37,8 +39,9 @@ void add_requests(const Target& target, const Profile& profile, const Framework*
        simulate(target, profile, bare, {}, {.checks_symbols = false})) {
     for (const Request* request : simulation.requests()) {
       const Role& role = simulation.role_of(*request);
+      const auto framework = std::ranges::find(target.frameworks, role.framework, &Framework::name);
       const bool is_for_other_cuda =
-          role.framework && leader && role.framework->cuda[0] != leader->cuda[0];
+          framework != target.frameworks.end() && leader && framework->cuda[0] != leader->cuda[0];
       if (request->requester == k_no_index || !is_pinned(request->name) || is_for_other_cuda
           || is_pinned(simulation.process.objects()[request->requester].file->soname)) {
         continue;
@@ -52,9 +55,9 @@ void add_requests(const Target& target, const Profile& profile, const Framework*
       }
       const bool beats_path = request->via == Via::rpath || request->via == Via::path;
       if (object && (beats_path || request->via == Via::runpath)) {
-        Strings& roots = role.framework == leader ? demand.own_roots : others;
+        Strings& roots = role.framework == demand.pin.leader ? demand.own_roots : others;
         append_unique(roots, root_of_library_directory(dir_name(object->path)));
-        demand.pin.is_bound_to_environment |= beats_path && role.framework;
+        demand.pin.is_bound_to_environment |= beats_path && !role.framework.empty();
       }
     }
   }

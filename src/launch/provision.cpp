@@ -186,11 +186,12 @@ Provision plan_provision(const Launch& launch, const std::string& from)
       .locked = lock_to_follow(facts)};
   Pin pin = facts.pin;
   if (!pin.cuda_root.empty()
-      || (!pin.cudnn_root.empty() && facts.selection.missing.starts_with("cuDNN"))) {
+      || (!pin.cudnn_root.empty() && facts.selection.lacks(Installation::Product::cudnn))) {
     // Only a cuDNN from elsewhere can complete a named root.
     const std::vector<const Installation*>& named =
         launch.discovery().at(pin.cuda_root, Source::profile);
-    if (!facts.selection.missing.starts_with("cuDNN") || !pin.cudnn_root.empty() || named.empty()) {
+    if (!facts.selection.lacks(Installation::Product::cudnn) || !pin.cudnn_root.empty()
+        || named.empty()) {
       throw bad_input(
           sformat("profile {} names its own root, so an installed toolchain would not be used",
                   facts.profile.name),
@@ -239,8 +240,8 @@ std::string carry_out(const Provision& provision, const Launch& launch)
   }
   Discovery discovery({}, {});
   const Selection selection = select_toolchain(pin, discovery);
-  std::string flaw =
-      selection.toolchain ? flaw_of(*selection.toolchain, pin) : "it holds no " + selection.missing;
+  std::string flaw = selection.toolchain ? flaw_of(*selection.toolchain, pin)
+                                         : "it holds no " + selection.shortfall->describe();
   if (selection.toolchain && pin.cudnn && flaw.empty()
       && !is_within(selection.toolchain->cudnn->root, staged)) {
     flaw = "it lacks a cuDNN that fits";

@@ -248,13 +248,14 @@ std::vector<Simulation> simulate(const Target& target, const Profile& profile,
       }
       simulator.run(framework->on_use, on_use);
       for (const Extension& extension : extensions_of(*framework, distributions, environment)) {
-        simulator.load_extension(
-            extension,
-            {.framework = framework, .extension = extension.package, .module = extension.module});
+        simulator.load_extension(extension, {.module = extension.module,
+                                             .package = extension.package->name,
+                                             .framework = framework->name,
+                                             .is_extension = true});
       }
     }
     simulator.run(std::exchange(listed, {}), {});
-    simulator.run(frontend_probes(target), {.module = "cudnn"});
+    simulator.run(frontend_probes(target), {.module = "cudnn", .package = "nvidia-cudnn-frontend"});
     simulations.push_back(
         simulator.finish(std::any_of(group.begin(), group.end(), [](const Framework* framework) {
           return framework->is_gpu_build;

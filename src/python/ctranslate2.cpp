@@ -22,7 +22,7 @@ assert (np.array(on_gpu.to_device(ctranslate2.Device.cpu)) == data).all()
 
 void model_ctranslate2(const FrameworkContext& context, Framework& framework)
 {
-  const Package* wheel = distribution_of(context.python, framework, {"ctranslate2"});
+  const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
   framework.smoke_test = k_smoke_test;
   import_extension(context.python, framework, framework.directory, "_ext");

@@ -23,9 +23,7 @@ assert results == (512, 576), results
 Strings pathfinder_candidates(const FrameworkContext& context, const std::string& soname,
                               int cuda_major)
 {
-  const std::string folder = replace_all(component_of(soname)->wheel, "-", "_");
-  if (const std::string path = wheel_library(context.python, folder, soname, cuda_major);
-      !path.empty()) {
+  if (const std::string path = wheel_library(context.python, soname, cuda_major); !path.empty()) {
     return {path};
   }
   const auto below = [&](const char* variable, const char* directory) {

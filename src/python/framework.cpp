@@ -10,17 +10,33 @@ namespace {
 struct Model {
   const char* name;
   const char* title;
+  const char* distributions; // those that may have installed it, the likeliest first
   void (*fill)(const FrameworkContext&, Framework&);
 };
 
 constexpr Model k_models[] = {
-    {"torch", "PyTorch", model_torch},
-    {"tensorflow", "TensorFlow", model_tensorflow},
-    {"jax", "JAX", model_jax},
-    {"cupy", "CuPy", model_cupy},
-    {"onnxruntime", "ONNX Runtime", model_onnxruntime},
-    {"ctranslate2", "CTranslate2", model_ctranslate2},
+    {"torch", "PyTorch", "torch", model_torch},
+    {"tensorflow", "TensorFlow", "tensorflow-gpu tensorflow tensorflow-cpu tf-nightly",
+     model_tensorflow},
+    {"jax", "JAX", "jax", model_jax},
+    {"cupy", "CuPy", "cupy-cuda13x cupy-cuda12x cupy-cuda11x cupy", model_cupy},
+    {"onnxruntime", "ONNX Runtime", "onnxruntime-gpu onnxruntime", model_onnxruntime},
+    {"ctranslate2", "CTranslate2", "ctranslate2", model_ctranslate2},
 };
+
+// The first of the named distributions that lies beside a package's directory.
+std::optional<Package> distribution_beside(const Python& python, const std::string& directory,
+                                           const Strings& names)
+{
+  for (const std::string& name : names) {
+    for (const Package& package : python.distributions) {
+      if (package.name == name && dir_name(package.record) == dir_name(directory)) {
+        return package;
+      }
+    }
+  }
+  return std::nullopt;
+}
 
 } // namespace
 
@@ -38,6 +54,8 @@ std::vector<Framework> find_frameworks(const FrameworkContext& context)
                         .directory = context.python.package_directory(model.name),
                         .gpu_package = model.name};
     if (!framework.directory.empty()) {
+      framework.distribution =
+          distribution_beside(context.python, framework.directory, words(model.distributions));
       model.fill(context, framework);
       if (!framework.stale_module.empty()) {
         framework.on_use.clear(); // it never gets that far
@@ -65,19 +83,6 @@ std::string import_extension(const Python& python, Framework& framework,
   return path;
 }
 
-const Package* distribution_of(const Python& python, const Framework& framework,
-                               std::initializer_list<std::string_view> names)
-{
-  for (const std::string_view name : names) {
-    for (const Package& package : python.distributions) {
-      if (package.name == name && dir_name(package.record) == dir_name(framework.directory)) {
-        return &package;
-      }
-    }
-  }
-  return nullptr;
-}
-
 bool is_from_conda(const Package& distribution)
 {
   return distribution.record.ends_with(".egg-info")
@@ -96,6 +101,12 @@ std::string wheel_library(const Python& python, std::string_view folder, std::st
     }
   }
   return {};
+}
+
+std::string wheel_library(const Python& python, const std::string& soname, int cuda_major)
+{
+  return wheel_library(python, replace_all(component_of(soname)->wheel, "-", "_"), soname,
+                       cuda_major);
 }
 
 void infer_build_from(const std::string& path, Framework& framework)

@@ -34,9 +34,11 @@ struct Framework {
   std::string title; // as its makers write it
   std::string version;
   std::string directory;
+  std::optional<Package> distribution; // the one that installed it, if that left a record
   bool is_gpu_build = true;
-  Version cuda;  // what it was built with, as far as is known
-  Version cudnn; // the oldest that it accepts
+  bool is_common_on_cpu = false; // other packages bring its CPU build along for small tasks
+  Version cuda;                  // what it was built with, as far as is known
+  Version cudnn;                 // the oldest that it accepts
   std::vector<Step> at_import;
   std::vector<Step> on_use;
   Compiler compiler = Compiler::unused;
@@ -60,7 +62,8 @@ struct FrameworkContext {
 // The installed frameworks, in the order of framework_names().
 std::vector<Framework> find_frameworks(const FrameworkContext& context);
 
-// For the models, one to a file. Each fills in a framework whose name and directory are set.
+// For the models, one to a file. Each fills in a framework whose name, directory and
+// distribution are set.
 void model_torch(const FrameworkContext& context, Framework& framework);
 void model_tensorflow(const FrameworkContext& context, Framework& framework);
 void model_jax(const FrameworkContext& context, Framework& framework);
@@ -71,14 +74,14 @@ void model_ctranslate2(const FrameworkContext& context, Framework& framework);
 // Adds the import of a compiled module, or says that it is absent. Returns its path.
 std::string import_extension(const Python& python, Framework& framework,
                              const std::string& directory, std::string_view module);
-// The first of the distributions that lies beside the framework; null if none does.
-const Package* distribution_of(const Python& python, const Framework& framework,
-                               std::initializer_list<std::string_view> names);
+
 // Whether conda installed the distribution. Its builds keep upstream's metadata, which then lies.
 bool is_from_conda(const Package& distribution);
 // The first file on the path that matches nvidia/FOLDER/lib/PATTERN, or its CUDA 13 equivalent.
 std::string wheel_library(const Python& python, std::string_view folder, std::string_view pattern,
                           int cuda_major);
+// The same for the soname of one of the toolkit's libraries, in the folder of its component.
+std::string wheel_library(const Python& python, const std::string& soname, int cuda_major);
 // Sets the framework's CUDA and cuDNN, where they are unknown, from what a file links to.
 void infer_build_from(const std::string& path, Framework& framework);
 

@@ -14,6 +14,7 @@ struct VirtualEnvironment {
   std::string prefix;
   std::string home;
   std::string version;
+  bool is_made_by_uv = false;
   bool includes_system = true; // also when the key is missing
 };
 
@@ -34,6 +35,8 @@ std::optional<VirtualEnvironment> virtual_environment_of(const std::string& exec
       } else if (key == "version" || key == "version_info") {
         const Strings parts = split(value, ".");
         venv.version = parts.size() >= 2 ? parts[0] + "." + parts[1] : "";
+      } else if (key == "uv") {
+        venv.is_made_by_uv = true;
       } else if (key == "include-system-site-packages") {
         venv.includes_system = lowercase(value) == "true";
       }
@@ -148,6 +151,7 @@ Python Python::at(const std::string& executable, const Invocation& invocation,
   const std::string named = version_from_files(real);
   find_standard_library(python, prefixes, named.empty() && venv ? venv->version : named);
   python.prefix = venv ? venv->prefix : python.base_prefix;
+  python.is_made_by_uv = venv && venv->is_made_by_uv;
   if (python.version.empty()) {
     python.unverified.push_back(sformat(
         "the standard library of {} was not found, so its search path is a guess", executable));

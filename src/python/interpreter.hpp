@@ -26,6 +26,7 @@ struct Python {
   std::string base_prefix;
   std::string version; // "3.11"; empty if the standard library was not found
   std::string standard_library;
+  bool is_made_by_uv = false;
   std::string first_entry; // the script's directory, or the working one; may be empty
   Strings path;            // sys.path, less what does not exist
   std::vector<Package> distributions;

@@ -25,7 +25,8 @@ Metadata Metadata::parse(std::string_view text)
     if (field == "version") {
       metadata.version = trim(after(line, ":"));
     } else if (field == "requires-dist") {
-      metadata.requirements.emplace_back(trim(before(after(line, ":"), ";")));
+      metadata.dependencies.push_back(
+          {std::string(trim(before(after(line, ":"), ";"))), has(after(line, ";"), "extra")});
     }
   }
   return metadata;
@@ -41,7 +42,7 @@ Metadata Metadata::of(const Package& distribution)
 
 Version Metadata::least_version_of(std::string_view prefix) const
 {
-  for (const std::string& requirement : requirements) {
+  for (const auto& [requirement, is_extra] : dependencies) {
     for (const char* relation : {"==", ">=", "~="}) {
       if (name_of_requirement(requirement).starts_with(prefix) && has(requirement, relation)) {
         return Version::parse(leading_number(trim(after(requirement, relation))));
@@ -53,8 +54,9 @@ Version Metadata::least_version_of(std::string_view prefix) const
 
 bool Metadata::depends_on(std::string_view name) const
 {
-  return std::any_of(requirements.begin(), requirements.end(),
-                     [name](const std::string& each) { return name_of_requirement(each) == name; });
+  return std::ranges::any_of(dependencies, [name](const Dependency& each) {
+    return name_of_requirement(each.requirement) == name;
+  });
 }
 
 std::vector<RecordedFile> libraries_in_record(std::string_view record)

@@ -8,6 +8,11 @@
 namespace cuenv {
 
 struct Metadata {
+  struct Dependency {
+    std::string requirement; // without its marker
+    bool is_extra = false;
+  };
+
   static Metadata parse(std::string_view text);
   // Empty if the distribution has none that can be read.
   static Metadata of(const Package& distribution);
@@ -17,7 +22,7 @@ struct Metadata {
   bool depends_on(std::string_view name) const;
 
   std::string version;
-  Strings requirements; // those of its extras too
+  std::vector<Dependency> dependencies;
 };
 
 // A shared library in a RECORD file.

@@ -44,8 +44,7 @@ void add_preloads(const Python& python, Framework& framework)
   sonames.emplace_back("libcudnn.so.9");
   std::erase(sonames, "");
   for (const std::string& soname : sonames) {
-    const std::string folder = replace_all(component_of(soname)->wheel, "-", "_");
-    const std::string path = wheel_library(python, folder, soname, framework.cuda[0]);
+    const std::string path = wheel_library(python, soname, framework.cuda[0]);
     framework.at_import.push_back({{path.empty() ? soname : path}, "", Need::optional});
   }
 }
@@ -57,11 +56,11 @@ void model_onnxruntime(const FrameworkContext& context, Framework& framework)
   const std::string capi = framework.directory + "/capi";
   const std::string provider = capi + "/libonnxruntime_providers_cuda.so";
   const std::string facts = read_file(capi + "/build_and_package_info.py", 4096).value_or("");
-  const Package* wheel =
-      distribution_of(context.python, framework, {"onnxruntime-gpu", "onnxruntime"});
+  const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : python_value(facts, "__version__").value_or("");
   framework.gpu_package = "onnxruntime-gpu";
   framework.falls_back_to_cpu = true;
+  framework.is_common_on_cpu = true;
   framework.smoke_test = k_smoke_test;
   framework.is_gpu_build = exists(provider);
   const std::string module =

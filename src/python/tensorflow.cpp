@@ -123,8 +123,7 @@ void add_opens(Framework& framework, const Version& release, std::string_view co
 
 void model_tensorflow(const FrameworkContext& context, Framework& framework)
 {
-  const Package* wheel = distribution_of(
-      context.python, framework, {"tensorflow-gpu", "tensorflow", "tensorflow-cpu", "tf-nightly"});
+  const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
   const Version release = Version::parse(leading_number(framework.version));
   framework.gpu_package = release && release < Version{2, 1} ? "tensorflow-gpu" : "tensorflow";

@@ -75,7 +75,7 @@ void model_torch(const FrameworkContext& context, Framework& framework)
         sformat("{} does not say which CUDA PyTorch was built for", version_path));
   }
   infer_build_from(lib + "/libtorch_cuda.so", framework);
-  const Package* wheel = distribution_of(context.python, framework, {"torch"});
+  const std::optional<Package>& wheel = framework.distribution;
   if (wheel && framework.is_gpu_build && !is_from_conda(*wheel)) {
     const Version declared = Metadata::of(*wheel).least_version_of("nvidia-cudnn").first(2);
     framework.cudnn =

@@ -230,6 +230,11 @@ std::string_view name_of(Installation::Layout layout)
   return k_names[static_cast<size_t>(layout)];
 }
 
+std::string_view title_of(Installation::Product product)
+{
+  return product == Installation::Product::cuda ? "CUDA" : "cuDNN";
+}
+
 std::string Installation::library(const std::string& name) const
 {
   if (const auto found = libraries.find(name); found != libraries.end()) {

@@ -45,6 +45,11 @@ struct Installation {
   const Package* package_of(std::string_view file_name) const;
   // As exact as the files and their packages tell.
   std::string version_of(const std::string& library_name) const;
+  // Whether it is made of wheels in the command's own Python environment.
+  bool is_environments_wheel() const
+  {
+    return layout == Layout::wheels && source == Source::environment;
+  }
   bool satisfies(const VersionSpec& spec) const;
   // "CUDA 11.8.89 at /opt/cuda".
   std::string describe() const;
@@ -62,6 +67,8 @@ struct Installation {
 };
 
 std::string_view name_of(Installation::Layout layout);
+// "CUDA" or "cuDNN".
+std::string_view title_of(Installation::Product product);
 
 // What lies at `root`, which may be a toolkit, a conda prefix, a virtual environment, a site
 // directory, /usr, an unpacked archive or a bare directory of libraries.

@@ -15,27 +15,33 @@ namespace {
 using Product = Installation::Product;
 using Candidates = std::vector<const Installation*>;
 
-// Why `candidate` cannot serve; empty if it can. `cuda` is what a cuDNN has to go with.
-std::string fault_of(const Installation& candidate, const Pin& pin, const Installation* cuda)
+using Reason = PassedOver::Reason;
+
+// How many numbers of CUDA's version a cuDNN has to agree in.
+size_t precision_for(const Installation& cudnn, const Installation& cuda)
+{
+  return std::min(cudnn.built_for.size(), series_of(cuda.version).size());
+}
+
+// Why `candidate` cannot serve; nothing if it can. `cuda` is what a cuDNN has to go with.
+std::optional<Reason> fault_of(const Installation& candidate, const Pin& pin,
+                               const Installation* cuda)
 {
   const std::optional<VersionSpec>& spec =
       candidate.product == Product::cuda ? pin.cuda : pin.cudnn;
   if (spec && !candidate.satisfies(*spec)) {
-    return spec->admits_some(candidate.version)
-               ? sformat("its files do not tell whether it is {}", spec->text())
-               : sformat("it is not {}", spec->text());
+    return spec->admits_some(candidate.version) ? Reason::imprecise_version : Reason::other_version;
   }
   if (cuda && candidate.built_for) {
-    const size_t precision =
-        std::min<size_t>(candidate.built_for.size(), cuda->version[0] >= 11 ? 1 : 2);
+    const size_t precision = precision_for(candidate, *cuda);
     if (candidate.built_for.first(precision) != cuda->version.first(precision)) {
-      return sformat("it is not built for CUDA {}", cuda->version.first(precision).text());
+      return Reason::for_other_cuda;
     }
   }
   if (cuda && candidate.version[0] <= 7 && cuda->version[0] >= 11) {
-    return sformat("cuDNN {} was never built for CUDA {}", candidate.version[0], cuda->version[0]);
+    return Reason::never_built_for_cuda;
   }
-  return {};
+  return std::nullopt;
 }
 
 bool lacks_sub_libraries(const Installation& cudnn)
@@ -57,7 +63,7 @@ public:
     const Installation* chosen = nullptr;
     const auto consider = [&](const Candidates& candidates) {
       for (const Installation* each : candidates) {
-        if (each->product == product && fault_of(*each, m_pin, cuda).empty()
+        if (each->product == product && !fault_of(*each, m_pin, cuda)
             && (!chosen || is_better(*each, *chosen, cuda)) && accepts(*each)) {
           chosen = each;
         }
@@ -88,25 +94,25 @@ public:
     return best(Product::cudnn, &cuda, [](const Installation&) { return true; });
   }
 
-  void explain(Product product, const Installation* cuda, Selection& selection)
+  Shortfall shortfall_of(Product product, const Installation* cuda)
   {
     const std::string& root = root_of(product);
-    const char* title = product == Product::cuda ? "CUDA" : "cuDNN";
-    const std::optional<VersionSpec>& spec = product == Product::cuda ? m_pin.cuda : m_pin.cudnn;
-    selection.missing =
-        sformat("{}{}{}{}", title, spec ? " " + spec->text() : "",
-                cuda ? " for " + cuda->describe() : "", root.empty() ? "" : " in " + root);
+    Shortfall shortfall{.product = product,
+                        .wanted = product == Product::cuda ? m_pin.cuda : m_pin.cudnn,
+                        .root = root,
+                        .cuda = cuda ? std::optional(*cuda) : std::nullopt};
     for (const Installation* each :
          root.empty() ? m_discovery.all() : m_discovery.at(root, Source::profile)) {
-      if (each->product == product) {
-        selection.passed_over.push_back(each->describe() + ": " + fault_of(*each, m_pin, cuda));
+      if (const std::optional<Reason> reason = fault_of(*each, m_pin, cuda);
+          reason && each->product == product) {
+        shortfall.passed_over.push_back({*reason, *each});
       }
     }
-    if (!root.empty() && selection.passed_over.empty()) {
-      selection.passed_over.push_back(is_directory(root)
-                                          ? sformat("{}: it holds no {} library", root, title)
-                                          : root + ": there is no such directory");
+    if (!root.empty() && shortfall.passed_over.empty()) {
+      shortfall.passed_over.push_back(
+          {is_directory(root) ? Reason::no_library : Reason::no_directory, {.root = root}});
     }
+    return shortfall;
   }
 
 private:
@@ -217,10 +223,44 @@ std::string Pin::describe() const
                  cudnn ? " with cuDNN " + cudnn->text() : "");
 }
 
+std::string Shortfall::describe() const
+{
+  return sformat("{}{}{}{}", title_of(product), wanted ? " " + wanted->text() : "",
+                 cuda ? " for " + cuda->describe() : "", root.empty() ? "" : " in " + root);
+}
+
+std::string Shortfall::explain(const PassedOver& passed) const
+{
+  const Installation& candidate = passed.candidate;
+  switch (passed.reason) {
+  case Reason::other_version:
+    return sformat("{}: it is not {}", candidate.describe(), wanted->text());
+  case Reason::imprecise_version:
+    return sformat("{}: its files do not tell whether it is {}", candidate.describe(),
+                   wanted->text());
+  case Reason::for_other_cuda:
+    return sformat("{}: it is not built for CUDA {}", candidate.describe(),
+                   cuda->version.first(precision_for(candidate, *cuda)).text());
+  case Reason::never_built_for_cuda:
+    return sformat("{}: cuDNN {} was never built for CUDA {}", candidate.describe(),
+                   candidate.version[0], cuda->version[0]);
+  case Reason::no_library:
+    return sformat("{}: it holds no {} library", candidate.root, title_of(product));
+  case Reason::no_directory:
+    return candidate.root + ": there is no such directory";
+  }
+  return {};
+}
+
 std::string Toolchain::library(const std::string& name) const
 {
   const Installation* part = is_cudnn(name) ? cudnn : cuda;
   return part ? part->library(name) : "";
+}
+
+const Installation& Toolchain::part_for(std::string_view name) const
+{
+  return is_cudnn(name) && cudnn ? *cudnn : *cuda;
 }
 
 std::vector<const Installation*> Toolchain::parts() const
@@ -247,7 +287,7 @@ Selection select_toolchain(const Pin& pin, Discovery& discovery)
   });
   if (!cuda) {
     cuda = selector.best(Product::cuda, nullptr, [](const Installation&) { return true; });
-    selector.explain(cuda ? Product::cudnn : Product::cuda, cuda, selection);
+    selection.shortfall = selector.shortfall_of(cuda ? Product::cudnn : Product::cuda, cuda);
     if (!cuda || pin.needs_cudnn) {
       return selection;
     }

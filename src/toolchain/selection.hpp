@@ -33,6 +33,8 @@ struct Pin {
 struct Toolchain {
   // The toolchain's file for `name`; empty if it has none.
   std::string library(const std::string& name) const;
+  // The part that a library of this name belongs to; CUDA if there is no cuDNN.
+  const Installation& part_for(std::string_view name) const;
   // CUDA, then cuDNN if there is one.
   std::vector<const Installation*> parts() const;
   // The sonames in `needed` that it lacks.
@@ -44,11 +46,43 @@ struct Toolchain {
   bool borrows_tools = false;
 };
 
+// A candidate that cannot serve.
+struct PassedOver {
+  enum class Reason {
+    other_version,
+    imprecise_version, // its files do not tell enough of it
+    for_other_cuda,
+    never_built_for_cuda,
+    no_library,   // in the root that the profile names
+    no_directory, // that root itself
+  };
+
+  Reason reason;
+  Installation candidate; // for the last two reasons, only its root
+};
+
+// What the pin wants and nothing supplies.
+struct Shortfall {
+  // "cuDNN >=8.6,<9 for CUDA 11.8.89 at /opt/cuda".
+  std::string describe() const;
+  // "cuDNN 8.1.0 at /opt/cudnn: it is not >=8.6,<9".
+  std::string explain(const PassedOver& passed) const;
+
+  Installation::Product product;
+  std::optional<VersionSpec> wanted;
+  std::string root;                 // where the profile says it is; may be empty
+  std::optional<Installation> cuda; // what a cuDNN has to go with
+  std::vector<PassedOver> passed_over;
+};
+
 struct Selection {
-  std::optional<Toolchain> toolchain;
-  // What the pin wants and nothing supplies, and each candidate's fault.
-  std::string missing;
-  Strings passed_over;
+  bool lacks(Installation::Product product) const
+  {
+    return shortfall && shortfall->product == product;
+  }
+
+  std::optional<Toolchain> toolchain; // there may be one that only lacks its cuDNN
+  std::optional<Shortfall> shortfall;
 };
 
 // The result points into `discovery`.

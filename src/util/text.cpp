@@ -218,6 +218,11 @@ std::string shell_words(const Strings& command)
   return join(quoted, " ");
 }
 
+std::string dotted(int number)
+{
+  return sformat("{}.{}", number / 10, number % 10);
+}
+
 std::string human_size(uint64_t bytes)
 {
   const auto size = static_cast<double>(bytes);

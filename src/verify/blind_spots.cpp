@@ -2,8 +2,9 @@
 
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 #include <sys/stat.h>
 
@@ -78,16 +79,18 @@ void check_blind_spots(const Facts& facts, Findings& findings)
   }
   std::erase(notes, "");
   for (const std::string& note : notes) {
-    findings.push_back({Code::unverified, Severity::note, note, ""});
+    findings.push_back({Code::unverified, Severity::note, note});
   }
-  // What is odd about a framework is shown at every launch, lest it pass for checked.
+  // What is odd about a framework is a warning, so that nobody takes it for checked.
   for (const Framework& framework : target.frameworks) {
     for (const std::string& note : framework.unverified) {
-      findings.push_back(
+      findings.push_back(in_package(
+          facts, Role::of(framework),
           {Code::unverified, Severity::warning, note,
-           sformat(
-               "see what really loads with `cuenv trace`; if the installation is damaged, run `{}`",
-               pip_command(facts, "install", {"--force-reinstall", framework.gpu_package}))});
+           Fix::by_hand("see what really loads with `cuenv trace`")
+               .noting(sformat("if the installation is damaged, run `{}`",
+                               shell_words(pip_install(
+                                   facts, {"--force-reinstall", framework.gpu_package}))))}));
     }
   }
 }

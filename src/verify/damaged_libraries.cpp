@@ -1,24 +1,28 @@
 // damaged-library
 
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 namespace cuenv {
 
 void check_damaged_libraries(const Facts& facts, Findings& findings)
 {
-  const auto report = [&](const std::string& path, const std::string& problem, Severity severity) {
-    findings.push_back({Code::damaged_library, severity,
-                        sformat("{} cannot be loaded: {}", real_path(path), problem),
-                        how_to_reinstall(facts, path)});
+  const auto report = [&](const Role& role, const std::string& path, const std::string& problem,
+                          Severity severity) {
+    const std::string real = real_path(path);
+    findings.push_back(in_package(facts, role,
+                                  {Code::damaged_library, severity,
+                                   sformat("{} cannot be loaded: {}", real, problem),
+                                   by_restoring(facts, real), cause_in(facts, real)}));
   };
   if (const std::optional<Command>& command = facts.target.command;
       command && !command->executable.empty()) {
     const auto file = ElfFile::open(command->executable);
     if (file->condition == ElfFile::Condition::damaged
         || file->condition == ElfFile::Condition::not_elf) {
-      report(command->executable, file->problem, Severity::error);
+      report({}, command->executable, file->problem, Severity::error);
     }
   }
   // The probe opens the toolchain's libraries whether or not the command does.
@@ -26,7 +30,7 @@ void check_damaged_libraries(const Facts& facts, Findings& findings)
        facts.toolchain() ? facts.toolchain()->parts() : std::vector<const Installation*>()) {
     for (const auto& [name, path] : part->libraries) {
       if (!is_file(path)) {
-        report(path, ElfFile::open(path)->problem, Severity::error);
+        report(facts.role_of_cuda(), path, ElfFile::open(path)->problem, Severity::error);
       }
     }
   }
@@ -34,11 +38,10 @@ void check_damaged_libraries(const Facts& facts, Findings& findings)
     // An optional load that was undone counts too: mapping a cut-off file kills the process.
     for (const Request& request : simulation.process.requests()) {
       if (!request.bad_file.empty()) {
-        const bool is_fatal = request.problem.starts_with("it is cut off:");
+
         const Role& role = simulation.role_of(request);
-        const Severity usual =
-            request.via == Via::preload ? Severity::warning : facts.severity_of(role);
-        report(request.bad_file, request.problem, is_fatal ? facts.cap_of(role) : usual);
+        const Severity usual = request.via == Via::preload ? Severity::warning : severity_of(role);
+        report(role, request.bad_file, request.problem, request.is_cut_off ? role.cap : usual);
       }
     }
   }

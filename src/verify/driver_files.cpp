@@ -1,72 +1,71 @@
-// wrong-driver, driver-mismatch, driver-too-old and gpu-hidden, as far as files and variables show
+// wrong-driver, driver-mismatch and gpu-hidden, as far as files and variables show
 
 #include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
+
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 namespace cuenv {
 namespace {
 
 constexpr const char* k_wsl_directory = "/usr/lib/wsl";
 
-std::string how_to_drop(const std::string& path)
+Fix by_dropping(const std::string& path)
 {
-  return sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, and remove any "
-                 "link or RPATH to it",
-                 dir_name(path));
+  return Fix::by_hand(
+      sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, and remove any "
+              "link or RPATH to it",
+              dir_name(path)));
 }
 
 void check_library(const Facts& facts, const std::string& path, Findings& findings)
 {
+  const auto report = [&](Code code, const std::string& message, const Fix& fix) {
+    findings.push_back({code, Severity::error, message, fix, {Cause::Kind::driver_library}});
+  };
   const Version& kernel = facts.machine.kernel_module;
   const Version version = driver_library_version(path);
   if (is_stub_driver(path)) {
-    findings.push_back(
-        {Code::wrong_driver, Severity::error,
-         sformat("libcuda.so.1 would load as {}, which is a link-time stub and not a driver", path),
-         how_to_drop(path)});
+    report(
+        Code::wrong_driver,
+        sformat("libcuda.so.1 would load as {}, which is a link-time stub and not a driver", path),
+        by_dropping(path));
   } else if (facts.machine.is_wsl && version && !is_within(path, k_wsl_directory)) {
-    findings.push_back(
-        {Code::wrong_driver, Severity::error,
-         sformat("libcuda.so.1 would load as {}, a Linux driver, but WSL2 needs the one in {}/lib",
-                 path, k_wsl_directory),
-         sformat("remove the Linux driver's packages, or add library_path = [\"{}/lib\"] to the "
-                 "profile",
-                 k_wsl_directory)});
+    report(
+        Code::wrong_driver,
+        sformat("libcuda.so.1 would load as {}, a Linux driver, but WSL2 needs the one in {}/lib",
+                path, k_wsl_directory),
+        by_adding_to_library_path(facts, path_join(k_wsl_directory, "lib"))
+            .noting("or remove the Linux driver's packages"));
   } else if (kernel && version && kernel != version && !is_compat_driver(path)) {
-    findings.push_back({Code::driver_mismatch, Severity::error,
-                        sformat("{} is version {}, but the kernel module is {}", path,
-                                version.text(), kernel.text()),
-                        "the driver was changed under the running kernel: ask the administrator to "
-                        "reboot; in a container, start it anew"});
+    report(Code::driver_mismatch,
+           sformat("{} is version {}, but the kernel module is {}", path, version.text(),
+                   kernel.text()),
+           Fix::by_hand("the driver was changed under the running kernel: ask the administrator to "
+                        "reboot")
+               .noting("in a container, start it anew"));
   } else if (kernel && version && version < kernel) {
-    findings.push_back(
-        {Code::wrong_driver, Severity::error,
-         sformat("{} is a compatibility library, version {}, older than the kernel module {}", path,
-                 version.text(), kernel.text()),
-         how_to_drop(path)});
-  }
-}
-
-void check_floor(const Facts& facts, Findings& findings)
-{
-  const Version from_file = driver_library_version(facts.driver);
-  const Version driver = from_file ? from_file : facts.machine.kernel_module;
-  const Version cuda = facts.cuda_in_use();
-  if (const Version floor = driver_floor(cuda); driver && driver < floor) {
-    const Version ceiling = cuda_of_driver(driver);
-    findings.push_back(
-        {Code::driver_too_old, facts.cap_of(facts.role_of_cuda()),
-         sformat("CUDA {} needs driver {} or later, but {} is {}", cuda.first(2).text(),
-                 floor.text(), from_file ? facts.driver : "the kernel module", driver.text()),
-         sformat("ask the administrator for a newer driver{}",
-                 ceiling ? sformat(", or use a build for CUDA {} or older", ceiling.text()) : "")});
+    report(Code::wrong_driver,
+           sformat("{} is a compatibility library, version {}, older than the kernel module {}",
+                   path, version.text(), kernel.text()),
+           by_dropping(path));
   }
 }
 
 } // namespace
+
+Finding hidden_devices(const Facts& facts)
+{
+  return {Code::gpu_hidden,
+          facts.profile.gpu == GpuMode::required ? Severity::error : Severity::note,
+          sformat("CUDA_VISIBLE_DEVICES={} hides every GPU",
+                  shell_word(facts.target.environment.text("CUDA_VISIBLE_DEVICES"))),
+          Fix::by_hand("unset CUDA_VISIBLE_DEVICES, or set it to an index from `nvidia-smi -L`")
+              .noting("under Slurm, "
+                      "ask for --gres=gpu:1")};
+}
 
 void check_driver_files(const Facts& facts, Findings& findings)
 {
@@ -89,7 +88,7 @@ void check_driver_files(const Facts& facts, Findings& findings)
                             sformat("libcuda.so would load as the link-time stub {}; Numba and "
                                     "cuDNN ask for that name",
                                     path),
-                            how_to_drop(path)});
+                            by_dropping(path)});
       }
     }
   }
@@ -99,7 +98,7 @@ void check_driver_files(const Facts& facts, Findings& findings)
   if (!facts.driver.empty()) {
     check_library(facts, facts.driver, findings);
   }
-  check_floor(facts, findings);
+
   if (hides_every_device(facts.target.environment.get("CUDA_VISIBLE_DEVICES"))) {
     findings.push_back(hidden_devices(facts));
   }

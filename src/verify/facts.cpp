@@ -3,6 +3,7 @@
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
 
+#include <algorithm>
 #include <span>
 
 namespace cuenv {
@@ -43,9 +44,17 @@ const std::string& Simulation::requester_of(const Request& request) const
   return process.objects()[request.requester == k_no_index ? 0 : request.requester].real_path;
 }
 
-Severity Facts::severity_of(const Role& role) const
+Role Role::of(const Framework& framework)
 {
-  return role.need == Need::required ? cap_of(role) : std::min(cap_of(role), Severity::warning);
+  return {.module = framework.name,
+          .package = framework.distribution ? framework.distribution->name : framework.name,
+          .framework = framework.name};
+}
+
+const Framework* Facts::framework_of(const Role& role) const
+{
+  const auto found = std::ranges::find(target.frameworks, role.framework, &Framework::name);
+  return found == target.frameworks.end() ? nullptr : &*found;
 }
 
 Role Facts::role_of_cuda() const
@@ -59,7 +68,8 @@ Role Facts::role_of_cuda() const
       return role;
     }
   }
-  return {.module = pin.leader};
+  const Framework* leader = framework_of({.framework = pin.leader});
+  return leader ? Role::of(*leader) : Role{.module = pin.leader, .package = pin.leader};
 }
 
 bool Facts::needs(std::string_view stem) const
@@ -67,7 +77,7 @@ bool Facts::needs(std::string_view stem) const
   for (const Simulation& simulation : simulations) {
     for (const Request* request : simulation.requests()) {
       const Role& role = simulation.role_of(*request);
-      if (cap_of(role) == Severity::error && role.need == Need::required
+      if (reaches(role) && role.cap == Severity::error && role.need == Need::required
           && library_stem(request->name) == stem) {
         return true;
       }
@@ -78,8 +88,9 @@ bool Facts::needs(std::string_view stem) const
 
 bool Facts::is_for_other_cuda(const Role& role) const
 {
-  return toolchain() && role.framework && role.framework->cuda
-         && role.framework->cuda[0] != toolchain()->cuda->version[0];
+  const Framework* framework = framework_of(role);
+  return toolchain() && framework && framework->cuda
+         && framework->cuda[0] != toolchain()->cuda->version[0];
 }
 
 Version Facts::cuda_in_use() const

@@ -29,16 +29,14 @@ struct Target {
 
 // Why one load of a simulated process is made.
 struct Role {
-  static Role of(const Framework& framework)
-  {
-    return {.framework = &framework, .module = framework.name};
-  }
+  static Role of(const Framework& framework);
 
   Need need = Need::required;
   Severity cap = Severity::error; // the most that a fault in it can weigh
-  const Framework* framework = nullptr;
-  const Package* extension = nullptr;
-  std::string module; // the import that causes it; empty if the command itself does
+  std::string module;             // the import that causes it; empty if the command itself does
+  std::string package;            // the distribution of that module
+  std::string framework;          // the name of the one that it is, or is built on
+  bool is_extension = false;
 };
 
 // One process of the target, as the loader would build it.
@@ -52,6 +50,11 @@ struct Simulation {
   std::vector<const Request*> requests() const;
   std::vector<const Object*> objects() const;
   std::vector<const Object*> startup_libraries() const;
+  // The request that mapped an object.
+  const Request& request_for(const Object& object) const
+  {
+    return process.requests()[object.request];
+  }
   // The real path of the file that made a request.
   const std::string& requester_of(const Request& request) const;
 
@@ -67,15 +70,14 @@ struct Facts {
   {
     return selection.toolchain ? &*selection.toolchain : nullptr;
   }
+  // Null for a load that has to do with none.
+  const Framework* framework_of(const Role& role) const;
   // Whether the command is shown to make a load.
   bool reaches(const Role& role) const
   {
     return role.module.empty() || contains(reached, role.module);
   }
-  // The most that a fault in a load can weigh.
-  Severity cap_of(const Role& role) const { return reaches(role) ? role.cap : Severity::warning; }
-  // The weight of a library's failing to load.
-  Severity severity_of(const Role& role) const;
+
   // For whose sake the toolchain, or else the CUDA in use, is there.
   Role role_of_cuda() const;
   // Whether a reached part of the target loads a library of this stem.

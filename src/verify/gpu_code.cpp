@@ -4,11 +4,13 @@
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 #include <algorithm>
 #include <set>
+#include <span>
 
 namespace cuenv {
 namespace {
@@ -16,99 +18,136 @@ namespace {
 constexpr int k_oldest_for_recent_cudnn = 75; // from cuDNN 9.11 on
 
 // A job takes the first visible device unless it says otherwise.
-Severity weight_of(const Device& device, Severity cap)
+Severity weight_on(const Device& device, Severity severity)
 {
-  return device.index == 0 ? cap : std::min(cap, Severity::warning);
+  return device.index == 0 ? severity : std::min(severity, Severity::warning);
+}
+
+Cause cause_of(const Device& device)
+{
+  return {Cause::Kind::device, dotted(device.capability)};
 }
 
 void check_toolchain_on(const Facts& facts, const Device& device, Findings& findings)
 {
+  const auto report = [&](const std::string& what, int least, const Fix& fix) {
+    findings.push_back(in_package(facts, facts.role_of_cuda(),
+                                  {Code::unsupported_gpu, weight_on(device, Severity::error),
+                                   sformat("{} needs compute capability {} or more, which {} lacks",
+                                           what, dotted(least), device.describe()),
+                                   fix, cause_of(device)}));
+  };
   const Toolchain* toolchain = facts.toolchain();
   const Version cuda = facts.cuda_in_use();
   const Release* release =
       cuda ? release_of(cuda.size() >= 2 ? cuda : Version{cuda[0], 0}) : nullptr;
   release = !release && cuda >= releases().back().version() ? &releases().back() : release;
   if (release && device.capability < release->oldest_capability) {
-    findings.push_back({Code::unsupported_gpu,
-                        weight_of(device, facts.cap_of(facts.role_of_cuda())),
-                        sformat("{} needs compute capability {} or more, which {} lacks",
-                                toolchain ? toolchain->cuda->describe() : "CUDA " + cuda.text(),
-                                dotted(release->oldest_capability), device.describe()),
-                        sformat("use a build for CUDA {} or older", cuda[0] - 1)});
+    report(toolchain ? toolchain->cuda->describe() : "CUDA " + cuda.text(),
+           release->oldest_capability,
+           Fix::by_hand(sformat("use a build for CUDA {} or older", cuda[0] - 1)));
   } else if (toolchain && toolchain->cudnn && toolchain->cudnn->version >= Version{9, 11}
              && device.capability < k_oldest_for_recent_cudnn
              && (facts.pin.needs_cudnn || facts.needs("libcudnn"))) {
-    findings.push_back(
-        {Code::unsupported_gpu, weight_of(device, facts.cap_of(facts.role_of_cuda())),
-         sformat("{} needs compute capability {} or more, which {} lacks",
-                 toolchain->cudnn->describe(), dotted(k_oldest_for_recent_cudnn),
-                 device.describe()),
-         sformat("use cuDNN 9.10 or older: `{}`, or cudnn = \"<9.11\" in the profile",
-                 pip_command(facts, "install", {wheel_name("cudnn", cuda[0]) + "<9.11"}))});
+    const std::string older = "<9.11";
+    report(toolchain->cudnn->describe(), k_oldest_for_recent_cudnn,
+           toolchain->cudnn->is_environments_wheel()
+               ? Fix::by_running(pip_install(facts, {wheel_name("cudnn", cuda[0]) + older}))
+               : Fix::by_setting("cudnn", older));
   }
 }
 
+// One file's GPU code, held against one device.
 struct Kernels {
+  size_t failing() const { return fit.without_image + fit.ptx_too_new; }
+  bool mostly_fail() const { return failing() * 2 > fit.containers; }
+
   const Object* object;
-  Role role;
-  std::string_view section;
-  bool is_main = false; // the bulk of its framework's or program's code
+  const Role* role;
+  size_t size;
+  GpuFit fit;
 };
 
-// NVIDIA's own libraries keep their code elsewhere, and are judged by their release.
-std::vector<Kernels> kernels_in(const Simulation& simulation)
+Finding describe(const Facts& facts, const Kernels& kernels, const ProbeReport& report,
+                 const Device& device)
 {
-  std::vector<Kernels> all;
-  std::map<std::pair<const Framework*, const Package*>, size_t> largest;
-  for (const Object* object : simulation.objects()) {
-    const std::string_view section =
-        is_cuda_library(object->file->soname) ? "" : object->file->section(".nv_fatbin");
-    if (!section.empty()) {
-      const Role& role = simulation.role_of(*object);
-      size_t& main =
-          largest.try_emplace({role.framework, role.extension}, all.size()).first->second;
-      all.push_back({object, role, section});
-      main = section.size() > all[main].section.size() ? all.size() - 1 : main;
-    }
-  }
-  for (const auto& entry : largest) {
-    all[entry.second].is_main = true;
-  }
-  return all;
-}
-
-void check_kernels(const Facts& facts, const Kernels& kernels,
-                   const std::vector<GpuContainer>& containers, const ProbeReport& report,
-                   const Device& device, Findings& findings)
-{
-  const GpuFit fit = judge_fit(containers, device.capability, ptx_of_ceiling(report.ceiling));
-  const size_t failing = fit.without_image + fit.ptx_too_new;
-  const bool is_most = failing * 2 > fit.containers;
-  // Packages hold some kernels for newer GPUs alone, and know not to call them on others.
-  if (failing == 0 || (kernels.role.framework && !(is_most && kernels.is_main))) {
-    return;
-  }
+  const Role& role = *kernels.role;
+  const GpuFit& fit = kernels.fit;
   const Severity severity =
-      weight_of(device, is_most ? facts.severity_of(kernels.role) : Severity::warning);
-  const std::string share =
-      sformat("{} of {} code units in {}", failing, fit.containers, kernels.object->real_path);
+      weight_on(device, kernels.mostly_fail() ? severity_of(role) : Severity::warning);
+  const std::string share = sformat("{} of {} code units in {}", kernels.failing(), fit.containers,
+                                    kernels.object->real_path);
   if (fit.ptx_too_new > fit.without_image) {
-    findings.push_back(
-        {Code::driver_too_old, severity,
+    return in_package(
+        facts, role,
+        {Code::driver_too_old,
+         severity,
          sformat("{} have only PTX {} for {}, and the driver compiles up to {}", share,
                  dotted(fit.ptx_needed), device.describe(), dotted(ptx_of_ceiling(report.ceiling))),
-         sformat("ask the administrator for a newer driver, or use a build with sm_{}",
-                 device.capability)});
-  } else {
-    findings.push_back({Code::unsupported_gpu, severity,
-                        sformat("{} have no code for {}; it is built for {}", share,
-                                device.describe(), join(fit.architectures, " ")),
-                        kernels.role.framework
-                            ? sformat("install a build of {} that includes sm_{}",
-                                      kernels.role.extension ? kernels.role.extension->name
-                                                             : kernels.role.framework->title,
-                                      device.capability)
-                            : sformat("build it with `nvcc -arch=sm_{}`", device.capability)});
+         Fix::by_hand("ask the administrator for a newer driver")
+             .noting(sformat("or use a build with sm_{}", device.capability)),
+         {Cause::Kind::driver_age}});
+  }
+  return in_package(
+      facts, role,
+      {Code::unsupported_gpu, severity,
+       sformat("{} have no code for {}; it is built for {}", share, device.describe(),
+               join(fit.architectures, " ")),
+       Fix::by_hand(role.package.empty()
+                        ? sformat("build it with `nvcc -arch=sm_{}`", device.capability)
+                        : sformat("install a build of {} that includes sm_{}", role.package,
+                                  device.capability)),
+       cause_of(device)});
+}
+
+// A package holds modules for some GPUs only, and knows not to call them on others. So it is enough
+// that one of an extension's files suits the device, and for a framework that its largest does.
+void check_package(const Facts& facts, std::span<const Kernels> files, const ProbeReport& report,
+                   const Device& device, Findings& findings)
+{
+  const Kernels& largest = *std::ranges::max_element(files, {}, &Kernels::size);
+  const bool is_extension = largest.role->is_extension;
+  if (!largest.mostly_fail()
+      || (is_extension && !std::ranges::all_of(files, &Kernels::mostly_fail))) {
+    return;
+  }
+  Finding finding = describe(facts, largest, report, device);
+  // An extension is at fault by itself unless what it is built on lacks the GPU too.
+  if (is_extension && std::ranges::find(findings, finding.cause, &Finding::cause) == findings.end()
+      && finding.code == Code::unsupported_gpu) {
+    finding.cause = {Cause::Kind::build, finding.package};
+  }
+  findings.push_back(std::move(finding));
+}
+
+void check_process_on(const Facts& facts, const Simulation& simulation, const ProbeReport& report,
+                      const Device& device, Findings& findings)
+{
+  // Frameworks come before extensions in this order.
+  std::map<std::pair<bool, std::string>, std::vector<Kernels>> by_package;
+  for (const Object* object : simulation.objects()) {
+    // NVIDIA's own libraries are judged by their release.
+    const std::string_view section =
+        is_cuda_library(object->file->soname) ? "" : object->file->section(".nv_fatbin");
+    const std::optional<std::vector<GpuContainer>> containers = read_fatbin(section);
+    if (!containers) {
+      findings.push_back(
+          {Code::unverified, Severity::note,
+           sformat("the GPU code in {} is in a format that cuenv cannot read", object->real_path)});
+      continue;
+    }
+    const Role& role = simulation.role_of(*object);
+    const Kernels kernels{
+        object, &role, section.size(),
+        judge_fit(*containers, device.capability, ptx_of_ceiling(report.ceiling))};
+    if (role.package.empty() && kernels.failing() > 0) {
+      findings.push_back(describe(facts, kernels, report, device));
+    } else if (!role.package.empty() && kernels.fit.containers > 0) {
+      by_package[{role.is_extension, role.package}].push_back(kernels);
+    }
+  }
+  for (const auto& [package, files] : by_package) {
+    check_package(facts, files, report, device, findings);
   }
 }
 
@@ -116,37 +155,14 @@ void check_kernels(const Facts& facts, const Kernels& kernels,
 
 void check_gpu_code(const Facts& facts, const ProbeReport& report, Findings& findings)
 {
-  std::vector<Device> kinds;
   std::set<int> capabilities;
   for (const Device& device : report.devices) {
-    if (capabilities.insert(device.capability).second) {
-      kinds.push_back(device);
-      check_toolchain_on(facts, device, findings);
+    if (!capabilities.insert(device.capability).second) {
+      continue;
     }
-  }
-  for (const Simulation& simulation : facts.simulations) {
-    for (const Kernels& kernels : kinds.empty() ? std::vector<Kernels>() : kernels_in(simulation)) {
-      const std::optional<std::vector<GpuContainer>> containers = read_fatbin(kernels.section);
-      if (!containers) {
-        findings.push_back({Code::unverified, Severity::note,
-                            sformat("the GPU code in {} is in a format that cuenv cannot read",
-                                    kernels.object->real_path),
-                            ""});
-        continue;
-      }
-      for (const Device& device : kinds) {
-        const auto serves_device = [&](const Kernels& other) {
-          const GpuFit fit =
-              judge_fit(read_fatbin(other.section).value_or(std::vector<GpuContainer>()),
-                        device.capability, ptx_of_ceiling(report.ceiling));
-          return other.role.extension == kernels.role.extension
-                 && (fit.without_image + fit.ptx_too_new) * 2 < fit.containers;
-        };
-        if (kernels.role.extension && std::ranges::any_of(kernels_in(simulation), serves_device)) {
-          continue;
-        }
-        check_kernels(facts, kernels, *containers, report, device, findings);
-      }
+    check_toolchain_on(facts, device, findings);
+    for (const Simulation& simulation : facts.simulations) {
+      check_process_on(facts, simulation, report, device, findings);
     }
   }
 }

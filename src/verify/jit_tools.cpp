@@ -4,8 +4,9 @@
 #include "toolchain/releases.hpp"
 #include "util/format.hpp"
 #include "util/process.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 namespace cuenv {
 namespace {
@@ -64,22 +65,26 @@ bool has_libdevice(const Facts& facts, const Framework& framework)
   return is_file("libdevice.10.bc");
 }
 
-void complain(const Facts& facts, const Framework& framework, const std::string& problem,
+enum class Tool { ptxas, libdevice };
+
+void complain(const Facts& facts, const Framework& framework, Tool tool, const std::string& problem,
               Findings& findings)
 {
-  const bool has_own_ptxas =
-      !has(problem, "libdevice.10.bc") && tool_version(framework.compiler_host);
+  const bool has_own_ptxas = tool == Tool::ptxas && tool_version(framework.compiler_host);
   const bool is_fatal = framework.compiler == Framework::Compiler::essential && !has_own_ptxas;
   const int major = facts.toolchain() ? facts.toolchain()->cuda->version[0] : framework.cuda[0];
-  findings.push_back(
-      {Code::missing_jit_tool,
-       is_fatal && facts.reaches(Role::of(framework)) ? Severity::error : Severity::warning,
-       sformat("{}; {} at {} {}", problem, framework.title, framework.directory,
-               is_fatal ? "cannot compile its kernels"
-                        : "will stall or fail in operations that XLA compiles"),
-       sformat("run `{}`{}",
-               pip_command(facts, "install", {"--upgrade", wheel_name("cuda-nvcc", major)}),
-               facts.is_ambient ? " and start the command with `cuenv run`" : "")});
+  const Role role = Role::of(framework);
+  findings.push_back(in_package(
+      facts, role,
+      {.code = Code::missing_jit_tool,
+       .severity = is_fatal ? Severity::error : Severity::warning,
+       .message = sformat("{}; {} at {} {}", problem, framework.title, framework.directory,
+                          is_fatal ? "cannot compile its kernels"
+                                   : "will stall or fail in operations that XLA compiles"),
+       .fix = under_cuenv(facts, Fix::by_running(pip_install(
+                                     facts, {"--upgrade", wheel_name("cuda-nvcc", major)}))),
+       .cause = misfit_of(facts, role).value_or(Cause{Cause::Kind::compiler}),
+       .is_symptom = true}));
 }
 
 bool compiles(const Framework& framework)
@@ -93,22 +98,23 @@ void check_jit_tools(const Facts& facts, Findings& findings)
 {
   for (const Framework& framework : facts.target.frameworks) {
     if (!compiles(framework) || facts.profile.gpu == GpuMode::off
-        || (!facts.toolchain() && !facts.selection.missing.empty())) {
+        || (!facts.toolchain() && facts.selection.shortfall)) {
       continue;
     }
     const std::string ptxas = find_ptxas(facts, framework);
     if (ptxas.empty()) {
-      complain(facts, framework, "there is no ptxas in the toolchain or on PATH", findings);
+      complain(facts, framework, Tool::ptxas, "there is no ptxas in the toolchain or on PATH",
+               findings);
     } else if (const Version version = framework.least_ptxas ? tool_version(ptxas) : Version();
                version && version < framework.least_ptxas) {
-      complain(facts, framework,
+      complain(facts, framework, Tool::ptxas,
                sformat("{} is release {}, older than {}", ptxas, version.text(),
                        framework.least_ptxas.text()),
                findings);
     }
     if (!has_libdevice(facts, framework)) {
-      complain(facts, framework, "there is no nvvm/libdevice/libdevice.10.bc where XLA looks",
-               findings);
+      complain(facts, framework, Tool::libdevice,
+               "there is no nvvm/libdevice/libdevice.10.bc where XLA looks", findings);
     }
   }
 }
@@ -132,11 +138,13 @@ void check_jit_tools_on_device(const Facts& facts, const ProbeReport& report, Fi
     const int wanted =
         own ? std::min(device.capability, own->newest_capability) : device.capability;
     if (release && wanted > release->newest_capability) {
-      complain(facts, framework, sformat("{}, too old for {}", which, device.describe()), findings);
+      complain(facts, framework, Tool::ptxas,
+               sformat("{}, too old for {}", which, device.describe()), findings);
     } else if (release && device.capability < release->oldest_capability) {
-      complain(facts, framework, sformat("{}, too new for {}", which, device.describe()), findings);
+      complain(facts, framework, Tool::ptxas,
+               sformat("{}, too new for {}", which, device.describe()), findings);
     } else if (report.ceiling && version[0] > report.ceiling[0]) {
-      complain(facts, framework,
+      complain(facts, framework, Tool::ptxas,
                sformat("{}, too new for a driver that runs CUDA {}", which, report.ceiling.text()),
                findings);
     }

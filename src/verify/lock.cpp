@@ -3,7 +3,8 @@
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
+
+#include "verify/fixes.hpp"
 
 namespace cuenv {
 namespace {
@@ -52,13 +53,13 @@ Strings wheel_drift(const Facts& facts)
 void check_lock(const Facts& facts, Findings& findings)
 {
   const Toolchain* toolchain = facts.toolchain();
-  const std::string lock_command = "cuenv lock " + shell_word(facts.profile.name);
+  const Fix by_locking = Fix::by_running({"cuenv", "lock", facts.profile.name});
   if (!facts.locked) {
     if (toolchain && facts.is_lock_expected) {
       findings.push_back({Code::lock_drift, Severity::warning,
                           sformat("{} has no entry for profile {} on {}", facts.lock_path,
                                   facts.profile.name, platform_name()),
-                          sformat("run `{}`", lock_command)});
+                          by_locking});
     }
     return;
   }
@@ -79,17 +80,17 @@ void check_lock(const Facts& facts, Findings& findings)
   }
   Strings wheels;
   for (const Package& package : entry.packages) {
-    append(wheels, package.source == Package::Source::pypi
-                       ? Strings{package.name + "==" + package.version}
-                       : Strings());
+    if (package.source == Package::Source::pypi) {
+      wheels.push_back(package.name + "==" + package.version);
+    }
   }
-  const std::string restore = is_in_environment && !wheels.empty()
-                                  ? pip_command(facts, "install", wheels)
-                                  : install_command(facts);
+  const Fix restore = is_in_environment && !wheels.empty()
+                          ? Fix::by_running(pip_install(facts, wheels))
+                          : by_installing_toolchain(facts);
   findings.push_back(
       {Code::lock_drift, Severity::error,
        sformat("the libraries differ from {}\n{}", facts.lock_path, join(lines, "\n")),
-       sformat("run `{}` to get the locked ones, or `{}` to accept these", restore, lock_command)});
+       restore.noting(sformat("to accept these libraries instead, {}", by_locking.text()))});
 }
 
 } // namespace cuenv

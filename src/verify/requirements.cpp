@@ -2,7 +2,8 @@
 
 #include "util/format.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
+
+#include "verify/fixes.hpp"
 
 namespace cuenv {
 namespace {
@@ -21,18 +22,22 @@ bool check_one(const Facts& facts, const Requirement& requirement, Severity seve
   const std::optional<bool> is_met = requirement.admits(version);
   if (stated.empty() || !is_met) {
     findings.push_back(
-        {Code::unverified, Severity::warning,
-         sformat("{} states no readable version to hold against {}", package->record,
-                 requirement.text()),
-         sformat("run `{}`",
-                 pip_command(facts, "install", {"--force-reinstall", requirement.text()}))});
+        {.code = Code::unverified,
+         .severity = Severity::warning,
+         .message = sformat("{} states no readable version to hold against {}", package->record,
+                            requirement.text()),
+         .fix = Fix::by_running(pip_install(facts, {"--force-reinstall", requirement.text()})),
+         .package = package->name});
   }
   if (is_met == false) {
-    findings.push_back({Code::package_conflict, severity,
-                        sformat("profile {} {} {}, but {} is installed at {}", facts.profile.name,
-                                severity == Severity::error ? "requires" : "recommends",
-                                requirement.text(), version, package->record),
-                        sformat("run `{}`", pip_command(facts, "install", {requirement.text()}))});
+    findings.push_back(
+        {.code = Code::package_conflict,
+         .severity = severity,
+         .message = sformat("profile {} {} {}, but {} is installed at {}", facts.profile.name,
+                            severity == Severity::error ? "requires" : "recommends",
+                            requirement.text(), version, package->record),
+         .fix = Fix::by_running(pip_install(facts, {requirement.text()})),
+         .package = package->name});
   }
   return is_met != false;
 }

@@ -39,11 +39,14 @@ void check_shadowed_libraries(const Facts& facts, Findings& findings)
     }
     if (!hidden.empty()) {
       findings.push_back(
-          {Code::shadowed_library, Severity::warning,
+          {Code::shadowed_library,
+           Severity::warning,
            sformat("{} on LD_LIBRARY_PATH hides the system's {} from programs such as ssh and git",
                    directory, summarize(hidden, 4)),
-           sformat("take {} off LD_LIBRARY_PATH: `cuenv run` supplies CUDA without it",
-                   directory)});
+           Fix::by_hand(sformat("take {} off LD_LIBRARY_PATH: `cuenv run` supplies CUDA without it",
+                                directory)),
+           {Cause::Kind::files, real_path(directory)},
+           true});
     }
   }
 }

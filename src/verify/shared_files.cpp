@@ -2,8 +2,9 @@
 
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 #include <algorithm>
 #include <set>
@@ -27,7 +28,7 @@ const Framework* user_of(const Facts& facts, const std::string& path)
   for (const Simulation& simulation : facts.simulations) {
     for (const Object* object : simulation.objects()) {
       if (is_same_file(object->path, path)) {
-        return simulation.role_of(*object).framework;
+        return facts.framework_of(simulation.role_of(*object));
       }
     }
   }
@@ -55,13 +56,14 @@ Finding describe(const Facts& facts, const std::string& path, const std::vector<
   }
   const bool is_overwritten = right && right->size >= 0 && right->size != size;
   const Package& keep = *(right ? right : &claims.back())->package;
-  return {Code::package_conflict,
-          is_overwritten && facts.reaches(Role::of(*framework)) ? Severity::error
-                                                                : Severity::warning,
-          sformat("{} each own {}{}", join(names, " and "), path,
-                  on_disk.empty() ? "" : "; the file there is that of " + on_disk),
-          sformat("run `{} && {}`", pip_command(facts, "uninstall", names),
-                  pip_command(facts, "install", {"--no-deps", keep.name + "==" + keep.version}))};
+  const Finding finding{
+      Code::package_conflict, is_overwritten ? Severity::error : Severity::warning,
+      sformat("{} each own {}{}", join(names, " and "), path,
+              on_disk.empty() ? "" : "; the file there is that of " + on_disk),
+      Fix::by_running(pip_uninstall(facts, names))
+          .then(RunCommand{pip_install(facts, {"--no-deps", keep.name + "==" + keep.version})}),
+      cause_in(facts, path)};
+  return framework ? in_package(facts, Role::of(*framework), finding) : finding;
 }
 
 } // namespace

@@ -2,8 +2,8 @@
 
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
+#include "verify/blame.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 namespace cuenv {
 
@@ -30,14 +30,18 @@ void check_sonames(const Facts& facts, Findings& findings)
           request->attempts.empty() ? object.path : request->attempts.back().place;
       const std::string own =
           facts.toolchain() ? facts.toolchain()->library(base_name(request->name)) : "";
-      findings.push_back({Code::soname_mismatch,
-                          std::min(facts.severity_of(simulation.role_of(*request)),
-                                   is_other_library ? Severity::error : Severity::warning),
-                          sformat("{} leads to {}, which is really {}", base_name(request->name),
-                                  object.real_path, soname),
-                          sformat("remove the link {} and install the real library; to keep it, "
-                                  "add ignore = [\"soname-mismatch\"]",
-                                  is_same_file(own, link) ? own : link)});
+      const Role& role = simulation.role_of(*request);
+      findings.push_back(
+          in_package(facts, role,
+                     {Code::soname_mismatch,
+                      is_other_library ? severity_of(role) : Severity::warning,
+                      sformat("{} leads to {}, which is really {}", base_name(request->name),
+                              object.real_path, soname),
+                      Fix::by_hand(sformat("remove the link {} and install the real library",
+                                           is_same_file(own, link) ? own : link))
+                          .noting("to keep it, "
+                                  "add ignore = [\"soname-mismatch\"]"),
+                      {Cause::Kind::files, object.real_path}}));
     }
   }
 }

@@ -16,12 +16,14 @@ void check_static_tls(const Facts& facts, Findings& findings)
     }
   }
   if (largest) {
-    findings.push_back({Code::static_tls, Severity::warning,
-                        sformat("strict isolation has to reserve {} bytes of static TLS, chiefly "
-                                "for {}, and that comes out of every thread's stack",
-                                facts.static_tls, largest->real_path),
-                        "if threads with small stacks fail, use isolation = \"path\"; otherwise "
-                        "add ignore = [\"static-tls\"]"});
+    findings.push_back(
+        {Code::static_tls, Severity::warning,
+         sformat("strict isolation has to reserve {} bytes of static TLS, chiefly "
+                 "for {}, and that comes out of every thread's stack",
+                 facts.static_tls, largest->real_path),
+         Fix::by_setting("isolation", "path")
+             .noting(
+                 "if no thread with a small stack fails, add ignore = [\"static-tls\"] instead")});
   }
 }
 

@@ -2,8 +2,9 @@
 
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 #include <algorithm>
 
@@ -52,44 +53,66 @@ Index likely_provider(const Process& process, const Unresolved& gap)
   return gap.provider;
 }
 
-std::string fix_for(const Facts& facts, const Simulation& simulation, const Object& object,
-                    const Object* provider, const Gap& gap)
+Fix fix_for(const Facts& facts, const Simulation& simulation, const Object& object,
+            const Object* provider, const Gap& gap)
 {
   const Role& role = simulation.role_of(object);
-  if (gap.is_abi && role.extension) {
-    return sformat("it was built for another release of {}: install a build for {}, or run `{}`",
-                   role.framework->title, role.framework->describe(),
-                   pip_command(facts, "install",
-                               {"--force-reinstall", "--no-deps", "--no-build-isolation",
-                                "--no-binary", role.extension->name, role.extension->name}));
+  if (const Framework* framework = facts.framework_of(role); gap.is_abi && role.is_extension) {
+    return Fix::by_hand(sformat("{} was built for another release of {}: install a build for {}",
+                                role.package, framework->title, framework->describe()))
+        .noting(sformat("or compile it with `{}`",
+                        shell_words(pip_install(facts, {"--force-reinstall", "--no-deps",
+                                                        "--no-build-isolation", "--no-binary",
+                                                        role.package, role.package}))));
   }
   if (gap.names[0].starts_with("iJIT_")) {
-    return "MKL 2024.1 dropped this symbol: run `conda install 'mkl<2024.1'`";
+    return Fix::by_running({"conda", "install", "mkl<2024.1"})
+        .noting("MKL 2024.1 dropped this symbol");
   }
   if (gap.names[0].starts_with("cu")
       && gap.names[0].find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2) {
-    return "the NVIDIA driver is too old for it: ask the administrator for a newer one";
+    return Fix::by_hand(
+        "the NVIDIA driver is too old for it: ask the administrator for a newer one");
   }
   if (!provider) {
-    return sformat("install the release of its libraries that {} was built against",
-                   base_name(object.real_path));
+    return Fix::by_hand(sformat("install the release of its libraries that {} was built against",
+                                base_name(object.real_path)));
   }
   if (library_stem(provider->path) == "libstdc++") {
-    return "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, or name a "
-           "directory with one in library_path";
+    return Fix::by_hand(
+        "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, or name a "
+        "directory with one in library_path");
   }
   if (gap.names[0].starts_with("GLIBC_")) {
-    return "it was built for a newer system: use an older build of it, or a container";
+    return Fix::by_hand(
+        "it was built for a newer system: use an older build of it, or a container");
   }
   const Toolchain* toolchain = facts.toolchain();
   if (toolchain && is_same_file(toolchain->library(provider->file->soname), provider->path)) {
-    return sformat("the toolchain's {} is too old for it: pin a newer CUDA and run `{}`",
-                   provider->file->soname, install_command(facts));
+    return Fix::by_hand(sformat("the toolchain's {} is too old for it: pin a newer CUDA",
+                                provider->file->soname))
+        .then(by_installing_toolchain(facts).actions[0]);
   }
-  return simulation.process.requests()[provider->request].via == Via::library_path
+  return simulation.request_for(*provider).via == Via::library_path
                  || is_cuda_library(provider->path)
-             ? how_to_avoid(facts, simulation, *provider)
-             : sformat("install a newer {}", base_name(provider->path));
+             ? by_avoiding(facts, simulation, *provider)
+             : Fix::by_hand(sformat("install a newer {}", base_name(provider->path)));
+}
+
+Cause cause_of(const Facts& facts, const Role& role, const Object* provider, const Gap& gap)
+{
+  if (const std::optional<Cause> misfit = misfit_of(facts, role)) {
+    return *misfit;
+  }
+  if (role.is_extension && (gap.is_abi || !provider)) {
+    return {Cause::Kind::build, role.module};
+  }
+  if (!provider) {
+    return {};
+  }
+  // CUDA's libraries come and go together. Any other is at fault by itself.
+  return is_cuda_library(provider->path) ? cause_in(facts, provider->real_path)
+                                         : Cause{Cause::Kind::files, provider->real_path};
 }
 
 bool is_relevant(const Facts& facts, const Process& process, const Role& role,
@@ -100,8 +123,8 @@ bool is_relevant(const Facts& facts, const Process& process, const Role& role,
     return true;
   }
   // An extension's other symbols may come from a sibling that its package loads first.
-  if (role.extension && gap.provider == k_no_index && !is_cuda_symbol(name)
-      && !is_abi_symbol(name, role.framework)) {
+  if (role.is_extension && gap.provider == k_no_index && !is_cuda_symbol(name)
+      && !is_abi_symbol(name, facts.framework_of(role))) {
     return false;
   }
   const bool is_pythons =
@@ -123,7 +146,7 @@ void check_load(const Facts& facts, const Simulation& simulation, Index load, Fi
         gap.names.push_back(name);
       }
       gap.fails_load |= each.fails_load;
-      gap.is_abi |= is_abi_symbol(each.import.name, role.framework);
+      gap.is_abi |= is_abi_symbol(each.import.name, facts.framework_of(role));
     }
   }
   for (const auto& [key, gap] : gaps) {
@@ -141,10 +164,11 @@ void check_load(const Facts& facts, const Simulation& simulation, Index load, Fi
                                    route_of(simulation, *provider))
                          : "no loaded library has",
                 gap.fails_load ? "" : "; it fails at the first call");
-    findings.push_back(
+    findings.push_back(in_package(
+        facts, role,
         {is_version ? Code::missing_version : Code::missing_symbol,
-         gap.fails_load || concerns_cuda ? facts.severity_of(role) : Severity::warning, message,
-         fix_for(facts, simulation, object, provider, gap)});
+         gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning, message,
+         fix_for(facts, simulation, object, provider, gap), cause_of(facts, role, provider, gap)}));
   }
 }
 

@@ -2,58 +2,97 @@
 
 #include "toolchain/libraries.hpp"
 #include "util/format.hpp"
+#include "verify/blame.hpp"
+#include "verify/fixes.hpp"
 #include "verify/rules.hpp"
-#include "verify/wording.hpp"
 
 namespace cuenv {
 namespace {
 
-// A pin that cuenv derived by itself is no reason to refuse what would load.
-Severity worst_lack(const Facts& facts, bool only_cudnn)
+// A request that fails for want of the toolchain, or of its cuDNN.
+struct Victim {
+  const Request* request;
+  const Role* role;
+};
+
+// The one whose failure weighs most; nothing if all that is asked for resolves even so.
+std::optional<Victim> worst_victim(const Facts& facts)
 {
-  Severity worst = Severity::note;
+  const auto weight = [&](const Role& role) {
+    return std::pair(facts.reaches(role), severity_of(role));
+  };
+  const bool lacks_only_cudnn =
+      facts.selection.lacks(Installation::Product::cudnn) && facts.toolchain();
+  std::optional<Victim> worst;
   for (const Simulation& simulation : facts.simulations) {
     for (const Request* request : simulation.requests()) {
-      if (request->object == k_no_index && !facts.is_for_other_cuda(simulation.role_of(*request))
-          && (only_cudnn ? is_cudnn(request->name) : is_pinned(request->name))) {
-        worst = std::max(worst, facts.severity_of(simulation.role_of(*request)));
+      const Role& role = simulation.role_of(*request);
+      if (request->object == k_no_index && !facts.is_for_other_cuda(role)
+          && (lacks_only_cudnn ? is_cudnn(request->name) : is_pinned(request->name))
+          && (!worst || weight(role) > weight(*worst->role))) {
+        worst = Victim{request, &role};
       }
     }
   }
   return worst;
 }
 
+Fix fix_for(const Facts& facts, const Shortfall& shortfall)
+{
+  const char* key = shortfall.product == Installation::Product::cudnn ? "cudnn_root" : "cuda_root";
+  const Fix install = by_installing_toolchain(facts);
+  if (shortfall.root.empty()) {
+    return install.noting(sformat("or set {} to an installation that you have", key));
+  }
+  return Fix::by_hand(sformat("correct {} in {}", key, facts.profile.file))
+      .noting("or remove it and " + install.text());
+}
+
+// Where the environment was meant to hold the libraries, its missing wheel is the real cause.
+std::optional<Cause> cause_in_environment(const Facts& facts, const Victim& victim)
+{
+  const Shortfall& shortfall = *facts.selection.shortfall;
+  const bool lacks_users_cuda =
+      shortfall.product == Installation::Product::cuda && facts.profile.pins_cuda();
+  if (lacks_users_cuda || !shortfall.root.empty()) {
+    return std::nullopt;
+  }
+  return missing_library_cause(facts, *victim.role, victim.request->name);
+}
+
 } // namespace
 
 void check_toolchain(const Facts& facts, Findings& findings)
 {
-  const Selection& selection = facts.selection;
-  if (selection.missing.empty()) {
+  const std::optional<Shortfall>& shortfall = facts.selection.shortfall;
+  if (!shortfall) {
     return;
   }
-  const bool is_pinned =
+  Finding finding{
+      Code::toolchain_not_found,
+      Severity::error,
+      sformat("no {} was found for profile {}", shortfall->describe(), facts.profile.name),
+      fix_for(facts, *shortfall),
+      {Cause::Kind::toolchain}};
+  for (const PassedOver& passed : shortfall->passed_over) {
+    finding.message += "\npassed over " + shortfall->explain(passed);
+  }
+  const std::optional<Victim> victim = worst_victim(facts);
+  if (const std::optional<Cause> cause =
+          victim ? cause_in_environment(facts, *victim) : std::nullopt;
+      cause && *cause != finding.cause) {
+    finding.cause = *cause;
+    finding.is_symptom = true;
+  }
+  const bool is_pinned_by_user =
       !facts.toolchain() && (facts.profile.pins_cuda() || facts.pin.needs_cudnn || facts.locked);
-  Severity severity = is_pinned ? Severity::error : worst_lack(facts, facts.toolchain() != nullptr);
-  if (facts.target.is(Command::Kind::repair)) {
-    severity = std::min(severity, Severity::warning);
+  if (is_pinned_by_user) {
+    findings.push_back(std::move(finding));
+  } else if (victim || facts.simulations.empty()) {
+    // A pin that cuenv derived by itself is no reason to refuse what would load.
+    finding.severity = victim ? severity_of(*victim->role) : Severity::warning;
+    findings.push_back(in_package(facts, victim ? *victim->role : Role(), std::move(finding)));
   }
-  if (severity == Severity::note && !facts.simulations.empty()) {
-    return;
-  }
-  severity = std::max(severity, Severity::warning);
-  std::string message =
-      sformat("no {} was found for profile {}", selection.missing, facts.profile.name);
-  for (const std::string& candidate : selection.passed_over) {
-    message += "\npassed over " + candidate;
-  }
-  const bool is_cudnn_missing = selection.missing.starts_with("cuDNN");
-  const char* key = is_cudnn_missing ? "cudnn_root" : "cuda_root";
-  const bool has_root = !(is_cudnn_missing ? facts.pin.cudnn_root : facts.pin.cuda_root).empty();
-  findings.push_back({Code::toolchain_not_found, severity, message,
-                      has_root ? sformat("correct {} in {}, or remove it and run `{}`", key,
-                                         facts.profile.file, install_command(facts))
-                               : sformat("run `{}`, or set {} to an installation that you have",
-                                         install_command(facts), key)});
 }
 
 } // namespace cuenv

@@ -237,7 +237,8 @@ def test_clobber_another_majors_wheel_overwrote_cudnn(box, venv, torch):
         == "9 12\n"
     )
     report = box.check("--", venv.python)
-    assert report.codes("error") == {"package-conflict", "mixed-libraries"}
+    assert report.codes() == report.codes("error") == {"package-conflict"}
+    assert "also mixed-libraries" in report.finding("package-conflict")["message"]
     assert (
         "install --no-deps nvidia-cudnn-cu12==9.1.0.70" in report.finding("package-conflict")["fix"]
     )

@@ -107,17 +107,17 @@ def test_uv_run_uses_the_projects_environment(box):
 @pytest.mark.parametrize(
     ("script", "keys", "severity"),
     [
-        ("import torch", {}, "warning"),
-        ("# import tensorflow\n'''\nimport tensorflow\n'''", {}, "warning"),
+        ("import torch", {}, "note"),
+        ("# import tensorflow\n'''\nimport tensorflow\n'''", {}, "note"),
         ("import os, tensorflow as tf", {}, "error"),
-        ("def f():\n    from tensorflow.keras import layers", {}, "warning"),
+        ("def f():\n    from tensorflow.keras import layers", {}, "note"),
         ("from net.layers import x", {}, "error"),
         ("from net import (\n    other as o,\n    base,\n)", {}, "error"),
         ("import keras", {}, "error"),
         ("import torch", dict(frameworks=["tensorflow"]), "error"),
     ],
 )
-def test_a_fault_is_an_error_in_a_framework_that_matters(box, venv, script, keys, severity):
+def test_a_cpu_build_is_an_error_in_the_framework_that_is_used(box, venv, script, keys, severity):
     python.torch(venv, cuda.wheels(venv.site))
     python.tensorflow(venv, cuda=None)
     box.profile(**keys)

@@ -107,3 +107,10 @@ def tensorflow(venv, version="2.13.1", cuda="11.8", cudnn=8):
     venv.write("tensorflow/python/platform/build_info.py", info)
     distribution(venv.site, "tensorflow", version, [core, module])
     return package
+
+
+def onnxruntime_for_cpu(venv):
+    """The ONNX Runtime that many packages bring along, which has no CUDA provider."""
+    module = extension(venv.site / "onnxruntime/capi/onnxruntime_pybind11_state.so")
+    venv.write("onnxruntime/__init__.py", "from .capi import onnxruntime_pybind11_state")
+    distribution(venv.site, "onnxruntime", "1.32.0", [module])

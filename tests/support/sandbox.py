@@ -112,7 +112,8 @@ class Sandbox:
         assert report["schema"] == 1
         if "findings" in report:
             assert report["ok"] == (result.returncode == 0) == (not report.codes("error"))
-            assert all(each["fix"] for each in report["findings"] if each["severity"] != "note")
+            for each in report["findings"]:
+                assert each["severity"] == "note" or (each["fix"] and each["actions"])
         return report
 
     def check(self, *arguments, **options):

@@ -33,7 +33,7 @@ TEST_CASE("a Linux driver is the wrong one under WSL2")
 TEST_CASE("the lack of a driver is explained by the kind of machine"
           * doctest::skip(!installed_drivers().empty()))
 {
-  CHECK(has(without_libcuda({.is_container = true}).at(0).fix, "--gpus all"));
-  CHECK(has(without_libcuda({.is_wsl = true}).at(0).fix, "in Windows"));
+  CHECK(has(without_libcuda({.is_container = true}).at(0).fix.text(), "--gpus all"));
+  CHECK(has(without_libcuda({.is_wsl = true}).at(0).fix.text(), "in Windows"));
   CHECK(without_libcuda({.kernel_module = {535, 104}}).at(0).code == Code::wrong_driver);
 }

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "verify/facts.hpp"
+
+// Fixes that several rules give.
+
+namespace cuenv {
+
+// cuenv install, for this profile.
+Fix by_installing_toolchain(const Facts& facts);
+// Commands for the target's Python environment, with the installer that it has.
+Strings pip_install(const Facts& facts, const Strings& arguments);
+Strings pip_uninstall(const Facts& facts, const Strings& names);
+// The same release of a distribution again, and nothing else.
+Fix by_reinstalling(const Facts& facts, const Package& package);
+// An undamaged copy of a file.
+Fix by_restoring(const Facts& facts, const std::string& real_path);
+Fix by_adding_to_library_path(const Facts& facts, const std::string& directory);
+// Keeps an object from being loaded the way it is.
+Fix by_avoiding(const Facts& facts, const Simulation& simulation, const Object& object);
+// `fix`, and the step that it needs where the environment is judged as it is.
+Fix under_cuenv(const Facts& facts, const Fix& fix);
+
+} // namespace cuenv

@@ -1,0 +1,121 @@
+"""One cause gives one finding, with its symptoms inside it and one fix."""
+
+import shutil
+
+import pytest
+
+from support import cuda, python
+from support.sandbox import LD_CACHE
+
+needs_no_cuda_11 = pytest.mark.skipif(
+    "libcudart.so.11.0 " in LD_CACHE, reason="this machine has CUDA 11"
+)
+needs_no_cudnn_8 = pytest.mark.skipif("libcudnn.so.8 " in LD_CACHE, reason="this machine has it")
+
+
+def only_finding(report):
+    [finding] = [each for each in report["findings"] if each["severity"] != "note"]
+    assert finding["severity"] == "error"
+    return finding
+
+
+def symptoms(finding):
+    return {each["code"] for each in finding["symptoms"]}
+
+
+def uninstall(venv, *names):
+    for name in names:
+        [record] = venv.site.glob(f"{name.replace('-', '_')}-*.dist-info")
+        for line in (record / "RECORD").read_text().splitlines():
+            (venv.site / line.split(",")[0]).unlink()
+        shutil.rmtree(record)
+
+
+@pytest.fixture
+def torch(venv):
+    """On a CUDA that the machine does not have, and with cuBLAS through NVIDIA's metapackage."""
+    files = cuda.wheels(venv.site, "11.8.89", "8.9.7")
+    package = python.torch(venv, files, "11.8", None)
+    requires = ["nvidia-cudnn-cu11 (==8.9.7.70) ; os_name == 'posix'", "cuda-toolkit[cublas]==11.8"]
+    cuda.distribution(venv.site, "torch", "2.5.1", (package / "lib").iterdir(), requires)
+    extras = ["nvidia-cublas-cu11==11.8.89.*; extra == 'cublas'"]
+    cuda.distribution(venv.site, "cuda-toolkit", "11.8", requires=extras)
+    return (venv.python, "-c", "import torch")
+
+
+@needs_no_cudnn_8
+@pytest.mark.parametrize("keys", [{}, dict(cuda="11", cudnn=">=8.9,<9")])
+def test_a_missing_cudnn_wheel(box, venv, torch, keys):
+    box.profile(**keys)
+    uninstall(venv, "nvidia-cudnn-cu11")
+    assert "libcudnn.so.8" in box.bare(*torch).stderr
+    finding = only_finding(box.check("--", *torch))
+    assert (finding["code"], finding["package"]) == ("missing-library", "torch")
+    assert symptoms(finding) == {"toolchain-not-found"}
+    argv = [str(venv.python), "-m", "pip", "install", "nvidia-cudnn-cu11==8.9.7.70"]
+    assert finding["actions"] == [{"kind": "command", "argv": argv}]
+    assert finding["fix"] == f"run `{' '.join(argv)}`"
+    assert box.cuenv("run", "--", *torch).stderr.count("fix:") == 1
+
+
+@needs_no_cuda_11
+def test_several_missing_wheels(box, venv, torch):
+    uninstall(venv, "nvidia-cudnn-cu11", "nvidia-cublas-cu11")
+    [action] = only_finding(box.check("--", *torch))["actions"]
+    assert action["argv"][4:] == ["nvidia-cublas-cu11==11.8.89.*", "nvidia-cudnn-cu11==8.9.7.70"]
+
+
+@needs_no_cudnn_8
+def test_a_wheel_whose_files_are_gone(box, venv, torch):
+    shutil.rmtree(venv.site / "nvidia/cudnn")
+    [action] = only_finding(box.check("--", *torch))["actions"]
+    assert action["argv"][4:] == ["--force-reinstall", "--no-deps", "nvidia-cudnn-cu11==8.9.7.70"]
+
+
+@needs_no_cuda_11
+def test_no_toolchain_at_all(box, venv):
+    python.tensorflow(venv)
+    finding = only_finding(box.check("tf213", "--", venv.python))
+    assert (finding["code"], symptoms(finding)) == ("toolchain-not-found", {"missing-library"})
+    assert "libcudart.so.11.0" in finding["message"]
+    assert finding["actions"] == [{"kind": "command", "argv": ["cuenv", "install", "tf213"]}]
+
+
+@needs_no_cuda_11
+def test_a_pin_for_another_build(box, venv):
+    python.tensorflow(venv)
+    box.env["CUDA_HOME"] = cuda.toolkit(box.root / "new", "12.9.79", "9.1.0")
+    box.env["CUDA_PATH"] = cuda.toolkit(box.root / "old", "11.8.89", "8.9.7")
+    box.profile(cuda="12")
+    finding = only_finding(box.check("--", venv.python))
+    assert finding["code"] == "framework-mismatch" and "missing-library" in symptoms(finding)
+    assert finding["actions"] == [{"kind": "profile", "key": "cuda", "value": "11"}]
+    box.profile(cuda="11")
+    assert box.check("--", venv.python).codes() == set()
+
+
+def test_an_old_driver(box, torch):
+    box.add_driver("440.33")
+    report = box.report("doctor", VIRTUAL_ENV=torch[0].parents[1], STANDIN_CUDA=10020)
+    finding = only_finding(report)
+    assert finding["code"] == "driver-too-old" and symptoms(finding) == {"driver-too-old"}
+    text = "ask the administrator for driver 450.80.02 or later"
+    assert finding["actions"] == [{"kind": "manual", "text": text}]
+
+
+def test_two_causes_stay_two(box, venv, torch):
+    for name in ("cublas/lib/libcublas.so.11", "cusparse/lib/libcusparse.so.11"):
+        (venv.site / "nvidia" / name).write_bytes(b"")
+    fixes = {each["actions"][0]["argv"][-1] for each in box.check("--", *torch)["findings"]}
+    assert fixes == {"nvidia-cublas-cu11==11.8.89", "nvidia-cusparse-cu11==11.8.89"}
+
+
+@needs_no_cuda_11
+def test_a_symptom_outlives_an_ignored_cause(box, venv):
+    python.tensorflow(venv)
+    box.profile(cuda_root=cuda.toolkit(box.root / "new", "12.9.79"), ignore=["framework-mismatch"])
+    report = box.check("--", venv.python)
+    assert (report.codes("note"), report.codes("error")) == (
+        {"framework-mismatch"},
+        {"missing-library"},
+    )
