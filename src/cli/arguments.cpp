@@ -71,7 +71,7 @@ enum class Tail { none, optional, required }; // the command after "--"
 struct Subcommand {
   std::string_view name;
   const char* summary;
-  int (*run)(const Options&);
+  int (*run)(Host&, const Options&);
   void (*define)(Definition&, Options&);
   Tail tail = Tail::none;
 };
@@ -212,7 +212,7 @@ std::string overview()
   return app.help();
 }
 
-int without_command(const Strings& arguments)
+int without_command(Host& host, const Strings& arguments)
 {
   const std::string first = arguments.empty() ? "" : arguments[0];
   if (is_one_of(first, {"--version", "-V"})) {
@@ -220,7 +220,7 @@ int without_command(const Strings& arguments)
     return k_exit_ok;
   }
   if (first == "help" && arguments.size() > 1) {
-    return dispatch({arguments[1], "--help"});
+    return dispatch(host, {arguments[1], "--help"});
   }
   if (is_one_of(first, {"--help", "-h", "help"})) {
     print(overview());
@@ -240,11 +240,11 @@ int without_command(const Strings& arguments)
 
 } // namespace
 
-int dispatch(const Strings& arguments)
+int dispatch(Host& host, const Strings& arguments)
 {
   const Subcommand* command = arguments.empty() ? nullptr : find_command(arguments[0]);
   if (!command) {
-    return without_command(arguments);
+    return without_command(host, arguments);
   }
   const std::string name = sformat("cuenv {}", command->name);
   const auto dashes = command->tail == Tail::none
@@ -278,7 +278,7 @@ int dispatch(const Strings& arguments)
   if (command->tail == Tail::required && options.command.empty()) {
     throw bad_input("there is no command to run", example);
   }
-  return command->run(options);
+  return command->run(host, options);
 }
 
 } // namespace cuenv

@@ -64,19 +64,20 @@ std::string as_text(const Facts& facts, const Findings& findings, const Options&
 
 } // namespace
 
-int command_check(const Options& options)
+int command_check(Host& host, const Options& options)
 {
 
   const Palette palette(Stream::out);
   const LaunchCache cache(
+      host,
       {"check", options.profile, options.project, options.gpu, options.isolation, options.why,
        sformat("{}{}{}{}", options.ambient, options.tree, options.json, palette.is_on())},
       options.command);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {
-    LaunchRequest request = request_from(options);
+    LaunchRequest request = request_from(host, options);
     request.libraries = Command::Libraries::allowed;
-    Launch launch(request);
+    Launch launch(host, request);
     launch.prepare();
     const Findings findings = launch.verify();
     const Facts& facts = launch.facts();

@@ -127,7 +127,7 @@ Findings findings_of(const std::vector<Group>& groups)
 
 } // namespace
 
-int command_compare(const Options& options)
+int command_compare(Host& /*host*/, const Options& options)
 {
   const std::vector<Value> reports = read_reports(options.files);
   const std::vector<Group> groups = group_nodes(reports);

@@ -1,11 +1,11 @@
 #include "cli/node_reports.hpp"
 #include "cli/report.hpp"
+#include "host/process.hpp"
 #include "profile/catalog.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 
 #include <algorithm>
 
@@ -29,6 +29,7 @@ struct Examination {
 
 Loaded loaded_by(const Launch& launch, const std::string& framework, Installation::Product product)
 {
+  Host& host = launch.host();
   const bool is_cuda = product == Installation::Product::cuda;
   for (const Simulation& simulation : launch.facts().simulations) {
     for (const Object* object : simulation.objects()) {
@@ -39,8 +40,9 @@ Loaded loaded_by(const Launch& launch, const std::string& framework, Installatio
         continue;
       }
       for (const Installation* each : launch.discovery().at(
-               root_of_library_directory(dir_name(object->real_path)), Source::profile)) {
-        if (each->product == product && is_same_file(each->library(soname), object->path)) {
+               root_of_library_directory(host, dir_name(object->real_path)), Source::profile)) {
+        if (each->product == product
+            && host.is_same_file(each->library(host, soname), object->path)) {
           return {object->real_path, each->version};
         }
       }
@@ -50,13 +52,13 @@ Loaded loaded_by(const Launch& launch, const std::string& framework, Installatio
   return {};
 }
 
-Version nvcc_version(const Examination& exam)
+Version nvcc_version(Host& host, const Examination& exam)
 {
-  Version version = tool_version(exam.nvcc);
+  Version version = tool_version(host, exam.nvcc);
   // A distribution's nvcc, like the view's, is a script that starts the real one.
   for (const std::string& word :
-       words(version ? "" : read_file(exam.nvcc, 4096).value_or(""), " \n'\"")) {
-    version = !version && word.ends_with("/nvcc") ? tool_version(word) : version;
+       words(version ? "" : host.read_file(exam.nvcc, 4096).value_or(""), " \n'\"")) {
+    version = !version && word.ends_with("/nvcc") ? tool_version(host, word) : version;
   }
   return version;
 }
@@ -75,18 +77,18 @@ Value loaded_json(const Launch& launch, const std::string& framework)
   return both;
 }
 
-std::string node_name()
+std::string node_name(Host& host)
 {
-  const std::string node = Environment().text("SLURMD_NODENAME");
-  return node.empty() ? Machine::read().host : node;
+  const std::string node = host.environment().text("SLURMD_NODENAME");
+  return node.empty() ? Machine::read(host).name : node;
 }
 
-std::string as_json(const Examination& exam)
+std::string as_json(Host& host, const Examination& exam)
 {
   const Facts& facts = exam.launch.facts();
   Value report = report_json(facts, exam.findings);
 
-  report.set("host", node_name())
+  report.set("host", node_name(host))
       .set("kernel_module", Value::or_null(facts.machine.kernel_module.text()));
   add_probe_json(report, exam.launch.smoke_answer().report);
   Value installations = Value::array();
@@ -104,7 +106,7 @@ std::string as_json(const Examination& exam)
           .set("nvcc", exam.nvcc.empty()
                            ? Value()
                            : Value::table()
-                                 .set("version", Value::or_null(nvcc_version(exam).text()))
+                                 .set("version", Value::or_null(nvcc_version(host, exam).text()))
                                  .set("path", exam.nvcc))
           .set("python", facts.target.python ? facts.target.python->executable : Value())
           .set("frameworks", frameworks)
@@ -143,13 +145,13 @@ std::vector<Strings> driver_rows(const Examination& exam)
   return rows;
 }
 
-std::vector<Strings> installation_rows(const Examination& exam)
+std::vector<Strings> installation_rows(Host& host, const Examination& exam)
 {
   const Toolchain* toolchain = exam.launch.facts().toolchain();
   std::vector<Strings> rows;
   for (const Installation* each : exam.installations) {
     const auto is_it = [&](const Installation* part) {
-      return is_same_file(part->libraries.begin()->second, each->libraries.begin()->second);
+      return host.is_same_file(part->libraries.begin()->second, each->libraries.begin()->second);
     };
     const std::vector<const Installation*> parts =
         toolchain ? toolchain->parts() : std::vector<const Installation*>();
@@ -163,6 +165,7 @@ std::vector<Strings> installation_rows(const Examination& exam)
 
 std::string what_loads(const Launch& launch, const Framework& framework)
 {
+  Host& host = launch.host();
   const Loaded cuda = loaded_by(launch, framework.name, Installation::Product::cuda);
   const Loaded cudnn = loaded_by(launch, framework.name, Installation::Product::cudnn);
   if (cuda.path.empty()) {
@@ -170,7 +173,7 @@ std::string what_loads(const Launch& launch, const Framework& framework)
   }
   return sformat("CUDA {}{} from {}", cuda.version.text(),
                  cudnn.path.empty() ? "" : ", cuDNN " + cudnn.version.text(),
-                 root_of_library_directory(dir_name(cuda.path)));
+                 root_of_library_directory(host, dir_name(cuda.path)));
 }
 
 std::vector<Strings> framework_rows(const Examination& exam)
@@ -186,13 +189,13 @@ std::vector<Strings> framework_rows(const Examination& exam)
   return rows;
 }
 
-std::string as_text(const Examination& exam)
+std::string as_text(Host& host, const Examination& exam)
 {
   const Palette palette(Stream::out);
   const std::optional<Python>& python = exam.launch.facts().target.python;
   std::vector<Strings> compiler;
   if (!exam.nvcc.empty()) {
-    const Version version = nvcc_version(exam);
+    const Version version = nvcc_version(host, exam);
     compiler.push_back({version ? "CUDA " + version.text() : "unknown", exam.nvcc});
   }
   std::string text =
@@ -200,7 +203,7 @@ std::string as_text(const Examination& exam)
               "what nvidia-smi shows: the newest CUDA that it can run, not one that is installed",
               driver_rows(exam))
       + section(palette, "Installations", "libraries on this disk; any number can lie side by side",
-                installation_rows(exam))
+                installation_rows(host, exam))
       + section(
           palette, "nvcc on PATH",
           "what `nvcc --version` shows: it compiles your own code, and no framework runs on it",
@@ -216,15 +219,15 @@ std::string as_text(const Examination& exam)
          + render_verdict(exam.findings, palette);
 }
 
-int examine(const Options& options)
+int examine(Host& host, const Options& options)
 {
-  LaunchRequest request = request_from(options);
+  LaunchRequest request = request_from(host, options);
   request.may_lack_python = true;
   // A project with several profiles and no default is no reason not to look at the machine.
-  if (request.profile.empty() && Catalog(Project::find()).default_name().empty()) {
+  if (request.profile.empty() && Catalog(host, Project::find(host)).default_name().empty()) {
     request.profile = "auto";
   }
-  Launch launch(request);
+  Launch launch(host, request);
   launch.prepare();
   Findings findings = launch.verify();
   const Facts& facts = launch.facts();
@@ -236,8 +239,8 @@ int examine(const Options& options)
   }
 
   Launch bare(
-      {.command = facts.target.python ? Strings{facts.target.python->executable} : Strings(),
-       .is_ambient = true});
+      host, {.command = facts.target.python ? Strings{facts.target.python->executable} : Strings(),
+             .is_ambient = true});
   Findings bare_findings = bare.verify();
   std::erase_if(bare_findings, [&](const Finding& finding) {
     return finding.severity == Severity::note || has_code(findings, finding.code);
@@ -250,28 +253,28 @@ int examine(const Options& options)
                          findings,
                          bare_findings,
                          launch.discovery().all(roots),
-                         find_program("nvcc", {})};
-  print(options.json ? mark_with_rank(as_json(exam)) : as_text(exam));
+                         find_program(host, "nvcc", host.environment())};
+  print(options.json ? mark_with_rank(host, as_json(host, exam)) : as_text(host, exam));
   return status_of(findings);
 }
 
 } // namespace
 
-int command_doctor(const Options& options)
+int command_doctor(Host& host, const Options& options)
 {
   if (!options.files.empty()) {
-    return command_compare(options);
+    return command_compare(host, options);
   }
   try {
-    return examine(options);
+    return examine(host, options);
   } catch (const Error& error) {
     // A node that said nothing would pass for one that agrees with the rest.
     if (options.json) {
       const Findings findings{
           {Code::unverified, Severity::error, error.what(), Fix::by_hand(error.fix())}};
-      print(mark_with_rank(to_json(report_json({}, findings)
-                                       .set("host", node_name())
-                                       .set("findings", findings_json(findings)))));
+      print(mark_with_rank(host, to_json(report_json({}, findings)
+                                             .set("host", node_name(host))
+                                             .set("findings", findings_json(findings)))));
     }
     throw;
   }

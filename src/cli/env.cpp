@@ -38,10 +38,10 @@ Environment::Changes additions(Environment::Changes changes, const Environment& 
 
 } // namespace
 
-int command_env(const Options& options)
+int command_env(Host& host, const Options& options)
 {
   const std::string format = options.json ? "json" : options.format;
-  Launch launch(request_from(options));
+  Launch launch(host, request_from(host, options));
   launch.prepare();
   const Facts& facts = launch.facts();
   const Findings findings = launch.verify_toolchain();

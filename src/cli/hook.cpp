@@ -3,11 +3,11 @@
 #include "shell/hook.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "host/directories.hpp"
+#include "host/host.hpp"
 #include "launch/activation.hpp"
 #include "shell/shell.hpp"
-#include "util/directories.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <unistd.h>
@@ -49,28 +49,28 @@ std::string evaluating_shell(const Options& options, std::string_view command)
 
 } // namespace
 
-int command_hook(const Options& options)
+int command_hook(Host& host, const Options& options)
 {
   if (options.prompt) {
-    return emit(update_at_prompt(), options.shell);
+    return emit(update_at_prompt(host), options.shell);
   }
   print(hook_script(options.shell, own_executable()));
   return k_exit_ok;
 }
 
-int command_activate(const Options& options)
+int command_activate(Host& host, const Options& options)
 {
   const std::string shell = evaluating_shell(options, "activate");
-  return emit(activate(options.profile), shell);
+  return emit(activate(host, options.profile), shell);
 }
 
-int command_deactivate(const Options& options)
+int command_deactivate(Host& host, const Options& options)
 {
   const std::string shell = evaluating_shell(options, "deactivate");
-  return emit(deactivate(), shell);
+  return emit(deactivate(host), shell);
 }
 
-int command_completions(const Options& options)
+int command_completions(Host& /*host*/, const Options& options)
 {
   print(completion_script(options.shell));
   return k_exit_ok;

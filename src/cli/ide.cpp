@@ -1,5 +1,5 @@
 #include "cli/report.hpp"
-#include "util/directories.hpp"
+#include "host/directories.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
@@ -33,9 +33,9 @@ std::string unique_name(const Launch& launch, const Python& python)
                  digest(place + "\n" + profile).substr(0, 8));
 }
 
-std::string data_directory()
+std::string data_directory(Host& host)
 {
-  std::string data = data_home();
+  std::string data = data_home(host);
   if (data.empty()) {
     throw failure("there is no home directory to write to", "set HOME or XDG_DATA_HOME");
   }
@@ -44,17 +44,18 @@ std::string data_directory()
 
 void install_kernel(const Launch& launch, const Python& python, const Options& options)
 {
-  const std::string jupyter = Environment().text("JUPYTER_DATA_DIR");
+  Host& host = launch.host();
+  const std::string jupyter = host.environment().text("JUPYTER_DATA_DIR");
   const std::string directory =
       options.output.empty()
-          ? sformat("{}/kernels/{}", jupyter.empty() ? data_directory() + "/jupyter" : jupyter,
+          ? sformat("{}/kernels/{}", jupyter.empty() ? data_directory(host) + "/jupyter" : jupyter,
                     unique_name(launch, python))
           : options.output;
   const std::string title = sformat("{} (cuenv {})",
                                     launch.project() ? base_name(launch.project()->directory)
                                                      : "Python " + python.version,
                                     launch.facts().profile.name);
-  if (const auto old = read_file(directory + "/kernel.json"); old && !has(*old, "(cuenv ")) {
+  if (const auto old = host.read_file(directory + "/kernel.json"); old && !has(*old, "(cuenv ")) {
     throw bad_input(directory + " holds a kernel that cuenv did not write",
                     "choose another place with --output");
   }
@@ -67,7 +68,7 @@ void install_kernel(const Launch& launch, const Python& python, const Options& o
                          .set("language", "python")
                          .set("metadata", Value::table().set("debugger", true))));
   print(sformat("installed the kernel \"{}\" in {}\n", title, directory));
-  if (python.package_directory("ipykernel").empty()) {
+  if (python.package_directory(host, "ipykernel").empty()) {
     print_message(sformat("cuenv: warning: it will not start until you run `{}`\n",
                           shell_words(pip_install(launch.facts(), {"ipykernel"}))));
   }
@@ -75,14 +76,16 @@ void install_kernel(const Launch& launch, const Python& python, const Options& o
 
 void write_wrapper(const Launch& launch, const Python& python, const Options& options)
 {
+  Host& host = launch.host();
   const std::string home = launch.project() ? launch.project()->directory + "/.cuenv" : "";
-  std::string path = absolute_path(options.output);
+  std::string path = host.absolute_path(options.output);
   if (options.output.empty()) {
-    path = home.empty() ? sformat("{}/cuenv/ide/{}/bin/python", data_directory(),
+    path = home.empty() ? sformat("{}/cuenv/ide/{}/bin/python", data_directory(host),
                                   unique_name(launch, python))
                         : sformat("{}/{}/bin/python", home, launch.facts().profile.name);
   }
-  if (journal::entry(path).exists() && read_file(path, k_wrapper_head.size()) != k_wrapper_head) {
+  if (host.journal().entry(path).exists()
+      && host.read_file(path, k_wrapper_head.size()) != k_wrapper_head) {
     throw bad_input(path + " exists, and cuenv did not write it",
                     "choose another place with --output");
   }
@@ -90,7 +93,7 @@ void write_wrapper(const Launch& launch, const Python& python, const Options& op
       path,
       sformat("{}exec {} \"$@\"\n", k_wrapper_head, shell_words(launcher(launch, python, options))),
       {.executable = true});
-  if (is_within(path, home) && !exists(home + "/.gitignore")) {
+  if (is_within(path, home) && !host.exists(home + "/.gitignore")) {
     write_file(home + "/.gitignore", "*\n");
   }
   print(path + "\n");
@@ -99,9 +102,9 @@ void write_wrapper(const Launch& launch, const Python& python, const Options& op
 
 } // namespace
 
-int command_ide(const Options& options)
+int command_ide(Host& host, const Options& options)
 {
-  const Launch launch(request_from(options));
+  const Launch launch(host, request_from(host, options));
   const std::optional<Python>& python = launch.facts().target.python;
   if (!python) {
     throw bad_input("there is no Python here",

@@ -9,17 +9,17 @@ namespace cuenv {
 namespace {
 
 // The project's own environment goes before one that merely happens to be active.
-std::string project_python(const Environment& environment)
+std::string project_python(Host& host, const Environment& environment)
 {
-  std::string usual = default_python({}, working_directory(), environment);
-  if (is_within(usual, working_directory())) {
+  std::string usual = default_python(host, {}, host.working_directory(), environment);
+  if (is_within(usual, host.working_directory())) {
     return usual;
   }
   const bool is_active = !environment.text("VIRTUAL_ENV").empty()
                          || (!environment.text("CONDA_PREFIX").empty()
                              && environment.text("CONDA_DEFAULT_ENV") != "base");
   for (const char* name : {".venv", "venv", "env", ".conda", ".pixi/envs/default"}) {
-    if (std::string python = interpreter_in(path_join(working_directory(), name));
+    if (std::string python = interpreter_in(host, path_join(host.working_directory(), name));
         !python.empty() && !is_active) {
       return python;
     }
@@ -51,8 +51,8 @@ std::string pin_for(const Framework& framework, const Catalog& catalog,
   return text;
 }
 
-std::string keys_for(const Target& target, const std::string& base, const Catalog& catalog,
-                     const Environment& environment)
+std::string keys_for(Host& host, const Target& target, const std::string& base,
+                     const Catalog& catalog, const Environment& environment)
 {
   std::string text = base.empty() ? "" : sformat("extends = {}\n", toml_string(base));
   const Framework* leader = nullptr;
@@ -76,24 +76,24 @@ std::string keys_for(const Target& target, const std::string& base, const Catalo
   }
   // A path outside the project would be wrong on a colleague's machine.
   const std::string prefix = target.python ? target.python->prefix : "";
-  if (is_within(prefix, working_directory()) && prefix != working_directory()
-      && working_directory() != "/" && !has(prefix, ":")) {
+  if (is_within(prefix, host.working_directory()) && prefix != host.working_directory()
+      && host.working_directory() != "/" && !has(prefix, ":")) {
     text += sformat("python = {} # its bin/ leads PATH\n",
-                    toml_string(prefix.substr(working_directory().size() + 1)));
+                    toml_string(prefix.substr(host.working_directory().size() + 1)));
   }
   return text + "# gpu = \"optional\" # to run on machines with no GPU too\n";
 }
 
 } // namespace
 
-int command_init(const Options& options)
+int command_init(Host& host, const Options& options)
 {
-  const std::string path = path_join(working_directory(), k_project_file);
-  if (journal::entry(path).exists()) {
+  const std::string path = path_join(host.working_directory(), k_project_file);
+  if (host.journal().entry(path).exists()) {
     throw bad_input(path + " already exists", "edit it, or remove it to start again");
   }
-  const Environment environment = undo_changes({});
-  const Catalog catalog(std::nullopt);
+  const Environment environment = undo_changes(host.environment());
+  const Catalog catalog(host, std::nullopt);
   // A known profile is built upon; any other name is the new profile's own.
   const bool is_known = contains(catalog.names(), options.profile);
   if (!is_known && !options.profile.empty()
@@ -102,13 +102,14 @@ int command_init(const Options& options)
     catalog.resolve(options.profile, environment); // throws, with the suggestion
   }
   const std::string name = is_known || options.profile.empty() ? "main" : options.profile;
-  const Target target = find_target({.default_python = project_python(environment)}, environment);
+  const Target target =
+      find_target(host, {.default_python = project_python(host, environment)}, environment);
   const std::string text =
       sformat("# The CUDA that this project runs on. Commit this file and cuenv.lock.\n"
               "# Keys for one machine go in cuenv.local.toml.\nversion = 1\ndefault = "
               "{}\n\n[profiles.{}]\n{}",
               toml_string(name), toml_key(name),
-              keys_for(target, is_known ? options.profile : "", catalog, environment));
+              keys_for(host, target, is_known ? options.profile : "", catalog, environment));
   write_file(path, text, {.replace = false});
   print(sformat("wrote {}:\n\n{}\nnext: `cuenv install`, then `cuenv lock`\n", path, text));
   return k_exit_ok;

@@ -29,7 +29,7 @@ void mark(Marked& library, const char* word, const Finding& finding, Findings& f
   findings.push_back(finding);
 }
 
-std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& findings)
+std::vector<Marked> cuda_libraries_of(Host& host, const RunningProcess& process, Findings& findings)
 {
   std::vector<Marked> marked;
   for (const auto& [path, is_deleted] : process.libraries) {
@@ -49,7 +49,7 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
       continue;
     }
     if (is_pinned(path) && !process.view.empty()
-        && !is_same_build(path_join(process.view, ElfFile::open(path)->soname), path)) {
+        && !is_same_build(host, path_join(process.view, ElfFile::open(host, path)->soname), path)) {
       mark(library, "foreign",
            {Code::foreign_library, Severity::warning,
             path + " is not of the toolchain that the job was started on",
@@ -60,7 +60,7 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
       if (!other.is_deleted && other.path != path && !is_private_copy(other.path)
           && component_of(path) && component_of(other.path) == component_of(path)
           && version_suffix(other.path)[0] == version_suffix(path)[0]
-          && are_from_two_releases(path, other.path)) {
+          && are_from_two_releases(host, path, other.path)) {
         mark(library, "mixed",
              {Code::mixed_libraries, Severity::warning,
               sformat("{} and {} are from two releases", std::min(path, other.path),
@@ -74,10 +74,10 @@ std::vector<Marked> cuda_libraries_of(const RunningProcess& process, Findings& f
   return marked;
 }
 
-Inspected inspect(const RunningProcess& process, const std::vector<GpuUse>& gpus,
+Inspected inspect(Host& host, const RunningProcess& process, const std::vector<GpuUse>& gpus,
                   Findings& findings)
 {
-  Inspected inspected{.process = &process, .libraries = cuda_libraries_of(process, findings)};
+  Inspected inspected{.process = &process, .libraries = cuda_libraries_of(host, process, findings)};
   for (const std::string& name : framework_names()) {
     const auto is_its = [&](const MappedLibrary& library) {
       const std::string stem = library_stem(library.path);
@@ -211,7 +211,7 @@ std::string as_text(const std::vector<Inspected>& all, const std::vector<GpuUse>
 
 } // namespace
 
-int command_inspect(const Options& options)
+int command_inspect(Host& host, const Options& options)
 {
   const int64_t pid = parse_integer(options.subject).value_or(0);
   if (pid <= 0 || pid > INT32_MAX) {
@@ -219,19 +219,20 @@ int command_inspect(const Options& options)
                     "find the job's with `ps -u \"$USER\"`");
   }
   const std::vector<RunningProcess> tree = process_tree(pid);
-  const ProbeReport nvml =
-      ProbeReport::parse(run_probe({.options = {probe::k_option_usage}, .timeout_seconds = 20}));
+  const ProbeReport nvml = ProbeReport::parse(run_probe(host, {.options = {probe::k_option_usage},
+                                                               .environment = host.environment(),
+                                                               .timeout_seconds = 20}));
   Findings findings;
   std::vector<Inspected> all;
   all.reserve(tree.size());
   for (const RunningProcess& process : tree) {
-    all.push_back(inspect(process, nvml.uses, findings));
+    all.push_back(inspect(host, process, nvml.uses, findings));
   }
   const bool lists_all = std::all_of(nvml.uses.begin(), nvml.uses.end(),
                                      [](const GpuUse& gpu) { return gpu.lists_processes; });
-  const Verdict verdict =
-      judge(pid, all, !nvml.uses.empty() && lists_all && has_host_pids() && !Machine::read().is_wsl,
-            findings);
+  const Verdict verdict = judge(
+      pid, all, !nvml.uses.empty() && lists_all && has_host_pids() && !Machine::read(host).is_wsl,
+      findings);
   sort_findings(findings);
   print(options.json ? as_json(all, nvml.uses, verdict, findings)
                      : as_text(all, nvml.uses, verdict, findings));

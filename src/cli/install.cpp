@@ -28,10 +28,10 @@ std::optional<int> settled(const Launch& launch)
   return k_exit_ok;
 }
 
-std::string licence_line(const std::string& root)
+std::string licence_line(Host& host, const std::string& root)
 {
-  Strings copies = glob(root, "nvidia_cuda_runtime*.dist-info/[Ll][Ii][Cc]*");
-  append(copies, glob(root, "*EULA*"));
+  Strings copies = host.glob(root, "nvidia_cuda_runtime*.dist-info/[Ll][Ii][Cc]*");
+  append(copies, host.glob(root, "*EULA*"));
   return sformat("NVIDIA's licences apply: {}https://docs.nvidia.com/cuda/eula/ and, for cuDNN, "
                  "https://docs.nvidia.com/deeplearning/cudnn/\n",
                  copies.empty() ? "" : copies[0] + ", ");
@@ -39,20 +39,20 @@ std::string licence_line(const std::string& root)
 
 } // namespace
 
-int command_install(const Options& options)
+int command_install(Host& host, const Options& options)
 {
-  LaunchRequest request = request_from(options);
+  LaunchRequest request = request_from(host, options);
   request.may_lack_python = true;
-  if (const std::optional<int> status = settled(Launch(request))) {
+  if (const std::optional<int> status = settled(Launch(host, request))) {
     return *status;
   }
   Descriptor turn;
-  if (!options.dry_run && !(turn = lock_store(false))) {
+  if (!options.dry_run && !(turn = lock_store(host, false))) {
     print_message("cuenv: waiting for another install\n");
-    turn = lock_store(true);
+    turn = lock_store(host, true);
   }
-  journal::forget(); // another install may have ended meanwhile
-  const Launch launch(request);
+  Host locked = host.anew(); // another install may have ended meanwhile
+  const Launch launch(locked, request);
   if (const std::optional<int> status = settled(launch)) {
     return *status;
   }
@@ -63,18 +63,20 @@ int command_install(const Options& options)
   }
   if (options.dry_run) {
     for (const Strings& command : install_commands(provision.recipe, provision.installers,
-                                                   store_directory() + "/.partial-XXXXXX")) {
+                                                   store_directory(locked) + "/.partial-XXXXXX")) {
       print(shell_words(command) + "\n");
     }
     return k_exit_ok;
   }
   print_message(sformat("cuenv: installing CUDA {} for profile {} into {}\n",
                         provision.recipe.cuda.text(), launch.facts().profile.name,
-                        store_directory()));
+                        store_directory(locked)));
   const std::string root = carry_out(provision, launch);
-  print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)), licence_line(root)));
+  print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
+                licence_line(locked, root)));
 
-  const Launch after(request);
+  Host installed = host.anew();
+  const Launch after(installed, request);
   if (const Toolchain* toolchain = after.facts().toolchain()) {
     print(sformat("profile {} now uses {}\n", after.facts().profile.name, describe(*toolchain)));
   }

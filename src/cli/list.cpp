@@ -29,12 +29,12 @@ std::vector<Listed> profiles_in(const Catalog& catalog, const Environment& envir
   return profiles;
 }
 
-uint64_t size_of(const Installation& installation)
+uint64_t size_of(Host& host, const Installation& installation)
 {
   std::set<uint64_t> counted;
   uint64_t total = 0;
   for (const auto& library : installation.libraries) {
-    const Stamp& stamp = journal::target(library.second);
+    const Stamp& stamp = host.journal().target(library.second);
     total += counted.insert(stamp.inode).second ? stamp.size : 0;
   }
   return total;
@@ -45,7 +45,8 @@ std::string pin_text(const std::optional<VersionSpec>& spec)
   return spec ? spec->text() : "";
 }
 
-std::string as_json(const std::vector<Listed>& profiles, const std::string& default_name,
+std::string as_json(Host& host, const std::vector<Listed>& profiles,
+                    const std::string& default_name,
                     const std::vector<const Installation*>& installations)
 {
   Value listed = Value::array();
@@ -60,13 +61,14 @@ std::string as_json(const std::vector<Listed>& profiles, const std::string& defa
   }
   Value found = Value::array();
   for (const Installation* installation : installations) {
-    found.add(installation_json(*installation).set("size", size_of(*installation)));
+    found.add(installation_json(*installation).set("size", size_of(host, *installation)));
   }
   return to_json(
       Value::table().set("schema", k_schema).set("profiles", listed).set("installations", found));
 }
 
-std::string as_text(const std::vector<Listed>& profiles, const std::string& default_name,
+std::string as_text(Host& host, const std::vector<Listed>& profiles,
+                    const std::string& default_name,
                     const std::vector<const Installation*>& installations)
 {
   const Palette palette(Stream::out);
@@ -84,7 +86,8 @@ std::string as_text(const std::vector<Listed>& profiles, const std::string& defa
   for (const Installation* each : installations) {
     found.push_back({sformat("{} {}", title_of(each->product), each->version.text())
                          + (each->built_for ? " for CUDA " + each->built_for.text() : ""),
-                     human_size(size_of(*each)), std::string(name_of(each->source)), each->root});
+                     human_size(size_of(host, *each)), std::string(name_of(each->source)),
+                     each->root});
   }
   return sformat("{}\n{}\n{}\n{}", palette.bold("Profiles"), table(rows),
                  palette.bold("Installations"),
@@ -93,15 +96,15 @@ std::string as_text(const std::vector<Listed>& profiles, const std::string& defa
 
 } // namespace
 
-int command_list(const Options& options)
+int command_list(Host& host, const Options& options)
 {
-  const std::optional<Project> project = Project::find();
-  const Catalog catalog(project);
+  const std::optional<Project> project = Project::find(host);
+  const Catalog catalog(host, project);
   if (options.names) {
     print(join(catalog.names(), "\n") + "\n");
     return k_exit_ok;
   }
-  const Environment environment = undo_changes({});
+  const Environment environment = undo_changes(host.environment());
   const std::vector<Listed> profiles = profiles_in(catalog, environment);
   const std::string default_name = catalog.default_name();
 
@@ -112,14 +115,16 @@ int command_list(const Options& options)
     chosen = listed.entry.name == default_name ? listed.profile : chosen;
   }
   std::erase(roots, "");
-  const std::string python = default_python(chosen, project ? project->directory : "", environment);
-  Discovery discovery(environment, python.empty() ? Strings()
-                                                  : Python::at(python, {.skips_first_entry = true},
-                                                               environment, working_directory())
-                                                        .library_roots());
+  const std::string python =
+      default_python(host, chosen, project ? project->directory : "", environment);
+  Discovery discovery(host, environment,
+                      python.empty() ? Strings()
+                                     : Python::at(host, python, {.skips_first_entry = true},
+                                                  environment, host.working_directory())
+                                           .library_roots(host));
   const std::vector<const Installation*> installations = discovery.all(roots);
-  print(options.json ? as_json(profiles, default_name, installations)
-                     : as_text(profiles, default_name, installations));
+  print(options.json ? as_json(host, profiles, default_name, installations)
+                     : as_text(host, profiles, default_name, installations));
   return k_exit_ok;
 }
 

@@ -10,6 +10,7 @@ namespace {
 // The toolchain as it is now, for a lock that is being written.
 std::optional<LockEntry> current_entry(const Launch& launch, Findings& findings)
 {
+  Host& host = launch.host();
   const Facts& facts = launch.facts();
   findings = launch.verify_toolchain();
   std::erase_if(findings, [](const Finding& finding) { return finding.code == Code::lock_drift; });
@@ -26,7 +27,7 @@ std::optional<LockEntry> current_entry(const Launch& launch, Findings& findings)
   }
   for (const Installation* part : facts.toolchain()->parts()) {
     for (const auto& [name, path] : part->libraries) {
-      if (const auto file = ElfFile::open(path);
+      if (const auto file = ElfFile::open(host, path);
           !file->is_sound() && file->condition != ElfFile::Condition::other_class) {
         findings.push_back({Code::damaged_library, Severity::error,
                             sformat("{} cannot be locked: {}", path, file->problem),
@@ -35,25 +36,25 @@ std::optional<LockEntry> current_entry(const Launch& launch, Findings& findings)
       }
     }
   }
-  return LockEntry::of(*facts.toolchain());
+  return LockEntry::of(host, *facts.toolchain());
 }
 
-void save(const Project& project, const Lock& lock)
+void save(Host& host, const Project& project, const Lock& lock)
 {
-  const bool was_allowed = is_allowed(project);
+  const bool was_allowed = is_allowed(host, project);
   const std::string path = path_join(project.directory, k_lock_file);
   const std::string text = lock.text();
   const ProjectFile* old = project.file(k_lock_file);
   if (old && old->content == text) {
     return;
   }
-  write_file(real_path(path), text);
+  write_file(host.real_path(path), text);
   // The user has just written it, so there is nothing new to approve.
   if (was_allowed) {
     Project locked = project;
     std::erase_if(locked.files, [&](const ProjectFile& file) { return file.path == path; });
     locked.files.push_back({path, text});
-    allow(locked);
+    allow(host, locked);
   }
 }
 
@@ -72,10 +73,10 @@ int report(const Options& options, Findings& findings, const std::string& summar
 
 } // namespace
 
-int command_lock(const Options& options)
+int command_lock(Host& host, const Options& options)
 {
-  const Project project = Project::expect();
-  const Catalog catalog(project);
+  const Project project = Project::expect(host);
+  const Catalog catalog(host, project);
   const ProjectFile* file = project.file(k_lock_file);
   Lock lock = file ? Lock::parse(file->content, file->path) : Lock();
   const std::string main_name = options.profile.empty() ? catalog.default_name() : options.profile;
@@ -87,11 +88,11 @@ int command_lock(const Options& options)
   Findings all;
   std::string summary;
   for (const std::string& name : names) {
-    const Launch launch({.profile = name,
-                         .ignores_lock = options.update && !options.check,
-                         .may_lack_python = options.check,
-                         .project = project,
-                         .finds_project = false});
+    const Launch launch(host, {.profile = name,
+                               .ignores_lock = options.update && !options.check,
+                               .may_lack_python = options.check,
+                               .project = project,
+                               .finds_project = false});
     Findings findings;
     const std::optional<LockEntry> entry = current_entry(launch, findings);
     if (options.check && entry && lock.find(name)) {
@@ -120,7 +121,7 @@ int command_lock(const Options& options)
     if (options.update && options.profile.empty()) {
       lock.keep_only(catalog.names());
     }
-    save(project, lock);
+    save(host, project, lock);
   }
   return report(options, all, summary);
 }

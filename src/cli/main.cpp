@@ -2,6 +2,8 @@
 #include "cli/output.hpp"
 #include "util/error.hpp"
 
+#include <cstdlib>
+
 namespace cuenv {
 namespace {
 
@@ -25,7 +27,9 @@ int main(int argc, char** argv)
   using namespace cuenv;
   const bool stands_in = argc > 1 && is_one_of(argv[1], {"run", "trace"});
   try {
-    return dispatch({argv + (argc > 0 ? 1 : 0), argv + argc});
+    Host host = Host::of_this_process();
+    // exit leaves the host standing: unmapping its hundreds of files would be wasted time.
+    std::exit(dispatch(host, {argv + (argc > 0 ? 1 : 0), argv + argc}));
   } catch (const Error& error) {
     print_error(error.what(), error.fix());
     return status_for(error.kind(), stands_in);

@@ -1,15 +1,15 @@
 #include "cli/node_reports.hpp"
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 
-std::string mark_with_rank(const std::string& json)
+std::string mark_with_rank(Host& host, const std::string& json)
 {
   for (const char* name : {"OMPI_COMM_WORLD_RANK", "PMI_RANK", "SLURM_PROCID"}) {
-    if (const std::optional<int64_t> rank = parse_integer(Environment().text(name))) {
+    if (const std::optional<int64_t> rank = parse_integer(host.environment().text(name))) {
       return replace_all(json, "\n",
                          replace_all(replace_all(sformat("{:b}\n", *rank), "0", " "), "1", "\t"));
     }

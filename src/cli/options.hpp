@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "util/text.hpp"
 
 namespace cuenv {
@@ -41,29 +42,29 @@ constexpr int k_exit_not_executable = 126;
 constexpr int k_exit_not_found = 127;
 
 // Parses the command line and runs the command that it names. Returns the exit status.
-int dispatch(const Strings& arguments);
+int dispatch(Host& host, const Strings& arguments);
 
 // The commands, one to a file.
-int command_run(const Options& options);
-int command_check(const Options& options);
-int command_smoke(const Options& options);
-int command_doctor(const Options& options);
-int command_list(const Options& options);
-int command_env(const Options& options);
-int command_init(const Options& options);
-int command_install(const Options& options);
-int command_lock(const Options& options);
-int command_uninstall(const Options& options);
-int command_clean(const Options& options);
-int command_hook(const Options& options);
-int command_activate(const Options& options);
-int command_deactivate(const Options& options);
-int command_completions(const Options& options);
-int command_allow(const Options& options);
-int command_deny(const Options& options);
-int command_ide(const Options& options);
-int command_compare(const Options& options);
-int command_trace(const Options& options);
-int command_inspect(const Options& options);
+int command_run(Host& host, const Options& options);
+int command_check(Host& host, const Options& options);
+int command_smoke(Host& host, const Options& options);
+int command_doctor(Host& host, const Options& options);
+int command_list(Host& host, const Options& options);
+int command_env(Host& host, const Options& options);
+int command_init(Host& host, const Options& options);
+int command_install(Host& host, const Options& options);
+int command_lock(Host& host, const Options& options);
+int command_uninstall(Host& host, const Options& options);
+int command_clean(Host& host, const Options& options);
+int command_hook(Host& host, const Options& options);
+int command_activate(Host& host, const Options& options);
+int command_deactivate(Host& host, const Options& options);
+int command_completions(Host& host, const Options& options);
+int command_allow(Host& host, const Options& options);
+int command_deny(Host& host, const Options& options);
+int command_ide(Host& host, const Options& options);
+int command_compare(Host& host, const Options& options);
+int command_trace(Host& host, const Options& options);
+int command_inspect(Host& host, const Options& options);
 
 } // namespace cuenv

@@ -39,7 +39,7 @@ Value part_json(const Installation* part)
 
 } // namespace
 
-LaunchRequest request_from(const Options& options)
+LaunchRequest request_from(Host& host, const Options& options)
 {
   if (options.ambient && !options.profile.empty()) {
     throw bad_input("--ambient takes no profile", "leave one of the two out");
@@ -49,7 +49,8 @@ LaunchRequest request_from(const Options& options)
           .gpu = mode_named<GpuMode>(gpu_mode_names(), options.gpu),
           .isolation = mode_named<Isolation>(isolation_names(), options.isolation),
           .is_ambient = options.ambient,
-          .project = Project::at(options.project.empty() ? "" : real_path(options.project)),
+          .project =
+              Project::at(host, options.project.empty() ? "" : host.real_path(options.project)),
           .finds_project = options.project.empty()};
 }
 

@@ -2,6 +2,7 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "host/host.hpp"
 #include "launch/launch.hpp"
 
 // The parts that several commands' reports share.
@@ -10,7 +11,7 @@ namespace cuenv {
 
 constexpr int k_schema = 1;
 
-LaunchRequest request_from(const Options& options);
+LaunchRequest request_from(Host& host, const Options& options);
 
 // `schema`, `ok`, `profile`, `cuda` and `cudnn`.
 Value report_json(const Facts& facts, const Findings& findings);

@@ -1,14 +1,14 @@
 #include "cli/report.hpp"
+#include "host/process.hpp"
 #include "launch/cache.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 
 namespace cuenv {
 namespace {
 
-Answer decide(const Options& options, const Palette& palette, const LaunchCache& cache)
+Answer decide(Host& host, const Options& options, const Palette& palette, const LaunchCache& cache)
 {
-  Launch launch(request_from(options));
+  Launch launch(host, request_from(host, options));
   launch.prepare();
   Findings findings = launch.verify();
   const Facts& facts = launch.facts();
@@ -39,21 +39,22 @@ Answer decide(const Options& options, const Palette& palette, const LaunchCache&
 
 } // namespace
 
-int command_run(const Options& options)
+int command_run(Host& host, const Options& options)
 {
   const Palette palette(Stream::err);
-  const LaunchCache cache({"run", options.profile, options.project, options.gpu, options.isolation,
+  const LaunchCache cache(host,
+                          {"run", options.profile, options.project, options.gpu, options.isolation,
                            sformat("{}{}", options.force, palette.is_on())},
                           options.command);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {
-    answer = decide(options, palette, cache);
+    answer = decide(host, options, palette, cache);
   }
   print_message(answer->text);
   if (answer->status != k_exit_ok) {
     return answer->status;
   }
-  Environment environment;
+  Environment environment = host.environment();
   environment.apply(answer->changes);
   exec(answer->program.empty() ? options.command[0] : answer->program, options.command,
        environment);

@@ -17,6 +17,7 @@ bool bears_on_probe(const Finding& finding)
 
 std::string as_json(const Facts& facts, const ProbeReport& probe, const Findings& findings)
 {
+  Host& host = *facts.host;
   Value tests = Value::array();
   for (const ProbeResult& result : probe.results) {
     tests.add(Value::table()
@@ -28,7 +29,7 @@ std::string as_json(const Facts& facts, const ProbeReport& probe, const Findings
   }
   Strings mapped;
   for (const std::string& path : probe.mapped) {
-    mapped.push_back(real_path(path));
+    mapped.push_back(host.real_path(path));
   }
   Value report = report_json(facts, findings);
   add_probe_json(report, probe);
@@ -75,11 +76,11 @@ std::string as_text(const Facts& facts, const ProbeReport& probe, const Findings
 
 } // namespace
 
-int command_smoke(const Options& options)
+int command_smoke(Host& host, const Options& options)
 {
-  LaunchRequest request = request_from(options);
+  LaunchRequest request = request_from(host, options);
   request.gpu = GpuMode::required; // a test that did not run has not passed
-  Launch launch(request);
+  Launch launch(host, request);
   launch.prepare();
   Findings findings = launch.verify();
   std::erase_if(findings, [](const Finding& finding) { return !bears_on_probe(finding); });

@@ -135,9 +135,9 @@ void die_of(int signal)
 
 } // namespace
 
-int command_trace(const Options& options)
+int command_trace(Host& host, const Options& options)
 {
-  Launch launch(request_from(options));
+  Launch launch(host, request_from(host, options));
   launch.prepare();
   const Findings findings = launch.verify();
   print_message(render_for_launch(findings, Palette(Stream::err)));

@@ -3,17 +3,17 @@
 #include "profile/trust.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
+#include "host/host.hpp"
 #include "profile/catalog.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 
-int command_allow(const Options& /*options*/)
+int command_allow(Host& host, const Options& /*options*/)
 {
-  const Project project = Project::expect();
-  const Catalog checked(project);
-  allow(project);
+  const Project project = Project::expect(host);
+  const Catalog checked(host, project);
+  allow(host, project);
   Strings names;
   for (const ProjectFile& file : project.files) {
     names.push_back(base_name(file.path));
@@ -22,13 +22,13 @@ int command_allow(const Options& /*options*/)
   return k_exit_ok;
 }
 
-int command_deny(const Options& /*options*/)
+int command_deny(Host& host, const Options& /*options*/)
 {
   // Trust can be revoked even where the files are unreadable or gone.
-  const std::string found = Project::find_directory();
-  const std::string directory = found.empty() ? working_directory() : found;
-  print(
-      sformat("{} {}\n", directory, deny(directory) ? "is no longer allowed" : "was not allowed"));
+  const std::string found = Project::find_directory(host);
+  const std::string directory = found.empty() ? host.working_directory() : found;
+  print(sformat("{} {}\n", directory,
+                deny(host, directory) ? "is no longer allowed" : "was not allowed"));
   return k_exit_ok;
 }
 

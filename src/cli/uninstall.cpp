@@ -8,28 +8,28 @@ namespace cuenv {
 namespace {
 
 // The stored toolchain that `subject` means: its name, its path, or a profile that uses it.
-std::string toolchain_named(const std::string& subject, const Strings& stored)
+std::string toolchain_named(Host& host, const std::string& subject, const Strings& stored)
 {
   if (contains(stored, subject)) {
     return subject;
   }
   if (has(subject, "/")) {
-    return stored_name_of(subject);
+    return stored_name_of(host, subject);
   }
-  if (subject.empty() || !contains(Catalog(Project::find()).names(), subject)) {
+  if (subject.empty() || !contains(Catalog(host, Project::find(host)).names(), subject)) {
     return {};
   }
-  const Launch launch({.profile = subject, .may_lack_python = true});
+  const Launch launch(host, {.profile = subject, .may_lack_python = true});
   const Toolchain* toolchain = launch.facts().toolchain();
-  return toolchain ? stored_name_of(toolchain->cuda->root) : "";
+  return toolchain ? stored_name_of(host, toolchain->cuda->root) : "";
 }
 
 } // namespace
 
-int command_uninstall(const Options& options)
+int command_uninstall(Host& host, const Options& options)
 {
-  const Strings stored = stored_toolchains();
-  const std::string name = toolchain_named(options.subject, stored);
+  const Strings stored = stored_toolchains(host);
+  const std::string name = toolchain_named(host, options.subject, stored);
   if (!contains(stored, name)) {
     throw bad_input(
         options.subject.empty()
@@ -39,9 +39,9 @@ int command_uninstall(const Options& options)
             ? "there is none to remove"
             : did_you_mean(options.subject, stored) + "it installed: " + join(stored, ", "));
   }
-  const Descriptor turn = lock_store(true);
-  const uint64_t size = disk_usage(path_join(store_directory(), name));
-  remove_from_store(name);
+  const Descriptor turn = lock_store(host, true);
+  const uint64_t size = disk_usage(path_join(store_directory(host), name));
+  remove_from_store(host, name);
   print(sformat("removed {} ({})\n", name, human_size(size)));
   return k_exit_ok;
 }

@@ -2,9 +2,9 @@
 
 #include "command/wrappers.hpp"
 #include "elf/elf_file.hpp"
+#include "host/process.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 
 namespace cuenv {
 namespace {
@@ -13,7 +13,7 @@ constexpr int k_most_steps = 16;
 constexpr size_t k_script_head = 4096;
 
 // The program and the one argument that a script hands itself to.
-Strings interpreter_of(const std::string& path, std::string_view script)
+Strings interpreter_of(Host& host, const std::string& path, std::string_view script)
 {
   if (!script.starts_with("#!")) {
     return {"/bin/sh"};
@@ -25,7 +25,7 @@ Strings interpreter_of(const std::string& path, std::string_view script)
       program == "/bin/sh" && rest.starts_with("'''exec' ")) {
     const std::string_view written = before(after(take_line(rest), " "), " \"$0\" \"$@\"");
     if (has(written, "$(dirname")) {
-      return {path_join(dir_name(real_path(path)),
+      return {path_join(dir_name(host.real_path(path)),
                         trim(written.substr(written.rfind('/') + 1), "'\""))};
     }
     return {std::string(trim(written, "'\""))};
@@ -38,11 +38,12 @@ Strings interpreter_of(const std::string& path, std::string_view script)
   return interpreter;
 }
 
-[[noreturn]] void throw_bad_interpreter(const std::string& script, const std::string& interpreter)
+[[noreturn]] void throw_bad_interpreter(Host& host, const std::string& script,
+                                        const std::string& interpreter)
 {
   const bool is_crlf = interpreter.ends_with('\r');
   throw Error(
-      exists(interpreter) ? Error::Kind::not_executable : Error::Kind::not_found,
+      host.exists(interpreter) ? Error::Kind::not_executable : Error::Kind::not_found,
       sformat("{} names the interpreter {}, which cannot be run", script, trim(interpreter)),
       is_crlf ? "the script has Windows line endings: convert it with dos2unix"
               : "correct its #! line; if a virtual environment was moved, create it again");
@@ -56,10 +57,11 @@ void give_up(Command& command, std::string why)
 }
 
 // Returns the next file in the chain, or nothing where the chain ends.
-std::optional<std::string> step_through_script(const std::string& path, Command& command)
+std::optional<std::string> step_through_script(Host& host, const std::string& path,
+                                               Command& command)
 {
-  const std::string script = read_file(path, k_script_head).value_or("");
-  if (auto program = follow_pyenv_shim(path, script, command)) {
+  const std::string script = host.read_file(path, k_script_head).value_or("");
+  if (auto program = follow_pyenv_shim(host, path, script, command)) {
     if (program->empty()) {
       give_up(command, sformat("pyenv has no {} for the selected version", base_name(path)));
       return std::nullopt;
@@ -70,10 +72,10 @@ std::optional<std::string> step_through_script(const std::string& path, Command&
     throw Error(Error::Kind::not_executable, path + " is neither a program nor a script",
                 "check that it was built for Linux and copied whole");
   }
-  Strings interpreter = interpreter_of(path, script);
+  Strings interpreter = interpreter_of(host, path, script);
   std::string program = interpreter[0];
-  if (!is_executable(program)) {
-    throw_bad_interpreter(path, program);
+  if (!host.is_executable(program)) {
+    throw_bad_interpreter(host, path, program);
   }
   interpreter.push_back(path);
   command.arguments.insert(command.arguments.begin(), interpreter.begin() + 1, interpreter.end());
@@ -81,14 +83,15 @@ std::optional<std::string> step_through_script(const std::string& path, Command&
   return program;
 }
 
-std::optional<std::string> step_through_program(const std::string& path, Command& command)
+std::optional<std::string> step_through_program(Host& host, const std::string& path,
+                                                Command& command)
 {
   const std::string name = base_name(path);
-  if (const std::optional<Strings> inner = unwrap(name, command)) {
+  if (const std::optional<Strings> inner = unwrap(host, name, command)) {
     const std::string first = inner->empty() ? "" : inner->front();
     std::string program = find_program(
-        has(first, "/") ? path_join(command.directory, first) : first, command.environment);
-    if (!is_executable(program)) {
+        host, has(first, "/") ? path_join(command.directory, first) : first, command.environment);
+    if (!host.is_executable(program)) {
       give_up(command, sformat("cannot tell what {} will start", name));
       return std::nullopt;
     }
@@ -96,7 +99,7 @@ std::optional<std::string> step_through_program(const std::string& path, Command
     return program;
   }
   command.executable = path;
-  if (is_python_name(name) || is_python_name(base_name(real_path(path)))) {
+  if (is_python_name(name) || is_python_name(base_name(host.real_path(path)))) {
     command.kind = Command::Kind::python;
   } else if (is_opaque(name)) {
     command.kind = Command::Kind::opaque;
@@ -104,17 +107,17 @@ std::optional<std::string> step_through_program(const std::string& path, Command
   return std::nullopt;
 }
 
-std::string find_first_word(const std::string& word, const Environment& environment,
+std::string find_first_word(Host& host, const std::string& word, const Environment& environment,
                             Command::Libraries libraries)
 {
-  std::string program = find_program(word, environment);
+  std::string program = find_program(host, word, environment);
   if (program.empty() && libraries == Command::Libraries::allowed && has(word, ".so")
-      && is_file(word)) {
+      && host.is_file(word)) {
     program = "./" + word;
   }
   if (program.empty()) {
     throw Error(Error::Kind::not_found, sformat("{}: command not found", word),
-                is_file(word)
+                host.is_file(word)
                     ? sformat("write it as ./{}", word)
                     : "check its spelling, and that its environment is active or on PATH");
   }
@@ -129,14 +132,14 @@ bool is_python_name(std::string_view name)
          && name.find_first_not_of("0123456789.tdm", 6) == std::string_view::npos;
 }
 
-Command Command::resolve(const Strings& words, const Environment& environment,
+Command Command::resolve(Host& host, const Strings& words, const Environment& environment,
                          const std::string& directory, Libraries libraries)
 {
-  Command command{.program = find_first_word(words[0], environment, libraries),
+  Command command{.program = find_first_word(host, words[0], environment, libraries),
                   .arguments = {words.begin() + 1, words.end()},
                   .environment = environment,
                   .directory = directory};
-  const auto first = ElfFile::open(command.program);
+  const auto first = ElfFile::open(host, command.program);
   const std::string name = base_name(command.program);
   const bool is_library = first->is_sound() ? !first->is_program && first->interpreter.empty()
                                             : name.ends_with(".so") || has(name, ".so.");
@@ -145,8 +148,8 @@ Command Command::resolve(const Strings& words, const Environment& environment,
     command.executable = command.program;
     return command;
   }
-  if (!is_executable(command.program)) {
-    const bool is_regular = is_file(command.program);
+  if (!host.is_executable(command.program)) {
+    const bool is_regular = host.is_file(command.program);
     throw Error(Error::Kind::not_executable,
                 command.program + (is_regular ? " is not executable" : " is not a regular file"),
                 is_regular ? sformat("run `chmod +x {}`, or put its interpreter in front of it",
@@ -158,9 +161,9 @@ Command Command::resolve(const Strings& words, const Environment& environment,
   std::optional<std::string> path = command.program;
   for (int step = 0; path && step < k_most_steps; ++step) {
     repairs = repairs || is_repair(base_name(*path), command.arguments);
-    path = ElfFile::open(*path)->condition == ElfFile::Condition::not_elf
-               ? step_through_script(*path, command)
-               : step_through_program(*path, command);
+    path = ElfFile::open(host, *path)->condition == ElfFile::Condition::not_elf
+               ? step_through_script(host, *path, command)
+               : step_through_program(host, *path, command);
   }
   if (path) {
     give_up(command,

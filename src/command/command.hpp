@@ -1,6 +1,7 @@
 #pragma once
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
+#include "host/host.hpp"
 
 namespace cuenv {
 
@@ -18,7 +19,7 @@ struct Command {
   enum class Libraries { refused, allowed };
 
   // What `words` start in `directory`. Throws if the first is not found or may not be run.
-  static Command resolve(const Strings& words, const Environment& environment,
+  static Command resolve(Host& host, const Strings& words, const Environment& environment,
                          const std::string& directory, Libraries libraries = Libraries::refused);
 
   Kind kind = Kind::native;

@@ -1,9 +1,9 @@
 #include "command/wrappers.hpp"
 
 #include "command/invocation.hpp"
-#include "util/files.hpp"
+#include "host/host.hpp"
+#include "host/process.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 
 #include <algorithm>
 
@@ -92,7 +92,7 @@ void follow_env(const std::vector<Option>& options, Strings& rest, Command& comm
 }
 
 // The environment that `uv run` would use; empty if it has none yet.
-std::string uv_environment(const std::vector<Option>& options, Command& command)
+std::string uv_environment(Host& host, const std::vector<Option>& options, Command& command)
 {
   std::string start;
   bool uses_project = true;
@@ -106,19 +106,19 @@ std::string uv_environment(const std::vector<Option>& options, Command& command)
     }
   }
   start = tidy_path(path_join(command.directory, start));
-  const std::string project = uses_project ? find_upward(start, "pyproject.toml") : "";
+  const std::string project = uses_project ? host.find_upward(start, "pyproject.toml") : "";
   const std::string named = command.environment.text("UV_PROJECT_ENVIRONMENT");
   if (!project.empty() && !named.empty()) {
     return path_join(dir_name(project), named);
   }
   const std::string active = command.environment.text("VIRTUAL_ENV");
-  return project.empty() && !active.empty() ? active : find_upward(start, ".venv");
+  return project.empty() && !active.empty() ? active : host.find_upward(start, ".venv");
 }
 
-Strings follow_uv_run(Strings rest, Command& command)
+Strings follow_uv_run(Host& host, Strings rest, Command& command)
 {
   const std::vector<Option> options = take_options(k_uv_run, rest);
-  const std::string prefix = uv_environment(options, command);
+  const std::string prefix = uv_environment(host, options, command);
   command.unverified.emplace_back("uv may change the environment before it starts the command");
   if (rest.empty() || prefix.empty()) {
     return {};
@@ -135,13 +135,13 @@ Strings follow_uv_run(Strings rest, Command& command)
   return rest;
 }
 
-Strings pyenv_versions(const std::string& root, const Command& command)
+Strings pyenv_versions(Host& host, const std::string& root, const Command& command)
 {
   Strings versions = words(command.environment.text("PYENV_VERSION"), ":");
   if (versions.empty()) {
-    const std::string local = find_upward(command.directory, ".python-version");
+    const std::string local = host.find_upward(command.directory, ".python-version");
     const std::string listed =
-        read_file(local.empty() ? root + "/version" : local, 4096).value_or("");
+        host.read_file(local.empty() ? root + "/version" : local, 4096).value_or("");
     for (const std::string& line : words(listed, "\r\n")) {
       append(versions, words(before(line, "#")));
     }
@@ -151,14 +151,14 @@ Strings pyenv_versions(const std::string& root, const Command& command)
 }
 
 // "3.11" names the newest installed 3.11.N.
-std::string pyenv_prefix(const std::string& root, const std::string& version)
+std::string pyenv_prefix(Host& host, const std::string& root, const std::string& version)
 {
   std::string prefix = path_join(root + "/versions", version);
-  if (is_directory(prefix)) {
+  if (host.is_directory(prefix)) {
     return prefix;
   }
   int64_t newest = -1;
-  for (const std::string& name : list_directory(root + "/versions")) {
+  for (const std::string& name : host.list_directory(root + "/versions")) {
     const int64_t patch = name.starts_with(version + ".")
                               ? parse_integer(name.substr(version.size() + 1)).value_or(-1)
                               : -1;
@@ -206,7 +206,7 @@ bool is_shell(const std::string& name)
   return is_one_of(name, {"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh"});
 }
 
-std::optional<Strings> unwrap(const std::string& name, Command& command)
+std::optional<Strings> unwrap(Host& host, const std::string& name, Command& command)
 {
   Strings rest = command.arguments;
   if (name == "uv") {
@@ -216,7 +216,7 @@ std::optional<Strings> unwrap(const std::string& name, Command& command)
     }
     rest = command.arguments; // options may stand on either side of "run"
     rest.erase(std::find(rest.begin(), rest.end(), "run"));
-    return follow_uv_run(rest, command);
+    return follow_uv_run(host, rest, command);
   }
   for (const Syntax& syntax : k_wrappers) {
     if (name == syntax.name) {
@@ -279,26 +279,26 @@ bool arguments_matter(const std::string& name)
                         [&](const Syntax& syntax) { return syntax.name == name; });
 }
 
-std::optional<std::string> follow_pyenv_shim(const std::string& path, std::string_view script,
-                                             const Command& command)
+std::optional<std::string> follow_pyenv_shim(Host& host, const std::string& path,
+                                             std::string_view script, const Command& command)
 {
   const std::string root(before(after(script, "export PYENV_ROOT=\""), "\""));
   if (root.empty() || !has(script, "pyenv\" exec ")) {
     return std::nullopt;
   }
   const std::string name = base_name(path);
-  for (const std::string& version : pyenv_versions(root, command)) {
-    std::string program = path_join(pyenv_prefix(root, version) + "/bin", name);
+  for (const std::string& version : pyenv_versions(host, root, command)) {
+    std::string program = path_join(pyenv_prefix(host, root, version) + "/bin", name);
     if (version == "system") {
       Strings directories = split(command.environment.text("PATH"), ":");
       std::erase_if(directories, [&](const std::string& directory) {
-        return is_same_file(directory, dir_name(path));
+        return host.is_same_file(directory, dir_name(path));
       });
       Environment without_shims;
       without_shims.set("PATH", join(directories, ":"));
-      program = find_program(name, without_shims);
+      program = find_program(host, name, without_shims);
     }
-    if (is_executable(program)) {
+    if (host.is_executable(program)) {
       return program;
     }
   }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "command/command.hpp"
+#include "host/host.hpp"
 
 // Programs that start the command in their arguments.
 
@@ -8,7 +9,7 @@ namespace cuenv {
 
 // If `name` is such a program, returns the words that it would start and applies what it does to
 // the environment and the directory. Empty words: it is one, but cannot be followed.
-std::optional<Strings> unwrap(const std::string& name, Command& command);
+std::optional<Strings> unwrap(Host& host, const std::string& name, Command& command);
 
 // Whether the program only manages packages when it is given these arguments.
 bool is_repair(const std::string& name, const Strings& arguments);
@@ -22,7 +23,7 @@ bool arguments_matter(const std::string& name);
 
 // If `script`, the start of the file `path`, is a pyenv shim: the program that it stands for, which
 // is empty if pyenv has none.
-std::optional<std::string> follow_pyenv_shim(const std::string& path, std::string_view script,
-                                             const Command& command);
+std::optional<std::string> follow_pyenv_shim(Host& host, const std::string& path,
+                                             std::string_view script, const Command& command);
 
 } // namespace cuenv

@@ -15,6 +15,12 @@ namespace {
 constexpr size_t k_most_dynamic_entries = 65536;
 constexpr size_t k_longest_string = 1 << 20;
 
+struct OpenedFiles {
+  // By device, inode, time of change and errno.
+  std::map<std::tuple<uint64_t, uint64_t, int64_t, int>, std::shared_ptr<const ElfFile>>
+      by_identity;
+};
+
 std::string describe_non_elf(std::string_view bytes)
 {
   if (bytes.empty()) {
@@ -35,16 +41,15 @@ void ElfFile::ElfCloser::operator()(Elf* elf) const
   elf_end(elf);
 }
 
-std::shared_ptr<const ElfFile> ElfFile::open(const std::string& path)
+std::shared_ptr<const ElfFile> ElfFile::open(Host& host, const std::string& path)
 {
-  // Never freed: unmapping hundreds of files just before exit or exec is wasted time.
-  using Key = std::tuple<uint64_t, uint64_t, int64_t, int>;
-  static auto* const opened = new std::map<Key, std::shared_ptr<const ElfFile>>;
-  const Stamp& stamp = journal::target(path);
-  auto& slot = (*opened)[{stamp.device, stamp.inode, stamp.changed_ns, stamp.error}];
+
+  const Stamp& stamp = host.journal().target(path);
+  auto& slot = host.memo<OpenedFiles>()
+                   .by_identity[{stamp.device, stamp.inode, stamp.changed_ns, stamp.error}];
   if (!slot) {
     auto file = std::make_shared<ElfFile>();
-    file->m_mapping = std::make_unique<MappedFile>(path);
+    file->m_mapping = std::make_unique<MappedFile>(host.open_file(path));
     file->m_bytes = file->m_mapping->bytes();
     if (stamp.exists() && !stamp.is_file()) {
       file->reject(Condition::not_elf,
@@ -258,13 +263,13 @@ std::string_view ElfFile::section(std::string_view name) const
   return {};
 }
 
-bool is_same_build(const std::string& a, const std::string& b)
+bool is_same_build(Host& host, const std::string& a, const std::string& b)
 {
-  if (is_same_file(a, b)) {
+  if (host.is_same_file(a, b)) {
     return true;
   }
-  const auto first = ElfFile::open(a);
-  const auto second = ElfFile::open(b);
+  const auto first = ElfFile::open(host, a);
+  const auto second = ElfFile::open(host, b);
   return first->is_sound() && second->is_sound() && first->build_id == second->build_id
          && (!first->build_id.empty() || first->bytes() == second->bytes());
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "util/files.hpp"
+#include "host/host.hpp"
 
 #include <memory>
 
@@ -20,8 +20,8 @@ public:
     damaged,
   };
 
-  // One instance for each file, however it is named.
-  static std::shared_ptr<const ElfFile> open(const std::string& path);
+  // One instance for each of the host's files, however it is named. It lives as long as the host.
+  static std::shared_ptr<const ElfFile> open(Host& host, const std::string& path);
   // `bytes` must outlive the result.
   static std::shared_ptr<const ElfFile> from_bytes(std::string_view bytes);
 
@@ -80,7 +80,7 @@ private:
 };
 
 // Whether two paths hold the same build: one file, one GNU build-id or, without ids, equal bytes.
-bool is_same_build(const std::string& a, const std::string& b);
+bool is_same_build(Host& host, const std::string& a, const std::string& b);
 
 // The ELF machine of this program.
 uint16_t host_machine();

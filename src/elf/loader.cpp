@@ -22,12 +22,15 @@ std::string_view name_of(Via via)
   return k_names[static_cast<size_t>(via)];
 }
 
-Process::Process(const std::string& program, const Environment& environment, LoaderOptions options)
-    : m_options(std::move(options)), m_binds_now(!environment.text("LD_BIND_NOW").empty())
+Process::Process(Host& host, const std::string& program, const Environment& environment,
+                 LoaderOptions options)
+    : m_host(host),
+      m_options(std::move(options)),
+      m_binds_now(!environment.text("LD_BIND_NOW").empty())
 {
-  const auto file = ElfFile::open(program);
-  m_system =
-      file->interpreter.empty() ? &LoaderSystem::host() : &LoaderSystem::of(file->interpreter);
+  const auto file = ElfFile::open(m_host, program);
+  m_system = file->interpreter.empty() ? &LoaderSystem::native(m_host)
+                                       : &LoaderSystem::of(m_host, file->interpreter);
   m_refuses_executable_stacks = m_system->glibc_minor >= k_first_refusing_executable_stacks
                                 && !(file->is_program && file->wants_executable_stack)
                                 && !has(environment.text("GLIBC_TUNABLES"), "rtld.execstack=2");
@@ -60,7 +63,7 @@ Process::Process(const std::string& program, const Environment& environment, Loa
 void Process::map_preloads(const Environment& environment, std::vector<Index>& roots)
 {
   Strings names = words(environment.text("LD_PRELOAD"), " :");
-  const std::string listed = read_file(m_system->preload_path).value_or("");
+  const std::string listed = m_host.read_file(m_system->preload_path).value_or("");
   for (std::string_view rest = listed; !rest.empty();) {
     append(names, words(before(take_line(rest), "#"), " \t:"));
   }
@@ -152,7 +155,7 @@ Index Process::ask(const std::string& name, Index requester, bool is_dlopen)
 
 Index Process::map(const std::string& path, Request& request)
 {
-  auto file = ElfFile::open(path);
+  auto file = ElfFile::open(m_host, path);
   const auto [known, is_new] = m_files.try_emplace(file.get(), m_objects.size());
   const Index index = known->second;
   request.is_reused = !is_new;
@@ -163,8 +166,8 @@ Index Process::map(const std::string& path, Request& request)
         {.file = file,
          .symbols = m_options.checks_symbols ? std::make_shared<Symbols>(*file) : nullptr,
          .path = path,
-         .real_path = real_path(path),
-         .origin = dir_name(absolute_path(path)),
+         .real_path = m_host.real_path(path),
+         .origin = dir_name(m_host.absolute_path(path)),
          .request = m_requests.size(),
          .parent = request.is_dlopen ? k_no_index : request.requester});
   }

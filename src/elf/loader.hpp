@@ -30,7 +30,7 @@
 
 #include "elf/symbols.hpp"
 #include "elf/system.hpp"
-#include "util/environment.hpp"
+#include "host/environment.hpp"
 
 #include <functional>
 
@@ -122,7 +122,8 @@ struct LoaderOptions {
 class Process {
 public:
   // Starts a dynamic program, or a shared library as if it were one. Load 0 is this start.
-  Process(const std::string& program, const Environment& environment, LoaderOptions options = {});
+  Process(Host& host, const std::string& program, const Environment& environment,
+          LoaderOptions options = {});
 
   // Returns the load. A failed one keeps what it could map until it is undone.
   Index dlopen(const std::string& name, Index caller, OpenMode mode = {});
@@ -170,6 +171,7 @@ private:
   void check_versions(Index object, Load& load) const;
   void check_symbols(Index object, const std::vector<Index>& scope, bool now, Load& load) const;
 
+  Host& m_host;
   LoaderOptions m_options;
   const LoaderSystem* m_system = nullptr;
   bool m_binds_now = false;

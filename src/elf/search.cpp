@@ -51,10 +51,10 @@ Process::Directories Process::directories_in(std::string_view list, std::string_
   for (const std::string& element : split(list, separators)) {
     const std::string path = tidy_path(expand(element, owner));
     const auto [at, is_new] = m_directories.try_emplace(path, Directory{path, {}});
-    if (is_new && is_directory(path)) {
+    if (is_new && m_host.is_directory(path)) {
       for (const std::string& below : m_system->subdirectories) {
-        if (is_directory(path_join(path, before(below, "/")))
-            && is_directory(path_join(path, below))) {
+        if (m_host.is_directory(path_join(path, before(below, "/")))
+            && m_host.is_directory(path_join(path, below))) {
           at->second.variants.push_back(path_join(path, below));
         }
       }
@@ -82,11 +82,11 @@ Process::Search Process::try_file(const std::string& path, Via via, Index owner,
   const auto note = [&](std::string outcome) {
     request.attempts.push_back({via, path, std::move(outcome), owner});
   };
-  if (const int error = journal::target(path).error; error != 0) {
+  if (const int error = m_host.journal().target(path).error; error != 0) {
     note(error == ELOOP ? "a loop of links" : "");
     return error == ENOENT || error == EACCES ? Search::goes_on : Search::list_ends;
   }
-  const auto file = ElfFile::open(path);
+  const auto file = ElfFile::open(m_host, path);
   const bool is_foreign = file->machine != 0 && file->machine != m_objects[0].file->machine;
   if (is_foreign || file->condition == ElfFile::Condition::other_class
       || file->condition == ElfFile::Condition::unreadable) {

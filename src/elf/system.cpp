@@ -154,9 +154,9 @@ int glibc_minor_of(const ElfFile& loader, std::string_view constants)
 
 } // namespace
 
-void LoaderSystem::read()
+void LoaderSystem::read(Host& host)
 {
-  const auto loader = ElfFile::open(interpreter);
+  const auto loader = ElfFile::open(host, interpreter);
   is_glibc = loader->is_sound() && has(loader->strings().substr(0, 16384), "GLIBC_PRIVATE");
   if (!is_glibc) {
     return;
@@ -165,7 +165,8 @@ void LoaderSystem::read()
   const std::string_view constants = rodata.empty() ? loader->bytes() : rodata;
   glibc_minor = glibc_minor_of(*loader, constants);
   if (glibc_minor < k_first_with_banner) {
-    const auto libc = ElfFile::open(path_join(dir_name(real_path(interpreter)), "libc.so.6"));
+    const auto libc =
+        ElfFile::open(host, path_join(dir_name(host.real_path(interpreter)), "libc.so.6"));
     glibc_minor = std::max(glibc_minor, glibc_minor_of(*libc, ""));
   }
 
@@ -188,26 +189,26 @@ void LoaderSystem::read()
 
   preload_path = built_in_path(constants, "ld.so.preload");
   cache_path = built_in_path(constants, "ld.so.cache");
-  m_cache_bytes = read_file(cache_path).value_or("");
+  m_cache_bytes = host.read_file(cache_path).value_or("");
   cache = LdCache(m_cache_bytes, loader->machine);
 }
 
-const LoaderSystem& LoaderSystem::of(const std::string& interpreter)
+const LoaderSystem& LoaderSystem::of(Host& host, const std::string& interpreter)
 {
-  static auto* const known = new std::map<std::string, LoaderSystem>;
-  const auto [at, is_new] = known->try_emplace(interpreter);
+  const auto [at, is_new] =
+      host.memo<std::map<std::string, LoaderSystem>>().try_emplace(interpreter);
   if (is_new) {
     at->second.interpreter = interpreter;
-    at->second.read();
+    at->second.read(host);
   }
   return at->second;
 }
 
-const LoaderSystem& LoaderSystem::host()
+const LoaderSystem& LoaderSystem::native(Host& host)
 {
   const std::string standard =
       host_machine() == EM_X86_64 ? "/lib64/ld-linux-x86-64.so.2" : "/lib/ld-linux-aarch64.so.1";
-  return of(exists(standard) ? standard : ElfFile::open("/bin/sh")->interpreter);
+  return of(host, host.exists(standard) ? standard : ElfFile::open(host, "/bin/sh")->interpreter);
 }
 
 } // namespace cuenv

@@ -2,16 +2,17 @@
 
 #include "elf/elf_file.hpp"
 #include "elf/ld_cache.hpp"
+#include "host/host.hpp"
 
 namespace cuenv {
 
 // What one ld.so has built in. It is read from the loader's own file, because a program's
 // PT_INTERP, not the machine, decides the default directories and the cache.
 struct LoaderSystem {
-  // One instance for each loader.
-  static const LoaderSystem& of(const std::string& interpreter);
+  // One instance for each of the host's loaders.
+  static const LoaderSystem& of(Host& host, const std::string& interpreter);
   // The loader of this machine's own programs.
-  static const LoaderSystem& host();
+  static const LoaderSystem& native(Host& host);
 
   std::string interpreter;
   bool is_glibc = false;
@@ -26,7 +27,7 @@ struct LoaderSystem {
   LdCache cache;
 
 private:
-  void read();
+  void read(Host& host);
 
   std::string m_cache_bytes;
 };

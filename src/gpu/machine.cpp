@@ -27,14 +27,15 @@ Version kernel_module_version(std::string_view text)
   return {};
 }
 
-Machine Machine::read()
+Machine Machine::read(Host& host)
 {
-  return {
-      .host = host_name(),
-      .kernel_module = kernel_module_version(journal::kernel_file("/proc/driver/nvidia/version")),
-      .is_wsl = exists("/dev/dxg") || exists("/usr/lib/wsl/lib"),
-      .is_container = exists("/.dockerenv") || exists("/run/.containerenv")
-                      || exists("/.singularity.d") || journal::variable("KUBERNETES_SERVICE_HOST")};
+  return {.name = host_name(),
+          .kernel_module =
+              kernel_module_version(host.journal().kernel_file("/proc/driver/nvidia/version")),
+          .is_wsl = host.exists("/dev/dxg") || host.exists("/usr/lib/wsl/lib"),
+          .is_container = host.exists("/.dockerenv") || host.exists("/run/.containerenv")
+                          || host.exists("/.singularity.d")
+                          || host.environment().get("KUBERNETES_SERVICE_HOST")};
 }
 
 Version driver_library_version(const std::string& real_path)
@@ -43,13 +44,13 @@ Version driver_library_version(const std::string& real_path)
   return version.size() >= 2 && version[0] >= 100 ? version : Version();
 }
 
-bool is_stub_driver(const std::string& real_path)
+bool is_stub_driver(Host& host, const std::string& real_path)
 {
   // Wherever a stub has been copied to, its cuInit is a few instructions that return 34.
   constexpr size_t k_longest_stub_function = 24;
   constexpr std::string_view k_x86_return_34("\xb8\x22\0\0\0", 5);
   constexpr std::string_view k_arm_return_34 = "\x40\x04\x80\x52";
-  const std::string_view code = Symbols(*ElfFile::open(real_path)).data_of("cuInit");
+  const std::string_view code = Symbols(*ElfFile::open(host, real_path)).data_of("cuInit");
   return base_name(dir_name(real_path)) == "stubs"
          || (code.size() <= k_longest_stub_function
              && (has(code, k_x86_return_34) || has(code, k_arm_return_34)));
@@ -60,7 +61,7 @@ bool is_compat_driver(const std::string& real_path)
   return has(real_path, "/compat/") || has(real_path, "/cuda-compat/");
 }
 
-Strings installed_drivers()
+Strings installed_drivers(Host& host)
 {
   Strings drivers;
   for (const char* directory :
@@ -68,8 +69,8 @@ Strings installed_drivers()
         "/usr/lib64", "/usr/lib/*-linux-gnu/nvidia", "/usr/lib/*-linux-gnu/tegra",
         "/run/opengl-driver/lib", "/usr/local/nvidia/lib64",
         "/run/nvidia/driver/usr/lib/*-linux-gnu"}) {
-    for (const std::string& path : glob("/", path_join(directory, "libcuda.so.1"))) {
-      if (const auto file = ElfFile::open(path);
+    for (const std::string& path : host.glob("/", path_join(directory, "libcuda.so.1"))) {
+      if (const auto file = ElfFile::open(host, path);
           file->is_sound() && file->machine == host_machine()) {
         drivers.push_back(path);
       }
@@ -88,9 +89,9 @@ bool hides_every_device(const std::optional<std::string>& visible_devices)
   return first.empty() || first.starts_with('-') || first == "NoDevFiles";
 }
 
-std::string boot_identity()
+std::string boot_identity(Host& host)
 {
-  return host_name() + " " + journal::kernel_file("/proc/sys/kernel/random/boot_id");
+  return host_name() + " " + host.journal().kernel_file("/proc/sys/kernel/random/boot_id");
 }
 
 } // namespace cuenv

@@ -1,11 +1,11 @@
 #include "gpu/probe_run.hpp"
 
+#include "host/directories.hpp"
+#include "host/host.hpp"
+#include "host/process.hpp"
 #include "protocol/probe.hpp"
-#include "util/directories.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 
 #include <algorithm>
 
@@ -95,12 +95,12 @@ bool ProbeReport::passed() const
                         [](const ProbeResult& result) { return result.ok || is_busy(result); });
 }
 
-Strings run_probe(const ProbeRequest& request)
+Strings run_probe(Host& host, const ProbeRequest& request)
 {
   Strings records;
   Fields stage(sformat("{}\t{}\t-1", probe::k_begin, probe::k_stage_load));
   bool is_done = false;
-  Child child{.program = helper_path("cuenv-probe"),
+  Child child{.program = helper_path(host, "cuenv-probe"),
               .arguments = {"cuenv-probe"},
               .environment = request.environment,
               .patience_seconds = request.timeout_seconds};
@@ -134,12 +134,12 @@ Strings run_probe(const ProbeRequest& request)
   return records;
 }
 
-std::string helper_path(std::string_view name)
+std::string helper_path(Host& host, std::string_view name)
 {
   const std::string directory = dir_name(own_executable());
   const std::string installed = sformat("{}/libexec/cuenv/{}", dir_name(directory), name);
   for (const std::string& path : {path_join(directory, name), installed}) {
-    if (is_file(path)) {
+    if (host.is_file(path)) {
       return path;
     }
   }

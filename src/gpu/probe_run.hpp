@@ -1,7 +1,8 @@
 #pragma once
 
+#include "host/environment.hpp"
+#include "host/host.hpp"
 #include "profile/version.hpp"
-#include "util/environment.hpp"
 
 #include <functional>
 
@@ -70,9 +71,9 @@ struct ProbeRequest {
 };
 
 // The probe's records. If it dies or hangs, a last record says so.
-Strings run_probe(const ProbeRequest& request);
+Strings run_probe(Host& host, const ProbeRequest& request);
 
 // A file installed with cuenv, such as the probe. Throws if it is not there.
-std::string helper_path(std::string_view name);
+std::string helper_path(Host& host, std::string_view name);
 
 } // namespace cuenv

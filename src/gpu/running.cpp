@@ -1,7 +1,7 @@
 #include "gpu/running.hpp"
 
+#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <map>
@@ -82,7 +82,7 @@ std::vector<RunningProcess> process_tree(int64_t pid)
   }
   if (!tree[0].is_readable) {
     throw bad_input(sformat("process {} belongs to another user (uid {}), or may not be examined",
-                            pid, stamp_now(sformat("/proc/{}", pid).c_str()).owner),
+                            pid, stamp_now(sformat("/proc/{}", pid)).owner),
                     "run cuenv inspect as that user, or as root");
   }
   std::multimap<int64_t, int64_t> children;

@@ -1,9 +1,9 @@
 #include "gpu/smoke_cache.hpp"
 
 #include "gpu/machine.hpp"
-#include "util/cache_file.hpp"
+#include "host/cache_file.hpp"
+#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/record.hpp"
 #include "util/write.hpp"
 
@@ -30,7 +30,7 @@ int64_t time_asleep()
 // Changes when a library or a device file is replaced, or the device is taken away from us.
 std::string state_of(const std::string& path)
 {
-  Stamp stamp = stamp_now(path.c_str());
+  Stamp stamp = stamp_now(path);
   stamp.modified_ns = 0;
   return std::string(stamp.bytes())
          + (stamp.is_file() || access(path.c_str(), R_OK | W_OK) == 0 ? "+" : "-");
@@ -82,9 +82,9 @@ struct Stored {
   Strings records;
 };
 
-Stored probe_now(const ProbeRequest& request)
+Stored probe_now(Host& host, const ProbeRequest& request)
 {
-  Stored stored{.records = run_probe(request)};
+  Stored stored{.records = run_probe(host, request)};
   const ProbeReport report = ProbeReport::parse(stored.records);
   stored.ended = clock_ns(CLOCK_BOOTTIME);
   stored.asleep = time_asleep();
@@ -97,18 +97,18 @@ Stored probe_now(const ProbeRequest& request)
   return stored;
 }
 
-std::string record_path(const ProbeRequest& request, const std::string& identity)
+std::string record_path(Host& host, const ProbeRequest& request, const std::string& identity)
 {
   RecordWriter key;
-  key.text(boot_identity()).text(identity).number(geteuid());
+  key.text(boot_identity(host)).text(identity).number(geteuid());
   key.text(request.cublas).text(request.cudnn);
-  key.text(journal::target(helper_path("cuenv-probe")).bytes());
+  key.text(host.journal().target(helper_path(host, "cuenv-probe")).bytes());
   for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES",
                            "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT", "CUDA_MPS_PIPE_DIRECTORY",
                            "LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT"}) {
     key.maybe(request.environment.get(name));
   }
-  return cache_file_path("smoke", key.bytes());
+  return cache_file_path(host, "smoke", key.bytes());
 }
 
 Descriptor wait_for_turn(const std::string& path)
@@ -131,11 +131,11 @@ bool is_valid(const SmokeTicket& ticket)
   return stored && stored->ended == ticket.serial && stored->is_reusable(ticket.ttl_seconds);
 }
 
-SmokeAnswer probe_or_reuse(const ProbeRequest& request, const std::string& identity,
+SmokeAnswer probe_or_reuse(Host& host, const ProbeRequest& request, const std::string& identity,
                            int ttl_seconds)
 {
   const int64_t asked = clock_ns(CLOCK_BOOTTIME);
-  const std::string path = record_path(request, identity);
+  const std::string path = record_path(host, request, identity);
   std::optional<Stored> stored = Stored::read(path);
   if (!stored || !stored->is_reusable(ttl_seconds)) {
     const Descriptor turn = ttl_seconds > 0 ? wait_for_turn(path) : Descriptor();
@@ -144,7 +144,7 @@ SmokeAnswer probe_or_reuse(const ProbeRequest& request, const std::string& ident
     const bool is_shared = ttl_seconds > 0 && stored && stored->ended > asked
                            && stored->ended <= clock_ns(CLOCK_BOOTTIME);
     if (!stored || !(is_shared || stored->is_reusable(ttl_seconds))) {
-      stored = probe_now(request);
+      stored = probe_now(host, request);
       stored->write(path);
     }
   }

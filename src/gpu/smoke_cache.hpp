@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/probe_run.hpp"
+#include "host/host.hpp"
 
 // A passed smoke test is kept for a while, and launches that start together share one probe.
 
@@ -23,7 +24,7 @@ struct SmokeAnswer {
 
 // `identity` holds what the answer depends on beyond the request. With a `ttl_seconds` of 0 the
 // probe always runs, and its answer replaces the one on record.
-SmokeAnswer probe_or_reuse(const ProbeRequest& request, const std::string& identity,
+SmokeAnswer probe_or_reuse(Host& host, const ProbeRequest& request, const std::string& identity,
                            int ttl_seconds);
 
 } // namespace cuenv

@@ -1,12 +1,12 @@
 #include "launch/activation.hpp"
 
+#include "host/directories.hpp"
 #include "launch/launch.hpp"
 #include "profile/trust.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/store.hpp"
-#include "util/directories.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
@@ -21,7 +21,7 @@ using Mode = HookState::Mode;
 // An environment to move to, and the one line that says why.
 struct Move {
   HookState state;
-  Environment environment = undo_changes({});
+  Environment environment;
   std::string message;
 };
 
@@ -35,10 +35,10 @@ std::string digest_of(const std::optional<Project>& project)
 }
 
 // A shell may sit in a directory that has been removed.
-std::string project_directory_here()
+std::string project_directory_here(Host& host)
 {
   try {
-    return Project::find_directory();
+    return Project::find_directory(host);
   } catch (const Error&) {
     return {};
   }
@@ -47,13 +47,14 @@ std::string project_directory_here()
 // The environment's own copy of a library that the view would serve in another build.
 std::string wheel_that_would_mix(const Launch& launch)
 {
+  Host& host = launch.host();
   const Toolchain* toolchain = launch.facts().toolchain();
   for (const Installation* own : toolchain ? launch.discovery().in(Source::environment)
                                            : std::vector<const Installation*>()) {
     for (const auto& [name, path] : own->libraries) {
-      if (const std::string pinned = toolchain->library(name);
+      if (const std::string pinned = toolchain->library(host, name);
           own != toolchain->cuda && own != toolchain->cudnn && version_suffix(name)
-          && !pinned.empty() && !is_same_build(pinned, path)) {
+          && !pinned.empty() && !is_same_build(host, pinned, path)) {
         return path;
       }
     }
@@ -63,22 +64,23 @@ std::string wheel_that_would_mix(const Launch& launch)
 
 void watch_selection(const Launch& launch, Strings& watched)
 {
+  Host& host = launch.host();
   const Facts& facts = launch.facts();
-  append(watched, {store_directory(), config_home() + "/cuenv/profiles", facts.profile.cuda_root,
-                   facts.profile.cudnn_root});
+  append(watched, {store_directory(host), config_home(host) + "/cuenv/profiles",
+                   facts.profile.cuda_root, facts.profile.cudnn_root});
   append(watched, facts.profile.files);
   append(watched, facts.target.python ? facts.target.python->path : Strings());
   std::erase(watched, "");
 }
 
-void select(Move& next, const std::string& name, const std::optional<Project>& project)
+void select(Host& host, Move& next, const std::string& name, const std::optional<Project>& project)
 {
   Launch launch(
-      {.profile = name, .may_lack_python = true, .project = project, .finds_project = false});
+      host, {.profile = name, .may_lack_python = true, .project = project, .finds_project = false});
   const Facts& facts = launch.facts();
   watch_selection(launch, next.state.watched);
   if (!facts.profile.python.empty()) {
-    next.state.watched.push_back(python_prefix(facts.profile) + "/bin");
+    next.state.watched.push_back(python_prefix(host, facts.profile) + "/bin");
   }
   for (const Finding& finding : launch.verify_toolchain()) {
     if (finding.severity == Severity::error) {
@@ -106,27 +108,28 @@ void select(Move& next, const std::string& name, const std::optional<Project>& p
   }
 }
 
-Move begin(Mode mode, const std::string& directory)
+Move begin(Host& host, Mode mode, const std::string& directory)
 {
-  Move next{.state = {.mode = mode, .directory = directory}};
+  Move next{.state = {.mode = mode, .directory = directory},
+            .environment = undo_changes(host.environment())};
   if (!directory.empty()) {
     for (const char* name :
          {k_project_file, k_local_file, k_lock_file, ".venv/bin", ".python-version"}) {
       next.state.watched.push_back(path_join(directory, name));
     }
-    next.state.watched.push_back(trust_record_path(directory));
+    next.state.watched.push_back(trust_record_path(host, directory));
   }
   // The stamps are taken before the files are read, so that no edit can fall between the two.
-  next.state.fingerprint_in({});
+  next.state.fingerprint_in(host, host.environment());
   return next;
 }
 
 // A virtual environment's `deactivate` restores the PATH that it found, our entries and all.
-void handle_leftovers(Move& next, const HookState& old)
+void handle_leftovers(Host& host, Move& next, const HookState& old)
 {
   Strings& leftovers = next.state.leftovers = old.leftovers;
   Strings path = split(next.environment.text("PATH"), ":");
-  const Environment now;
+  const Environment now = host.environment();
   if (!now.text("VIRTUAL_ENV").empty()) {
     for (const std::string& entry : added_to_path(now)) {
       append_unique(leftovers, entry);
@@ -144,7 +147,7 @@ void handle_leftovers(Move& next, const HookState& old)
   }
 }
 
-ShellUpdate finish(Move next, const std::optional<HookState>& old)
+ShellUpdate finish(Host& host, Move next, const std::optional<HookState>& old)
 {
   ShellUpdate update;
   HookState& state = next.state;
@@ -154,87 +157,88 @@ ShellUpdate finish(Move next, const std::optional<HookState>& old)
     update.messages.push_back(old->profile + " is no longer active");
   }
   if (old) {
-    handle_leftovers(next, *old);
+    handle_leftovers(host, next, *old);
   }
   // Selecting again is no reason to take back what the user has set since.
   if (is_same_place && !state.profile.empty() && old->profile == state.profile) {
-    next.environment.apply(overridden_in({}));
+    next.environment.apply(overridden_in(host.environment()));
   }
   state.said = digest(next.message);
   if (!next.message.empty() && (!is_same_place || old->said != state.said)) {
     update.messages.push_back(next.message);
   }
   if (!state.directory.empty() || state.mode == Mode::by_hand || !state.leftovers.empty()) {
-    state.fingerprint = state.fingerprint_in(next.environment);
+    state.fingerprint = state.fingerprint_in(host, next.environment);
     next.environment.set(k_hook_variable, state.text());
   }
-  update.changes = pending_changes(next.environment);
+  update.changes = pending_changes(host, next.environment);
   return update;
 }
 
-std::optional<HookState> current_state()
+std::optional<HookState> current_state(Host& host)
 {
-  return HookState::parse(Environment().text(k_hook_variable));
+  return HookState::parse(host.environment().text(k_hook_variable));
 }
 
 } // namespace
 
-ShellUpdate update_at_prompt()
+ShellUpdate update_at_prompt(Host& host)
 {
-  const Environment now;
-  const std::optional<HookState> old = current_state();
+  const Environment now = host.environment();
+  const std::optional<HookState> old = current_state(host);
   // What `cuenv run` or `cuenv env` set up was chosen on purpose.
   if (!now.get(k_hook_variable) && now.get(k_state_variable)) {
     return {};
   }
   const bool is_by_hand = old && old->mode == Mode::by_hand;
-  const std::string directory = is_by_hand ? old->directory : project_directory_here();
-  if (old ? old->directory == directory && old->fingerprint == old->fingerprint_in(now)
+  const std::string directory = is_by_hand ? old->directory : project_directory_here(host);
+  if (old ? old->directory == directory && old->fingerprint == old->fingerprint_in(host, now)
           : directory.empty() && !now.get(k_hook_variable)) {
     return {};
   }
 
   const bool is_paused = old && old->mode == Mode::paused && old->directory == directory;
-  Move next = begin(is_paused || is_by_hand ? old->mode : Mode::follows_directory, directory);
+  Move next = begin(host, is_paused || is_by_hand ? old->mode : Mode::follows_directory, directory);
   try {
-    const std::optional<Project> project = is_paused ? std::nullopt : Project::at(directory);
+    const std::optional<Project> project = is_paused ? std::nullopt : Project::at(host, directory);
     if (is_by_hand && digest_of(project) == old->approved) {
       next.state.approved = old->approved;
       next.state.requested = old->requested;
-      select(next, old->requested, project);
+      select(host, next, old->requested, project);
     } else if (is_by_hand) {
       next.state.mode = Mode::follows_directory;
       next.message =
           sformat("{} is no longer active: its project's files have changed", old->requested);
-    } else if (project && !is_allowed(*project)) {
+    } else if (project && !is_allowed(host, *project)) {
       next.message = sformat("{} is not allowed as it is; read it, then run `cuenv allow`",
                              path_join(directory, k_project_file));
     } else if (project) {
-      select(next, "", project);
+      select(host, next, "", project);
     }
   } catch (const Error& error) {
     next.message = sformat("{}; {}", before(error.what(), "\n"), error.fix());
   }
-  return finish(std::move(next), old);
+  return finish(host, std::move(next), old);
 }
 
-ShellUpdate activate(const std::string& profile)
+ShellUpdate activate(Host& host, const std::string& profile)
 {
-  Move next = begin(Mode::by_hand, Project::find_directory());
-  const std::optional<Project> project = Project::at(next.state.directory);
+  Move next = begin(host, Mode::by_hand, Project::find_directory(host));
+  const std::optional<Project> project = Project::at(host, next.state.directory);
   next.state.approved = digest_of(project);
-  select(next, profile, project);
+  select(host, next, profile, project);
   if (next.state.profile.empty()) {
     return {.messages = {next.message}, .ok = false};
   }
   next.state.requested = next.state.profile;
-  return finish(std::move(next), std::nullopt);
+  return finish(host, std::move(next), std::nullopt);
 }
 
-ShellUpdate deactivate()
+ShellUpdate deactivate(Host& host)
 {
-  const std::optional<HookState> active = HookState{.profile = Environment().text("CUENV_PROFILE")};
-  return finish(begin(Mode::paused, project_directory_here()), active);
+  const std::optional<HookState> active =
+      HookState{.profile = host.environment().text("CUENV_PROFILE")};
+  return finish(host, begin(host, Mode::paused, project_directory_here(host)), active);
 }
 
 } // namespace cuenv

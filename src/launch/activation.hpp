@@ -1,6 +1,7 @@
 #pragma once
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
+#include "host/host.hpp"
 
 // What a shell's environment should become. Nothing here runs the probe or anything of a project's.
 
@@ -13,9 +14,9 @@ struct ShellUpdate {
 };
 
 // At each prompt. It does nothing, and quickly, while nothing that it watches has changed.
-ShellUpdate update_at_prompt();
+ShellUpdate update_at_prompt(Host& host);
 // An empty name stands for the default profile.
-ShellUpdate activate(const std::string& profile);
-ShellUpdate deactivate();
+ShellUpdate activate(Host& host, const std::string& profile);
+ShellUpdate deactivate(Host& host);
 
 } // namespace cuenv

@@ -2,8 +2,8 @@
 
 #include "command/wrappers.hpp"
 #include "gpu/machine.hpp"
-#include "util/cache_file.hpp"
-#include "util/files.hpp"
+#include "host/cache_file.hpp"
+#include "host/host.hpp"
 #include "util/record.hpp"
 
 #include <unistd.h>
@@ -14,21 +14,22 @@ namespace {
 constexpr size_t k_longest_prefix = 8;
 constexpr size_t k_slot_digits = 3; // so the cache never holds more than 4096 answers
 
-std::string slot_for(const std::string& key)
+std::string slot_for(Host& host, const std::string& key)
 {
-  const std::string path = cache_file_path("launches", key);
+  const std::string path = cache_file_path(host, "launches", key);
   return path.substr(0, path.rfind('/') + 1 + k_slot_digits);
 }
 
 } // namespace
 
-LaunchCache::LaunchCache(const Strings& options, const Strings& command) : m_command(command)
+LaunchCache::LaunchCache(Host& host, const Strings& options, const Strings& command)
+    : m_host(host), m_command(command)
 {
   RecordWriter context;
-  context.text(stamp_now("/proc/self/exe").bytes()).text(boot_identity()).number(geteuid());
+  context.text(stamp_now("/proc/self/exe").bytes()).text(boot_identity(m_host)).number(geteuid());
   context.number(!command.empty() && holds_python_call({command.begin() + 1, command.end()}) ? 1
                                                                                              : 0);
-  m_context = context.text(working_directory()).list(options).bytes();
+  m_context = context.text(m_host.working_directory()).list(options).bytes();
 }
 
 std::string LaunchCache::key_for(size_t count, bool is_whole) const
@@ -41,15 +42,16 @@ std::string LaunchCache::key_for(size_t count, bool is_whole) const
   return key.bytes();
 }
 
-std::optional<Answer> LaunchCache::read(const std::string& key)
+std::optional<Answer> LaunchCache::read(const std::string& key) const
 {
-  return decode(read_cache_file(slot_for(key)).value_or(""), key);
+  return decode(m_host, read_cache_file(slot_for(m_host, key)).value_or(""), key);
 }
 
-std::optional<Answer> LaunchCache::decode(std::string_view content, std::string_view key)
+std::optional<Answer> LaunchCache::decode(Host& host, std::string_view content,
+                                          std::string_view key)
 {
   RecordReader in(content);
-  if (in.text() != key || !journal::still_holds(in.text())) {
+  if (in.text() != key || !host.journal().still_holds(in.text())) {
     return std::nullopt;
   }
   Answer answer;
@@ -78,7 +80,7 @@ std::optional<Answer> LaunchCache::find() const
 
 void LaunchCache::keep(const Answer& answer, size_t unread_words) const
 {
-  const std::optional<std::string> seen = journal::snapshot();
+  const std::optional<std::string> seen = m_host.journal().snapshot();
   if (!seen) {
     return;
   }
@@ -91,7 +93,7 @@ void LaunchCache::keep(const Answer& answer, size_t unread_words) const
   for (const auto& [name, value] : answer.changes) {
     out.text(name).maybe(value);
   }
-  write_cache_file(slot_for(key), out.bytes());
+  write_cache_file(slot_for(m_host, key), out.bytes());
 }
 
 } // namespace cuenv

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "gpu/smoke_cache.hpp"
+#include "host/host.hpp"
 
 namespace cuenv {
 
@@ -18,20 +19,21 @@ struct Answer {
 class LaunchCache {
 public:
   // `options` holds whatever else on the command line shapes the answer.
-  LaunchCache(const Strings& options, const Strings& command);
+  LaunchCache(Host& host, const Strings& options, const Strings& command);
 
   std::optional<Answer> find() const;
   // The answer will also serve commands that differ only in their last `unread_words` and beyond.
   void keep(const Answer& answer, size_t unread_words) const;
 
   // The answer in a cache file's content, if that is for `key` and still holds.
-  static std::optional<Answer> decode(std::string_view content, std::string_view key);
+  static std::optional<Answer> decode(Host& host, std::string_view content, std::string_view key);
 
 private:
   // For the commands that start with `count` of these words, or that are just these.
   std::string key_for(size_t count, bool is_whole) const;
-  static std::optional<Answer> read(const std::string& key);
+  std::optional<Answer> read(const std::string& key) const;
 
+  Host& m_host;
   std::string m_context;
   const Strings& m_command;
 };

@@ -34,30 +34,31 @@ void prepend(Environment& environment, const std::string& name, const std::strin
   environment.set(name, rest.empty() ? entry : entry + ":" + rest);
 }
 
-void prepend_python(Environment& environment, const Profile& profile)
+void prepend_python(Host& host, Environment& environment, const Profile& profile)
 {
   if (!profile.python.empty()) {
-    prepend(environment, "PATH", python_prefix(profile) + "/bin");
+    prepend(environment, "PATH", python_prefix(host, profile) + "/bin");
   }
 }
 
 } // namespace
 
-Environment with_profile(const Environment& inherited, const Profile& profile)
+Environment with_profile(Host& host, const Environment& inherited, const Profile& profile)
 {
   Environment environment = inherited;
   environment.apply(profile.env);
-  prepend_python(environment, profile);
+  prepend_python(host, environment, profile);
   return environment;
 }
 
 void add_toolchain(Environment& environment, const Facts& facts, const std::optional<View>& view)
 {
+  Host& host = *facts.host;
   const Profile& profile = facts.profile;
   // Without a pin of the user's, libraries that the toolchain lacks may still come from the path.
   const bool drops_cuda =
-      view && (profile.pins_cuda() || facts.toolchain()->lacks(facts.pin.needed).empty());
-  Strings entries = library_path_for(profile, environment, drops_cuda);
+      view && (profile.pins_cuda() || facts.toolchain()->lacks(host, facts.pin.needed).empty());
+  Strings entries = library_path_for(host, profile, environment, drops_cuda);
   if (view) {
     entries.insert(entries.begin(), view->libraries);
   }
@@ -75,7 +76,7 @@ void add_toolchain(Environment& environment, const Facts& facts, const std::opti
       environment.set("PATH", std::string(after(path, ":")));
     }
     prepend(environment, "PATH", view->programs);
-    prepend_python(environment, profile);
+    prepend_python(host, environment, profile);
   }
   for (const char* name : {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT"}) {
     if (!profile.env.contains(name)) {

@@ -1,7 +1,7 @@
 #include "launch/framework_test.hpp"
 
+#include "host/process.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 
 #include <chrono>
 

@@ -18,10 +18,10 @@ bool is_guard(const std::string& path)
 
 } // namespace
 
-void add_guard(Environment& environment)
+void add_guard(Host& host, Environment& environment)
 {
-  const std::string path = helper_path(guard::k_file_name);
-  const auto file = ElfFile::open(path);
+  const std::string path = helper_path(host, guard::k_file_name);
+  const auto file = ElfFile::open(host, path);
   if (!file->is_sound() || Symbols(*file).data_of("la_objsearch").empty()) {
     throw failure(sformat("the guard {} is damaged", path), "install cuenv again");
   }
@@ -65,16 +65,16 @@ uint64_t reserve_static_tls(Environment& environment, const std::vector<Simulati
   return needed;
 }
 
-LoaderOptions loader_options_in(const Environment& environment)
+LoaderOptions loader_options_in(Host& host, const Environment& environment)
 {
   const std::string view = environment.text(guard::k_view_variable);
   const Strings modules = words(environment.text("LD_AUDIT"), ":");
   if (view.empty() || std::none_of(modules.begin(), modules.end(), is_guard)) {
     return {};
   }
-  return {.redirect = [view](const std::string& name) -> std::optional<std::string> {
+  return {.redirect = [view, &host](const std::string& name) -> std::optional<std::string> {
     guard::Path path;
-    const auto is_there = [](const char* candidate) { return exists(candidate); };
+    const auto is_there = [&](const char* candidate) { return host.exists(candidate); };
     return guard::redirect(name, view, is_there, path) ? std::optional<std::string>(path.c_str())
                                                        : std::nullopt;
   }};

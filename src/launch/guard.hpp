@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "verify/facts.hpp"
 
 // cuenv's side of libcuenv-guard.so.
@@ -7,13 +8,13 @@
 namespace cuenv {
 
 // Puts the guard on LD_AUDIT. Throws if the loader could not use it, since it would go on without.
-void add_guard(Environment& environment);
+void add_guard(Host& host, Environment& environment);
 
 // An audit module makes the loader fix the size of static TLS before it has seen the program's
 // libraries. Reserves room for those that `simulations` start with, and returns the bytes reserved.
 uint64_t reserve_static_tls(Environment& environment, const std::vector<Simulation>& simulations);
 
 // How the loader behaves in `environment`: with the guard's redirects, if it has the guard.
-LoaderOptions loader_options_in(const Environment& environment);
+LoaderOptions loader_options_in(Host& host, const Environment& environment);
 
 } // namespace cuenv

@@ -26,13 +26,13 @@ struct DriverLookup {
 };
 
 // What a dlopen of the driver would find, by the machine's own loader.
-DriverLookup look_for_driver(const Environment& environment)
+DriverLookup look_for_driver(Host& host, const Environment& environment)
 {
-  const LoaderSystem& system = LoaderSystem::host();
+  const LoaderSystem& system = LoaderSystem::native(host);
   if (!system.is_glibc) {
     return {};
   }
-  Process process(system.interpreter, environment, {.checks_symbols = false});
+  Process process(host, system.interpreter, environment, {.checks_symbols = false});
   const Request& request =
       process.requests()[process.loads()[process.dlopen("libcuda.so.1", 0)].root];
   if (request.object != k_no_index) {
@@ -42,11 +42,11 @@ DriverLookup look_for_driver(const Environment& environment)
 }
 
 // The soname of the toolchain's library of this stem; empty if it has none.
-std::string soname_of(const Installation* part, std::string_view stem)
+std::string soname_of(Host& host, const Installation* part, std::string_view stem)
 {
   for (const auto& [name, path] : part ? part->libraries : FileMap()) {
     if (stem_of(name) == stem) {
-      const std::string& soname = ElfFile::open(path)->soname;
+      const std::string& soname = ElfFile::open(host, path)->soname;
       return stem_of(soname) == stem ? soname : name;
     }
   }
@@ -55,19 +55,22 @@ std::string soname_of(const Installation* part, std::string_view stem)
 
 } // namespace
 
-Launch::Launch(LaunchRequest request) : m_request(std::move(request))
+Launch::Launch(Host& host, LaunchRequest request) : m_host(host), m_request(std::move(request))
 {
+  m_facts.host = &host;
+  m_facts.inherited = host.environment();
   read_profile();
-  m_facts.machine = Machine::read();
-  m_environment = with_profile(m_facts.inherited.as_base(), m_facts.profile);
+  m_facts.machine = Machine::read(m_host);
+  m_environment = with_profile(m_host, m_facts.inherited.as_base(), m_facts.profile);
   // The toolkit's programs are not on PATH until there is a toolchain.
   const bool is_tool = !m_request.command.empty() && contains(tool_names(), m_request.command[0]);
   m_facts.target = is_tool ? Target{.command = Command(), .environment = m_environment}
                            : target_in(m_environment);
 
   const Profile& profile = m_facts.profile;
-  m_facts.lacks_python = !profile.python.empty() && interpreter_in(python_prefix(profile)).empty()
-                         && !is_file(profile.python);
+  m_facts.lacks_python = !profile.python.empty()
+                         && interpreter_in(m_host, python_prefix(m_host, profile)).empty()
+                         && !m_host.is_file(profile.python);
   // A repair may be what creates the environment, but pip would install into some other one.
   const Strings& command = m_request.command;
   const bool may_create_it =
@@ -89,15 +92,15 @@ void Launch::read_profile()
   if (m_request.is_ambient) {
     return;
   }
-  m_facts.inherited = undo_changes({});
+  m_facts.inherited = undo_changes(m_host.environment());
   if (m_request.finds_project) {
-    m_request.project = Project::find();
+    m_request.project = Project::find(m_host);
   }
   if (m_request.project) {
-    refuse_strangers(*m_request.project);
+    refuse_strangers(m_host, *m_request.project);
   }
   Profile& profile = m_facts.profile;
-  profile = Catalog(m_request.project).resolve(m_request.profile, m_facts.inherited);
+  profile = Catalog(m_host, m_request.project).resolve(m_request.profile, m_facts.inherited);
   profile.gpu = m_request.gpu.value_or(profile.gpu);
   profile.isolation = m_request.isolation.value_or(profile.isolation);
 
@@ -116,17 +119,17 @@ void Launch::read_profile()
 Target Launch::target_in(const Environment& environment) const
 {
   const std::string python =
-      m_request.command.empty()
-          ? default_python(m_facts.profile, project() ? project()->directory : "", environment)
-          : "";
-  return find_target({m_request.command, m_request.libraries, python}, environment);
+      m_request.command.empty() ? default_python(m_host, m_facts.profile,
+                                                 project() ? project()->directory : "", environment)
+                                : "";
+  return find_target(m_host, {m_request.command, m_request.libraries, python}, environment);
 }
 
 void Launch::select()
 {
   const Profile& profile = m_facts.profile;
   const Target& target = m_facts.target;
-  Demand demand = m_request.is_ambient ? Demand() : demand_of(target, profile);
+  Demand demand = m_request.is_ambient ? Demand() : demand_of(m_host, target, profile);
   Strings bystanders;
   const bool names_no_python =
       target.command && !target.is(Command::Kind::python) && !m_request.is_ambient;
@@ -135,15 +138,16 @@ void Launch::select()
   if (names_no_python && (!is_self_reliant || demand.pin.wants_cuda() || m_facts.locked)) {
     // A script is served by the project's Python environment. A program is, only as a last resort.
     const std::string python =
-        default_python(profile, project() ? project()->directory : "", m_environment);
+        default_python(m_host, profile, project() ? project()->directory : "", m_environment);
     if (is_self_reliant && !python.empty()) {
       append(profile.python.empty() ? bystanders : demand.own_roots,
-             Python::at(python, {.skips_first_entry = true}, m_environment, working_directory())
-                 .library_roots());
+             Python::at(m_host, python, {.skips_first_entry = true}, m_environment,
+                        m_host.working_directory())
+                 .library_roots(m_host));
     } else if (!is_self_reliant
-               && (!target.python || absolute_path(python) != target.python->executable)) {
-      Demand of_project =
-          demand_of(find_target({.default_python = python}, m_environment), profile);
+               && (!target.python || m_host.absolute_path(python) != target.python->executable)) {
+      Demand of_project = demand_of(
+          m_host, find_target(m_host, {.default_python = python}, m_environment), profile);
       if (of_project.pin.wants_cuda()
           && (!of_project.pin.needed.empty() || demand.pin.needed.empty())) {
         demand = std::move(of_project);
@@ -151,17 +155,17 @@ void Launch::select()
     }
   }
   if (m_request.is_ambient && target.python) {
-    demand.own_roots = target.python->library_roots();
+    demand.own_roots = target.python->library_roots(m_host);
   }
-  m_discovery = std::make_unique<Discovery>(m_environment, demand.own_roots, bystanders);
+  m_discovery = std::make_unique<Discovery>(m_host, m_environment, demand.own_roots, bystanders);
   m_facts.discovery = m_discovery.get();
   m_facts.pin = std::move(demand.pin);
   apply_lock();
   if (m_facts.pin.wants_cuda()) {
-    const Version from_file = driver_library_version(look_for_driver(m_environment).path);
+    const Version from_file = driver_library_version(look_for_driver(m_host, m_environment).path);
     m_facts.pin.driver = from_file ? from_file : m_facts.machine.kernel_module;
   }
-  m_facts.selection = select_toolchain(m_facts.pin, *m_discovery);
+  m_facts.selection = select_toolchain(m_host, m_facts.pin, *m_discovery);
 }
 
 void Launch::apply_lock()
@@ -171,8 +175,8 @@ void Launch::apply_lock()
   }
   Pin& pin = m_facts.pin;
   const LockEntry& entry = *m_facts.locked;
-  pin.is_locked = [&entry](const Installation& installation) {
-    return entry.is_held_by(installation);
+  pin.is_locked = [this, &entry](const Installation& installation) {
+    return entry.is_held_by(m_host, installation);
   };
   // A command that needs less than was locked still gets the locked toolchain, whole.
   if (!pin.cuda && !m_facts.profile.pins_cuda() && !m_facts.target.is(Command::Kind::repair)) {
@@ -185,14 +189,14 @@ void Launch::apply_lock()
 
 void Launch::isolate(const std::string& view)
 {
-  add_guard(m_environment);
+  add_guard(m_host, m_environment);
   m_environment.set(guard::k_view_variable, view);
   Target target = m_facts.target;
   target.environment.apply(m_environment.changes());
-  LoaderOptions options = loader_options_in(m_environment);
+  LoaderOptions options = loader_options_in(m_host, m_environment);
   options.checks_symbols = false;
   m_facts.static_tls = reserve_static_tls(
-      m_environment, simulate(target, m_facts.profile, target.environment, {}, options));
+      m_environment, simulate(m_host, target, m_facts.profile, target.environment, {}, options));
 }
 
 void Launch::prepare()
@@ -201,7 +205,7 @@ void Launch::prepare()
     return;
   }
   if (const Toolchain* toolchain = m_facts.toolchain()) {
-    m_view = View::of(*toolchain);
+    m_view = View::of(m_host, *toolchain);
   }
   add_toolchain(m_environment, m_facts, m_view);
   if (m_view && m_facts.profile.isolation == Isolation::strict) {
@@ -236,21 +240,21 @@ Findings Launch::verify()
 {
   const Target& target = m_facts.target;
   if (target.python && !target.frameworks.empty()) {
-    m_facts.native_distributions = native_distributions(*target.python);
+    m_facts.native_distributions = native_distributions(m_host, *target.python);
   }
   m_facts.simulations =
-      simulate(target, m_facts.profile, target.environment, m_facts.native_distributions,
-               loader_options_in(target.environment));
-  const DriverLookup driver = look_for_driver(target.environment);
+      simulate(m_host, target, m_facts.profile, target.environment, m_facts.native_distributions,
+               loader_options_in(m_host, target.environment));
+  const DriverLookup driver = look_for_driver(m_host, target.environment);
   m_facts.driver = driver.path;
   m_driver_failure = driver.failure;
 
-  m_facts.reached = reached_modules(target, m_facts.profile, Depth::project);
+  m_facts.reached = reached_modules(m_host, target, m_facts.profile, Depth::project);
   Findings findings = cuenv::verify(m_facts);
   if (std::ranges::any_of(findings, [](const Finding& finding) {
         return finding.severity != Severity::note && !finding.package.empty();
       })) {
-    m_facts.reached = reached_modules(target, m_facts.profile, Depth::installed);
+    m_facts.reached = reached_modules(m_host, target, m_facts.profile, Depth::installed);
     findings = cuenv::verify(m_facts);
   }
 
@@ -264,8 +268,8 @@ ProbeRequest Launch::probe_request(const SmokeOptions& options) const
                        .timeout_seconds = m_facts.profile.smoke_timeout,
                        .on_stage = options.on_stage};
   if (const Toolchain* toolchain = m_facts.toolchain()) {
-    request.cublas = soname_of(toolchain->cuda, "libcublas");
-    request.cudnn = soname_of(toolchain->cudnn, "libcudnn");
+    request.cublas = soname_of(m_host, toolchain->cuda, "libcublas");
+    request.cudnn = soname_of(m_host, toolchain->cudnn, "libcudnn");
   }
   if (options.all_devices) {
     request.options.emplace_back(probe::k_option_all);
@@ -284,7 +288,7 @@ Findings Launch::smoke(const SmokeOptions& options)
     m_smoke.report.results.push_back(
         {.stage = probe::k_stage_load, .code = probe::k_not_loadable, .detail = *m_driver_failure});
   } else {
-    m_smoke = probe_or_reuse(probe_request(options),
+    m_smoke = probe_or_reuse(m_host, probe_request(options),
                              m_facts.driver + " " + m_facts.machine.kernel_module.text(),
                              options.may_reuse ? profile.smoke_ttl : 0);
   }

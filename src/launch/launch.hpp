@@ -32,7 +32,7 @@ struct SmokeOptions {
 class Launch {
 public:
   // Reads the profile, finds the target and selects the toolchain. Writes nothing.
-  explicit Launch(LaunchRequest request);
+  Launch(Host& host, LaunchRequest request);
   Launch(const Launch&) = delete;
   Launch& operator=(const Launch&) = delete;
 
@@ -48,6 +48,7 @@ public:
   // Whether the smoke stage would end the same way again, given the journal and the ticket.
   bool is_smoke_repeatable() const;
 
+  Host& host() const { return m_host; }
   const Facts& facts() const { return m_facts; }
   const std::optional<Project>& project() const { return m_request.project; }
   const Environment& environment() const { return m_environment; }
@@ -63,6 +64,7 @@ private:
   void isolate(const std::string& view);
   ProbeRequest probe_request(const SmokeOptions& options) const;
 
+  Host& m_host;
   LaunchRequest m_request;
   Facts m_facts;
   Environment m_environment;

@@ -29,14 +29,14 @@ const Framework* leading_framework(const Target& target, const Profile& profile)
 
 // A first pass of the loader, with no toolkit on the path, shows what the target asks for and what
 // it reaches by itself.
-void add_requests(const Target& target, const Profile& profile, const Framework* leader,
+void add_requests(Host& host, const Target& target, const Profile& profile, const Framework* leader,
                   Demand& demand)
 {
   Strings others;
   Environment bare = target.environment;
-  bare.set("LD_LIBRARY_PATH", join(library_path_for(profile, bare, true), ":"));
+  bare.set("LD_LIBRARY_PATH", join(library_path_for(host, profile, bare, true), ":"));
   for (const Simulation& simulation :
-       simulate(target, profile, bare, {}, {.checks_symbols = false})) {
+       simulate(host, target, profile, bare, {}, {.checks_symbols = false})) {
     for (const Request* request : simulation.requests()) {
       const Role& role = simulation.role_of(*request);
       const auto framework = std::ranges::find(target.frameworks, role.framework, &Framework::name);
@@ -56,18 +56,18 @@ void add_requests(const Target& target, const Profile& profile, const Framework*
       const bool beats_path = request->via == Via::rpath || request->via == Via::path;
       if (object && (beats_path || request->via == Via::runpath)) {
         Strings& roots = role.framework == demand.pin.leader ? demand.own_roots : others;
-        append_unique(roots, root_of_library_directory(dir_name(object->path)));
+        append_unique(roots, root_of_library_directory(host, dir_name(object->path)));
         demand.pin.is_bound_to_environment |= beats_path && !role.framework.empty();
       }
     }
   }
   append(demand.own_roots, others);
-  append(demand.own_roots, target.python ? target.python->library_roots() : Strings());
+  append(demand.own_roots, target.python ? target.python->library_roots(host) : Strings());
 }
 
 } // namespace
 
-Demand demand_of(const Target& target, const Profile& profile)
+Demand demand_of(Host& host, const Target& target, const Profile& profile)
 {
   Demand demand{.pin = {.cuda = profile.cuda,
                         .cudnn = profile.cudnn,
@@ -78,7 +78,7 @@ Demand demand_of(const Target& target, const Profile& profile)
   Pin& pin = demand.pin;
   const Framework* leader = leading_framework(target, profile);
   pin.leader = leader ? leader->name : "";
-  add_requests(target, profile, leader, demand);
+  add_requests(host, target, profile, leader, demand);
 
   Version cuda = leader ? series_of(leader->cuda) : Version();
   Version cudnn = leader ? leader->cudnn : Version();

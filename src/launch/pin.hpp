@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "verify/facts.hpp"
 
 namespace cuenv {
@@ -10,6 +11,6 @@ struct Demand {
 };
 
 // The profile's pin, completed by what the target was built for and asks for.
-Demand demand_of(const Target& target, const Profile& profile);
+Demand demand_of(Host& host, const Target& target, const Profile& profile);
 
 } // namespace cuenv

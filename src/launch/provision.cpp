@@ -21,9 +21,9 @@ constexpr const char* k_get_conda =
     "put micromamba, mamba or conda on PATH (micromamba is one file and needs no root)";
 
 // What keeps a toolchain from being whole; empty if it is.
-std::string flaw_of(const Toolchain& toolchain, const Pin& pin)
+std::string flaw_of(Host& host, const Toolchain& toolchain, const Pin& pin)
 {
-  Strings lacking = toolchain.lacks(pin.needed);
+  Strings lacking = toolchain.lacks(host, pin.needed);
   // With no framework to say what it needs, a toolchain has to have what any of them would.
   for (const char* stem :
        {"libcudart", "libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse"}) {
@@ -35,7 +35,7 @@ std::string flaw_of(const Toolchain& toolchain, const Pin& pin)
     }
   }
   if (toolchain.cudnn) {
-    append(lacking, toolchain.lacks(required_sub_libraries(toolchain.cudnn->version[0])));
+    append(lacking, toolchain.lacks(host, required_sub_libraries(toolchain.cudnn->version[0])));
   }
   if (pin.wants_cudnn()
       && (!toolchain.cudnn
@@ -45,7 +45,7 @@ std::string flaw_of(const Toolchain& toolchain, const Pin& pin)
   }
   for (const Installation* part : toolchain.parts()) {
     for (const auto& [name, path] : part->libraries) {
-      if (const auto file = ElfFile::open(path);
+      if (const auto file = ElfFile::open(host, path);
           !file->is_sound() && file->condition != ElfFile::Condition::other_class) {
         return sformat("{} is damaged", name);
       }
@@ -115,11 +115,11 @@ Recipe recipe_for_lock(const Facts& facts, const LockEntry& entry, const std::st
   return *recipe;
 }
 
-void hold_against_lock(const LockEntry& locked, const Toolchain& toolchain,
+void hold_against_lock(Host& host, const LockEntry& locked, const Toolchain& toolchain,
                        const FileMap& checksums)
 {
-  Strings drift = locked.drift_of(toolchain);
-  for (const Package& found : LockEntry::of(toolchain).packages) {
+  Strings drift = locked.drift_of(host, toolchain);
+  for (const Package& found : LockEntry::of(host, toolchain).packages) {
     const Package* package = find_package(locked.packages, found.name);
     const std::string checksum =
         checksums.contains(found.name) ? checksums.at(found.name) : found.sha256;
@@ -141,6 +141,7 @@ void hold_against_lock(const LockEntry& locked, const Toolchain& toolchain,
 
 bool is_provided(const Launch& launch)
 {
+  Host& host = launch.host();
   const Facts& facts = launch.facts();
   const Toolchain* toolchain = facts.toolchain();
   if (!toolchain) {
@@ -152,14 +153,14 @@ bool is_provided(const Launch& launch)
                                 && (!tools.programs.contains("ptxas") || tools.libdevice.empty());
   if (const LockEntry* locked = lock_to_follow(facts)) {
     const auto is_compiler = [](const Package& package) { return has(package.name, "cuda-nvcc"); };
-    return locked->drift_of(*toolchain).empty()
+    return locked->drift_of(host, *toolchain).empty()
            && !(could_gain_tools
                 && std::any_of(locked->packages.begin(), locked->packages.end(), is_compiler));
   }
   const auto compiles = [](const Framework& framework) {
     return framework.compiler != Framework::Compiler::unused;
   };
-  return flaw_of(*toolchain, facts.pin).empty()
+  return flaw_of(host, *toolchain, facts.pin).empty()
          && !(could_gain_tools
               && std::any_of(facts.target.frameworks.begin(), facts.target.frameworks.end(),
                              compiles));
@@ -167,30 +168,32 @@ bool is_provided(const Launch& launch)
 
 Findings drift_beyond_install(const Launch& launch)
 {
+  Host& host = launch.host();
   const Facts& facts = launch.facts();
   const LockEntry* locked = lock_to_follow(facts);
   const Toolchain* toolchain = facts.toolchain();
   const bool is_fixed = toolchain && toolchain->cuda->source <= Source::environment && locked
-                        && !locked->is_held_by(*toolchain->cuda);
+                        && !locked->is_held_by(host, *toolchain->cuda);
   const bool has_changed_wheels = locked && !wheel_drift(facts).empty();
   return is_fixed || has_changed_wheels ? launch.verify_toolchain() : Findings();
 }
 
 Provision plan_provision(const Launch& launch, const std::string& from)
 {
+  Host& host = launch.host();
   const Facts& facts = launch.facts();
   const std::optional<Python>& python = facts.target.python;
-  Provision provision{
-      .installers = Installers::find(
-          launch.environment(), python && python->distribution("pip") ? python->executable : ""),
-      .locked = lock_to_follow(facts)};
+  Provision provision{.installers = Installers::find(
+                          host, launch.environment(),
+                          python && python->distribution("pip") ? python->executable : ""),
+                      .locked = lock_to_follow(facts)};
   Pin pin = facts.pin;
   if (!pin.cuda_root.empty()
-      || (!pin.cudnn_root.empty() && facts.selection.lacks(Installation::Product::cudnn))) {
+      || (!pin.cudnn_root.empty() && facts.selection.is_short_of(Installation::Product::cudnn))) {
     // Only a cuDNN from elsewhere can complete a named root.
     const std::vector<const Installation*>& named =
         launch.discovery().at(pin.cuda_root, Source::profile);
-    if (!facts.selection.lacks(Installation::Product::cudnn) || !pin.cudnn_root.empty()
+    if (!facts.selection.is_short_of(Installation::Product::cudnn) || !pin.cudnn_root.empty()
         || named.empty()) {
       throw bad_input(
           sformat("profile {} names its own root, so an installed toolchain would not be used",
@@ -223,12 +226,13 @@ Provision plan_provision(const Launch& launch, const std::string& from)
 
 std::string carry_out(const Provision& provision, const Launch& launch)
 {
-  sweep_store();
-  const TemporaryTree work(make_staging_directory());
+  Host& host = launch.host();
+  sweep_store(host);
+  const TemporaryTree work(make_staging_directory(host));
   const FileMap checksums =
       run_installers(provision.recipe, provision.installers, work.path(), launch.facts().inherited);
 
-  const std::string staged = work.path() + "/root";
+  const std::string staged = work.path() + "/root"; // new, so the host remembers nothing of it
   const Pin& asked = launch.facts().pin;
   Pin pin{.cuda = VersionSpec::starting_with(provision.recipe.cuda),
           .cuda_root = staged,
@@ -238,9 +242,9 @@ std::string carry_out(const Provision& provision, const Launch& launch)
   } else {
     std::erase_if(pin.needed, is_cudnn);
   }
-  Discovery discovery({}, {});
-  const Selection selection = select_toolchain(pin, discovery);
-  std::string flaw = selection.toolchain ? flaw_of(*selection.toolchain, pin)
+  Discovery discovery(host, host.environment(), {});
+  const Selection selection = select_toolchain(host, pin, discovery);
+  std::string flaw = selection.toolchain ? flaw_of(host, *selection.toolchain, pin)
                                          : "it holds no " + selection.shortfall->describe();
   if (selection.toolchain && pin.cudnn && flaw.empty()
       && !is_within(selection.toolchain->cudnn->root, staged)) {
@@ -254,10 +258,10 @@ std::string carry_out(const Provision& provision, const Launch& launch)
   }
   const Toolchain& toolchain = *selection.toolchain;
   if (provision.locked) {
-    hold_against_lock(*provision.locked, toolchain, checksums);
+    hold_against_lock(host, *provision.locked, toolchain, checksums);
   }
   const bool has_own_cudnn = toolchain.cudnn && is_within(toolchain.cudnn->root, staged);
-  return commit_to_store(staged,
+  return commit_to_store(host, staged,
                          sformat("cuda-{}{}-{}", toolchain.cuda->version.text(),
                                  has_own_cudnn ? "-cudnn-" + toolchain.cudnn->version.text() : "",
                                  provision.recipe.conda.empty() ? "pypi" : "conda"),

@@ -13,16 +13,16 @@ constexpr size_t k_largest_shell_script = 1 << 20;
 constexpr int k_most_shell_commands = 256;
 
 // The text that a shell will run: that of its -c option, or of its script.
-std::string script_of(const Command& shell)
+std::string script_of(Host& host, const Command& shell)
 {
   const Strings& arguments = shell.arguments;
   bool is_inline = false;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const std::string& word = arguments[index];
     if (!word.starts_with('-') && !word.starts_with('+')) {
-      return is_inline
-                 ? word
-                 : read_file(path_join(shell.directory, word), k_largest_shell_script).value_or("");
+      return is_inline ? word
+                       : host.read_file(path_join(shell.directory, word), k_largest_shell_script)
+                             .value_or("");
     }
     if (!word.starts_with("--")) {
       is_inline = is_inline || has(word, "c");
@@ -40,11 +40,14 @@ bool is_assignment(const std::string& word)
 // Follows a shell script for as long as it is known which Python, and which files, its words mean.
 class ShellFollower {
 public:
-  ShellFollower(const Python& judged, Strings& reached) : m_judged(judged), m_reached(reached) {}
+  ShellFollower(Host& host, const Python& judged, Strings& reached)
+      : m_host(host), m_judged(judged), m_reached(reached)
+  {
+  }
 
   void follow(Command shell)
   {
-    for (auto& [words, is_certain] : commands_in_script(script_of(shell))) {
+    for (auto& [words, is_certain] : commands_in_script(script_of(m_host, shell))) {
       if (m_is_lost || m_commands_left-- <= 0 || changes_python(words, shell)) {
         m_is_lost = true;
         return;
@@ -56,7 +59,7 @@ public:
       if (is_one_of(words[0], {"cd", "pushd", "popd"})) {
         const bool is_plain = is_certain && words.size() == 2 && !has(words[1], "$");
         shell.directory = is_plain ? path_join(shell.directory, words[1]) : "";
-        m_is_lost = !is_directory(shell.directory);
+        m_is_lost = !m_host.is_directory(shell.directory);
       } else if (is_certain) {
         follow_command(std::move(words), shell);
       }
@@ -69,8 +72,8 @@ private:
   {
     if (is_one_of(words[0], {"source", "."})) {
       return words.size() < 2
-             || !is_same_file(path_join(shell.directory, words[1]),
-                              m_judged.prefix + "/bin/activate");
+             || !m_host.is_same_file(path_join(shell.directory, words[1]),
+                                     m_judged.prefix + "/bin/activate");
     }
     const auto sets_search_path = [](const std::string& word) {
       return word.starts_with("PATH=") || word.starts_with("PYTHONPATH=")
@@ -86,11 +89,11 @@ private:
     const std::optional<Command> command = resolve_in(std::move(words), shell);
     if (command && command->kind == Command::Kind::python) {
       const Invocation invocation = Invocation::parse(command->arguments);
-      const Python python =
-          Python::at(command->executable, invocation, command->environment, command->directory);
-      if (is_same_file(python.prefix, m_judged.prefix)) {
-        append(m_reached, imports_of(invocation, python, command->environment, command->directory,
-                                     Depth::installed)
+      const Python python = Python::at(m_host, command->executable, invocation,
+                                       command->environment, command->directory);
+      if (m_host.is_same_file(python.prefix, m_judged.prefix)) {
+        append(m_reached, imports_of(m_host, invocation, python, command->environment,
+                                     command->directory, Depth::installed)
                               .certain);
       }
     } else if (command && is_shell(base_name(command->executable))) {
@@ -99,18 +102,19 @@ private:
   }
 
   // Nothing for a built-in, a function, or any other word that names no program.
-  static std::optional<Command> resolve_in(Strings words, const Command& shell)
+  std::optional<Command> resolve_in(Strings words, const Command& shell) const
   {
     if (has(words[0], "/")) {
       words[0] = path_join(shell.directory, words[0]);
     }
     try {
-      return Command::resolve(words, shell.environment, shell.directory);
+      return Command::resolve(m_host, words, shell.environment, shell.directory);
     } catch (const Error&) {
       return std::nullopt;
     }
   }
 
+  Host& m_host;
   const Python& m_judged;
   Strings& m_reached;
   int m_commands_left = k_most_shell_commands;
@@ -129,7 +133,7 @@ bool names_no_code(const Target& target)
 
 } // namespace
 
-Strings reached_modules(const Target& target, const Profile& profile, Depth depth)
+Strings reached_modules(Host& host, const Target& target, const Profile& profile, Depth depth)
 {
   Strings reached = profile.frameworks;
   append(reached, target.imports.certain);
@@ -141,11 +145,11 @@ Strings reached_modules(const Target& target, const Profile& profile, Depth dept
   }
   const Command& command = *target.command;
   if (command.kind == Command::Kind::python) {
-    append(reached, imports_of(target.invocation, *target.python, target.environment,
+    append(reached, imports_of(host, target.invocation, *target.python, target.environment,
                                command.directory, depth)
                         .certain);
   } else if (is_shell(base_name(command.executable))) {
-    ShellFollower(*target.python, reached).follow(command);
+    ShellFollower(host, *target.python, reached).follow(command);
   }
   return reached;
 }

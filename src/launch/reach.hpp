@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "verify/facts.hpp"
 
 namespace cuenv {
@@ -9,6 +10,6 @@ namespace cuenv {
 //
 // Depth::project uses what is already known of the target. Depth::installed reads on, through
 // installed packages and the Python commands of a shell script, which can take many files.
-Strings reached_modules(const Target& target, const Profile& profile, Depth depth);
+Strings reached_modules(Host& host, const Target& target, const Profile& profile, Depth depth);
 
 } // namespace cuenv

@@ -1,8 +1,8 @@
 #include "launch/search_path.hpp"
 
 #include "gpu/machine.hpp"
+#include "host/host.hpp"
 #include "toolchain/libraries.hpp"
-#include "util/files.hpp"
 
 #include <unordered_set>
 
@@ -11,14 +11,15 @@ namespace {
 
 enum class Holds { other, only_cuda, stubs };
 
-Holds classify(const std::string& directory)
+Holds classify(Host& host, const std::string& directory)
 {
   bool has_cuda = false;
   bool has_stub = base_name(tidy_path(directory)) == "stubs";
   bool has_other = false;
-  for (const std::string& name : list_directory(directory)) {
+  for (const std::string& name : host.list_directory(directory)) {
     const LibraryKind kind = kind_of(name);
-    if (stem_of(name) == "libcuda" && is_stub_driver(real_path(path_join(directory, name)))) {
+    if (stem_of(name) == "libcuda"
+        && is_stub_driver(host, host.real_path(path_join(directory, name)))) {
       has_stub = true;
     } else if (kind == LibraryKind::pinned) {
       has_cuda = true;
@@ -27,7 +28,7 @@ Holds classify(const std::string& directory)
     }
   }
   // A toolkit's stubs/ also has stand-ins for the driver's other libraries.
-  if (has_stub && (!has_other || base_name(real_path(directory)) == "stubs")) {
+  if (has_stub && (!has_other || base_name(host.real_path(directory)) == "stubs")) {
     return Holds::stubs;
   }
   return has_cuda && !has_other ? Holds::only_cuda : Holds::other;
@@ -35,12 +36,13 @@ Holds classify(const std::string& directory)
 
 } // namespace
 
-Strings library_path_for(const Profile& profile, const Environment& environment, bool drops_cuda)
+Strings library_path_for(Host& host, const Profile& profile, const Environment& environment,
+                         bool drops_cuda)
 {
   Strings entries = profile.library_path;
   std::unordered_set<std::string> seen(entries.begin(), entries.end());
   for (const std::string& directory : words(environment.text("LD_LIBRARY_PATH"), ":;")) {
-    const Holds holds = classify(directory);
+    const Holds holds = classify(host, directory);
     if (holds != Holds::stubs && (holds != Holds::only_cuda || !drops_cuda)
         && seen.insert(directory).second) {
       entries.push_back(directory);

@@ -11,17 +11,17 @@
 namespace cuenv {
 namespace {
 
-bool can_be_simulated(const std::string& program)
+bool can_be_simulated(Host& host, const std::string& program)
 {
-  const auto file = ElfFile::open(program);
+  const auto file = ElfFile::open(host, program);
   if (!file->is_sound() || !file->is_dynamic) {
     return false;
   }
   if (file->interpreter.empty()) {
     return !file->is_program && file->machine == host_machine();
   }
-  return exists(file->interpreter) ? LoaderSystem::of(file->interpreter).is_glibc
-                                   : file->machine == host_machine();
+  return host.exists(file->interpreter) ? LoaderSystem::of(host, file->interpreter).is_glibc
+                                        : file->machine == host_machine();
 }
 
 // The name to report when none of several was found: the soname.
@@ -36,9 +36,10 @@ const std::string& usual_name(const Strings& names)
 
 class Simulator {
 public:
-  Simulator(const std::string& program, const Environment& environment,
+  Simulator(Host& host, const std::string& program, const Environment& environment,
             const LoaderOptions& options, Strings imported = {}, const Role& start = {})
-      : m_simulation{Process(program, environment, options), {start}},
+      : m_host(host),
+        m_simulation{Process(host, program, environment, options), {start}},
         m_imported(std::move(imported))
   {
   }
@@ -114,7 +115,7 @@ private:
   {
     for (const Object* object :
          path.empty() ? std::vector<const Object*>() : m_simulation.objects()) {
-      if (object->file == ElfFile::open(path)) {
+      if (object->file == ElfFile::open(m_host, path)) {
         return static_cast<Index>(object - process().objects().data());
       }
     }
@@ -151,24 +152,25 @@ private:
   void follow_late_opens(const Object& object, Index index)
   {
     // The object counts for as much as the most demanding request for it.
-    const auto demand_of = [this](const Role& role) {
+    const auto insistence_of = [this](const Role& role) {
       return std::tuple(role.need, role.module.empty() || contains(m_imported, role.module),
                         role.cap);
     };
     Role role = m_simulation.role_of(object);
     for (const Request* request : m_simulation.requests()) {
       const Role& other = m_simulation.role_of(*request);
-      if (request->object == index && demand_of(other) > demand_of(role)) {
+      if (request->object == index && insistence_of(other) > insistence_of(role)) {
         role = other;
       }
     }
-    for (const LateOpen& late : late_opens(object.path)) {
+    for (const LateOpen& late : late_opens(m_host, object.path)) {
       Role own = role;
       own.need = late.is_required ? role.need : Need::optional;
       open({late.names, "", own.need, {}}, index, own);
     }
   }
 
+  Host& m_host;
   Simulation m_simulation;
   Strings m_imported; // the modules that the command is known to import
 };
@@ -206,7 +208,7 @@ std::vector<std::vector<const Framework*>> group_frameworks(const Target& target
 
 } // namespace
 
-std::vector<Simulation> simulate(const Target& target, const Profile& profile,
+std::vector<Simulation> simulate(Host& host, const Target& target, const Profile& profile,
                                  const Environment& environment,
                                  const std::vector<NativeDistribution>& distributions,
                                  const LoaderOptions& options)
@@ -218,14 +220,14 @@ std::vector<Simulation> simulate(const Target& target, const Profile& profile,
   std::vector<Simulation> simulations;
   const bool is_python_idle = target.is(Command::Kind::opaque) && target.frameworks.empty();
   const bool has_python =
-      target.python && !is_python_idle && can_be_simulated(target.python->executable);
+      target.python && !is_python_idle && can_be_simulated(host, target.python->executable);
   if (!target.is(Command::Kind::python)) {
     // Without a program to go by, any dynamic one will do to look for the profile's libraries.
     const bool stands_in =
         !has_python && !listed.empty() && (!target.command || target.is(Command::Kind::opaque));
     const std::string program = target.command ? target.command->executable : "";
-    if (const bool is_sound = can_be_simulated(program); is_sound || stands_in) {
-      Simulator simulator(is_sound ? program : "/bin/sh", environment, options);
+    if (const bool is_sound = can_be_simulated(host, program); is_sound || stands_in) {
+      Simulator simulator(host, is_sound ? program : "/bin/sh", environment, options);
       simulator.run(has_python ? std::vector<Step>() : listed, {});
       simulations.push_back(simulator.finish(simulator.has_gpu_code()));
     }
@@ -236,8 +238,8 @@ std::vector<Simulation> simulate(const Target& target, const Profile& profile,
   for (const std::vector<const Framework*>& group : group_frameworks(target)) {
     // A Python that merely lies on PATH may never be started.
     const Role start{.cap = target.is(Command::Kind::opaque) ? Severity::warning : Severity::error};
-    Simulator simulator(target.python->executable, environment, options,
-                        reached_modules(target, profile, Depth::project), start);
+    Simulator simulator(host, target.python->executable, environment, options,
+                        reached_modules(host, target, profile, Depth::project), start);
     for (const Framework* framework : group) {
       simulator.run(framework->at_import, Role::of(*framework));
     }
@@ -247,7 +249,8 @@ std::vector<Simulation> simulate(const Target& target, const Profile& profile,
         on_use.cap = Severity::warning; // the CPU is what was asked for
       }
       simulator.run(framework->on_use, on_use);
-      for (const Extension& extension : extensions_of(*framework, distributions, environment)) {
+      for (const Extension& extension :
+           extensions_of(host, *framework, distributions, environment)) {
         simulator.load_extension(extension, {.module = extension.module,
                                              .package = extension.package->name,
                                              .framework = framework->name,

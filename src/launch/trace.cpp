@@ -1,9 +1,9 @@
 #include "launch/trace.hpp"
 
+#include "host/directories.hpp"
 #include "launch/guard.hpp"
 #include "protocol/guard.hpp"
 #include "toolchain/libraries.hpp"
-#include "util/directories.hpp"
 #include "util/write.hpp"
 
 #include <algorithm>
@@ -16,17 +16,19 @@ namespace {
 // follow.
 class Reader {
 public:
+  explicit Reader(Host& host) : m_host(host) {}
+
   void read(std::string_view kind, const std::string& first, const std::string& second)
   {
     if (kind == guard::k_trace_ask) {
       settle();
-      m_pending = TracedLoad{first, second.empty() ? process.program : real_path(second)};
+      m_pending = TracedLoad{first, second.empty() ? process.program : m_host.real_path(second)};
       m_last_attempt = has(first, "/") ? first : "";
     } else if (kind == guard::k_trace_attempt) {
       m_last_attempt = first;
     } else if (kind == guard::k_trace_loaded) {
       TracedLoad load = m_pending.value_or(TracedLoad{first, process.program});
-      load.path = real_path(first);
+      load.path = m_host.real_path(first);
       m_pending.reset();
       add(std::move(load));
     }
@@ -38,13 +40,14 @@ public:
       return;
     }
     TracedLoad load = *std::exchange(m_pending, std::nullopt);
-    const auto file = ElfFile::open(m_last_attempt);
+    const auto file = ElfFile::open(m_host, m_last_attempt);
     if (file->is_sound() && file->machine == host_machine()) {
-      load.path = real_path(m_last_attempt);
+      load.path = m_host.real_path(m_last_attempt);
     } else if (m_last_attempt.starts_with(guard::k_refusal)) {
       load.failure = "refused: the pinned toolchain has none";
     } else {
-      load.failure = exists(m_last_attempt) ? m_last_attempt + ": " + file->problem : "not found";
+      load.failure =
+          m_host.exists(m_last_attempt) ? m_last_attempt + ": " + file->problem : "not found";
     }
     add(std::move(load));
   }
@@ -73,13 +76,14 @@ private:
     }
   }
 
+  Host& m_host;
   std::optional<TracedLoad> m_pending;
   std::string m_last_attempt;
 };
 
 } // namespace
 
-std::vector<TracedProcess> parse_trace(std::string_view log)
+std::vector<TracedProcess> parse_trace(Host& host, std::string_view log)
 {
   const Strings fields = split(log, std::string_view("\0", 1));
   std::vector<Reader> readers;
@@ -88,7 +92,7 @@ std::vector<TracedProcess> parse_trace(std::string_view log)
     const std::string& pid = fields[at + 1];
     if (fields[at] == guard::k_trace_start) {
       current[pid] = readers.size();
-      readers.emplace_back().process = {parse_integer(pid).value_or(0), fields[at + 2], {}};
+      readers.emplace_back(host).process = {parse_integer(pid).value_or(0), fields[at + 2], {}};
     } else if (current.contains(pid)) {
       readers[current[pid]].read(fields[at], fields[at + 2], fields[at + 3]);
     }
@@ -105,14 +109,15 @@ std::vector<TracedProcess> parse_trace(std::string_view log)
 
 Trace run_traced(const Launch& launch, const Strings& command)
 {
-  const std::string home = private_directory("cuenv");
+  Host& host = launch.host();
+  const std::string home = private_directory(host, "cuenv");
   claim_private_directory(home);
   const TemporaryTree scratch(make_unique_directory(home + "/trace-"));
   const std::string log = scratch.path() + "/log";
   write_file(log, "", {.durable = false});
 
   Environment environment = launch.environment();
-  add_guard(environment);
+  add_guard(host, environment);
   reserve_static_tls(environment, launch.facts().simulations);
   environment.set(guard::k_trace_variable, log);
   const std::optional<Command>& resolved = launch.facts().target.command;
@@ -120,8 +125,8 @@ Trace run_traced(const Launch& launch, const Strings& command)
                                  .arguments = command,
                                  .environment = environment,
                                  .output = Child::Output::inherited})};
-  journal::forget(); // the command may have changed any file
-  trace.processes = parse_trace(read_file_now(log).value_or(""));
+  Host afterwards = host.anew(); // the command may have changed any file
+  trace.processes = parse_trace(afterwards, read_file_now(log).value_or(""));
   return trace;
 }
 

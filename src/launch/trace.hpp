@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/process.hpp"
 #include "launch/launch.hpp"
-#include "util/process.hpp"
 
 namespace cuenv {
 
@@ -25,7 +25,7 @@ struct Trace {
 };
 
 // The processes in the guard's records.
-std::vector<TracedProcess> parse_trace(std::string_view log);
+std::vector<TracedProcess> parse_trace(Host& host, std::string_view log);
 
 // Runs the verified launch's command as a child, with the guard recording.
 Trace run_traced(const Launch& launch, const Strings& command);

@@ -1,8 +1,8 @@
 #include "profile/catalog.hpp"
 
-#include "util/directories.hpp"
+#include "host/directories.hpp"
+#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <set>
@@ -40,9 +40,9 @@ bool is_profile_name(std::string_view name)
          && name.find_first_of(std::string_view("/\n\r\t\0", 5)) == std::string_view::npos;
 }
 
-Catalog::Catalog(const std::optional<Project>& project)
+Catalog::Catalog(Host& host, const std::optional<Project>& project) : m_host(host)
 {
-  if (const std::string config = config_home(); !config.empty()) {
+  if (const std::string config = config_home(host); !config.empty()) {
     m_directories.push_back(config + "/cuenv/profiles");
   }
   m_directories.emplace_back("/etc/cuenv/profiles");
@@ -107,8 +107,8 @@ std::optional<Catalog::Definition> Catalog::find(const std::string& name, size_t
   size_t source = 1;
   for (const std::string& directory : m_directories) {
     const std::string path = sformat("{}/{}.toml", directory, name);
-    if (source >= first_source && is_profile_name(name) && journal::entry(path).exists()) {
-      return Definition{{single_profile(path, read_toml_text(path))}, source};
+    if (source >= first_source && is_profile_name(name) && m_host.journal().entry(path).exists()) {
+      return Definition{{single_profile(path, read_toml_text(m_host, path))}, source};
     }
     ++source;
   }
@@ -220,7 +220,7 @@ std::vector<Catalog::Entry> Catalog::entries() const
     add(name, layers[0].file);
   }
   for (const std::string& directory : m_directories) {
-    for (const std::string& path : glob(directory, "*.toml")) {
+    for (const std::string& path : m_host.glob(directory, "*.toml")) {
       const std::string file = base_name(path);
       add(file.substr(0, file.rfind('.')), path);
     }

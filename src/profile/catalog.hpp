@@ -15,7 +15,7 @@ public:
   };
 
   // Throws if anything in the project's files is wrong.
-  explicit Catalog(const std::optional<Project>& project);
+  Catalog(Host& host, const std::optional<Project>& project);
 
   // An empty name stands for the default profile.
   Profile resolve(const std::string& name, const Environment& environment) const;
@@ -36,6 +36,7 @@ private:
   std::optional<Definition> find(const std::string& name, size_t first_source) const;
   std::string unknown_fix(const std::string& name) const;
 
+  Host& m_host;
   std::map<std::string, std::vector<Layer>> m_project;
   std::string m_project_file;
   Layer m_default; // the value of `default`, and its file

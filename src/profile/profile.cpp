@@ -1,8 +1,8 @@
 #include "profile/profile.hpp"
 
 #include "finding/finding.hpp"
+#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>

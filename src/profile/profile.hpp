@@ -1,7 +1,7 @@
 #pragma once
 
+#include "host/environment.hpp"
 #include "profile/requirement.hpp"
-#include "util/environment.hpp"
 #include "util/value.hpp"
 
 namespace cuenv {

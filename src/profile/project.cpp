@@ -1,32 +1,32 @@
 #include "profile/project.hpp"
 
+#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/value.hpp"
 
 namespace cuenv {
 
-std::string Project::find_directory()
+std::string Project::find_directory(Host& host)
 {
-  const std::string path = find_upward(working_directory(), k_project_file);
+  const std::string path = host.find_upward(host.working_directory(), k_project_file);
   return path.empty() ? "" : dir_name(path);
 }
 
-std::optional<Project> Project::find()
+std::optional<Project> Project::find(Host& host)
 {
-  return at(find_directory());
+  return at(host, find_directory(host));
 }
 
-Project Project::expect()
+Project Project::expect(Host& host)
 {
-  std::optional<Project> project = find();
+  std::optional<Project> project = find(host);
   if (!project) {
     throw bad_input("there is no cuenv.toml here or above", "run `cuenv init` first");
   }
   return std::move(*project);
 }
 
-std::optional<Project> Project::at(const std::string& directory)
+std::optional<Project> Project::at(Host& host, const std::string& directory)
 {
   Project project{.directory = directory};
   if (project.directory.empty()) {
@@ -34,8 +34,8 @@ std::optional<Project> Project::at(const std::string& directory)
   }
   for (const std::string_view name : {k_project_file, k_local_file, k_lock_file}) {
     if (const std::string path = path_join(project.directory, name);
-        name == k_project_file || journal::entry(path).exists()) {
-      project.files.push_back({path, read_toml_text(path)});
+        name == k_project_file || host.journal().entry(path).exists()) {
+      project.files.push_back({path, read_toml_text(host, path)});
     }
   }
   return project;

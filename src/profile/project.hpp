@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "util/text.hpp"
 
 namespace cuenv {
@@ -16,13 +17,13 @@ struct ProjectFile {
 // A directory with a cuenv.toml. Its files are read once, so that what is trusted is what is used.
 struct Project {
   // The nearest one at or above the working directory.
-  static std::optional<Project> find();
+  static std::optional<Project> find(Host& host);
   // The same, but throws if there is none.
-  static Project expect();
+  static Project expect(Host& host);
   // The one in `directory`; nothing for an empty name.
-  static std::optional<Project> at(const std::string& directory);
+  static std::optional<Project> at(Host& host, const std::string& directory);
   // The nearest one's directory alone; empty outside a project.
-  static std::string find_directory();
+  static std::string find_directory(Host& host);
 
   const ProjectFile* file(std::string_view name) const;
 

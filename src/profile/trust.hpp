@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "profile/project.hpp"
 
 // A profile chooses the libraries that programs load, so reading one is as good as running code.
@@ -8,15 +9,15 @@
 namespace cuenv {
 
 // Where the record for a project's directory is, or would be; empty without a home.
-std::string trust_record_path(const std::string& directory);
+std::string trust_record_path(Host& host, const std::string& directory);
 
-bool is_allowed(const Project& project);
-void allow(const Project& project);
+bool is_allowed(Host& host, const Project& project);
+void allow(Host& host, const Project& project);
 // False if there was nothing to revoke.
-bool deny(const std::string& directory);
+bool deny(Host& host, const std::string& directory);
 
 // Throws for a file owned by neither the user, root nor the owner of the working directory,
 // unless the project is allowed.
-void refuse_strangers(const Project& project);
+void refuse_strangers(Host& host, const Project& project);
 
 } // namespace cuenv

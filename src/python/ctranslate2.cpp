@@ -22,19 +22,20 @@ assert (np.array(on_gpu.to_device(ctranslate2.Device.cpu)) == data).all()
 
 void model_ctranslate2(const FrameworkContext& context, Framework& framework)
 {
+  Host& host = context.host;
   const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
   framework.smoke_test = k_smoke_test;
-  import_extension(context.python, framework, framework.directory, "_ext");
+  import_extension(host, context.python, framework, framework.directory, "_ext");
 
-  Strings engines = glob(framework.directory + ".libs", "libctranslate2*");
-  append(engines, glob(context.python.prefix, "lib/libctranslate2.so.*"));
-  if (engines.empty() || !ElfFile::open(engines[0])->is_sound()) {
+  Strings engines = host.glob(framework.directory + ".libs", "libctranslate2*");
+  append(engines, host.glob(context.python.prefix, "lib/libctranslate2.so.*"));
+  if (engines.empty() || !ElfFile::open(host, engines[0])->is_sound()) {
     framework.unverified.push_back("no readable libctranslate2 lies beside " + framework.directory);
     return;
   }
-  infer_build_from(engines[0], framework);
-  if (const std::string cublas = name_in(engines[0], "libcublas.so"); !cublas.empty()) {
+  infer_build_from(host, engines[0], framework);
+  if (const std::string cublas = name_in(host, engines[0], "libcublas.so"); !cublas.empty()) {
     framework.cuda = cuda_of_soname(cublas);
     framework.on_use.push_back({{cublas}, engines[0], Need::required, {}});
     framework.on_use.push_back({{"libnccl.so.2"}, engines[0], Need::optional, {}});

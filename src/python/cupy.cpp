@@ -23,12 +23,14 @@ assert results == (512, 576), results
 Strings pathfinder_candidates(const FrameworkContext& context, const std::string& soname,
                               int cuda_major)
 {
-  if (const std::string path = wheel_library(context.python, soname, cuda_major); !path.empty()) {
+  Host& host = context.host;
+  if (const std::string path = wheel_library(host, context.python, soname, cuda_major);
+      !path.empty()) {
     return {path};
   }
   const auto below = [&](const char* variable, const char* directory) {
     const std::string root = context.environment.text(variable);
-    return root.empty() ? Strings() : glob(root, sformat("{}/{}", directory, soname));
+    return root.empty() ? Strings() : host.glob(root, sformat("{}/{}", directory, soname));
   };
   if (Strings in_conda = below("CONDA_PREFIX", "lib"); !in_conda.empty()) {
     return in_conda;
@@ -43,24 +45,25 @@ Strings pathfinder_candidates(const FrameworkContext& context, const std::string
 
 void model_cupy(const FrameworkContext& context, Framework& framework)
 {
+  Host& host = context.host;
   const Python& python = context.python;
   const std::string site = dir_name(framework.directory);
-  const std::string facts = read_file(framework.directory + "/_version.py", 4096).value_or("");
+  const std::string facts = host.read_file(framework.directory + "/_version.py", 4096).value_or("");
   const Value wheel =
-      parse_json(read_file(framework.directory + "/.data/_wheel.json", 1 << 16).value_or(""));
+      parse_json(host.read_file(framework.directory + "/.data/_wheel.json", 1 << 16).value_or(""));
   framework.version = python_value(facts, "__version__").value_or("");
   framework.cuda = Version::parse(leading_number(wheel["cuda"].text));
   framework.smoke_test = k_smoke_test;
-  import_extension(python, framework, framework.directory + "/_core", "core");
+  import_extension(host, python, framework, framework.directory + "/_core", "core");
 
   Strings modules;
   for (const char* name : {"cublas", "curand", "cusparse", "cusolver"}) {
-    modules.push_back(python.extension(site + "/cupy_backends/cuda/libs", name));
+    modules.push_back(python.extension(host, site + "/cupy_backends/cuda/libs", name));
   }
-  modules.push_back(python.extension(framework.directory + "/cuda", "cufft"));
+  modules.push_back(python.extension(host, framework.directory + "/cuda", "cufft"));
   std::erase(modules, "");
   for (const std::string& module : modules) {
-    infer_build_from(module, framework);
+    infer_build_from(host, module, framework);
   }
   if (!framework.cuda) {
     framework.unverified.push_back(

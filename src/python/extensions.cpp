@@ -77,9 +77,9 @@ void keep_named_builds(Extension& extension, const Framework& framework)
   }
 }
 
-bool links_to_gpu_stack(const std::string& path, const Framework& framework)
+bool links_to_gpu_stack(Host& host, const std::string& path, const Framework& framework)
 {
-  const Strings& needed = ElfFile::open(path)->needed;
+  const Strings& needed = ElfFile::open(host, path)->needed;
   return std::any_of(needed.begin(), needed.end(), [&](const std::string& name) {
     return is_pinned(name) || name.starts_with("lib" + framework.name)
            || name.starts_with("libc10");
@@ -88,11 +88,11 @@ bool links_to_gpu_stack(const std::string& path, const Framework& framework)
 
 } // namespace
 
-std::vector<NativeDistribution> native_distributions(const Python& python)
+std::vector<NativeDistribution> native_distributions(Host& host, const Python& python)
 {
   std::vector<NativeDistribution> found;
   for (const Package& package : python.distributions) {
-    const MappedFile record(package.record + "/RECORD");
+    const MappedFile record(host.open_file(package.record + "/RECORD"));
     if (std::vector<RecordedFile> libraries = libraries_in_record(record.bytes());
         !libraries.empty()) {
       found.push_back({&package, std::move(libraries)});
@@ -101,14 +101,14 @@ std::vector<NativeDistribution> native_distributions(const Python& python)
   return found;
 }
 
-std::vector<Extension> extensions_of(const Framework& framework,
+std::vector<Extension> extensions_of(Host& host, const Framework& framework,
                                      const std::vector<NativeDistribution>& distributions,
                                      const Environment& environment)
 {
   std::vector<Extension> extensions;
   for (const auto& [package, libraries] : distributions) {
     if (package->name.starts_with("nvidia-") || is_superseded(*package, framework)
-        || !Metadata::of(*package).depends_on(framework.name)) {
+        || !Metadata::of(host, *package).depends_on(framework.name)) {
       continue;
     }
     std::map<std::string, size_t> by_module; // indices into `extensions`
@@ -121,7 +121,7 @@ std::vector<Extension> extensions_of(const Framework& framework,
       const bool is_vendored = module.ends_with(".libs") || is_cuda_library(path);
       if (!is_vendored && module != framework.name
           && is_variant_in_use(base_name(path), framework, environment)
-          && links_to_gpu_stack(path, framework)) {
+          && links_to_gpu_stack(host, path, framework)) {
         const auto [known, is_new] =
             by_module.try_emplace(without_versions(library.path), extensions.size());
         if (is_new) {

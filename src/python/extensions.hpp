@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
 
@@ -11,7 +12,7 @@ struct NativeDistribution {
   std::vector<RecordedFile> libraries;
 };
 
-std::vector<NativeDistribution> native_distributions(const Python& python);
+std::vector<NativeDistribution> native_distributions(Host& host, const Python& python);
 
 // A module of another distribution that is loaded once a framework is: flash-attn's, bitsandbytes'.
 struct Extension {
@@ -20,7 +21,7 @@ struct Extension {
   Strings builds;     // alternative files, of which the package loads one
 };
 
-std::vector<Extension> extensions_of(const Framework& framework,
+std::vector<Extension> extensions_of(Host& host, const Framework& framework,
                                      const std::vector<NativeDistribution>& distributions,
                                      const Environment& environment);
 

@@ -47,11 +47,12 @@ std::string Framework::describe() const
 
 std::vector<Framework> find_frameworks(const FrameworkContext& context)
 {
+  Host& host = context.host;
   std::vector<Framework> frameworks;
   for (const Model& model : k_models) {
     Framework framework{.name = model.name,
                         .title = model.title,
-                        .directory = context.python.package_directory(model.name),
+                        .directory = context.python.package_directory(host, model.name),
                         .gpu_package = model.name};
     if (!framework.directory.empty()) {
       framework.distribution =
@@ -66,12 +67,12 @@ std::vector<Framework> find_frameworks(const FrameworkContext& context)
   return frameworks;
 }
 
-std::string import_extension(const Python& python, Framework& framework,
+std::string import_extension(Host& host, const Python& python, Framework& framework,
                              const std::string& directory, std::string_view module)
 {
-  std::string path = python.extension(directory, module);
+  std::string path = python.extension(host, directory, module);
   if (const Strings others =
-          path.empty() ? glob(directory, sformat("{}.cpython-*.so", module)) : Strings();
+          path.empty() ? host.glob(directory, sformat("{}.cpython-*.so", module)) : Strings();
       !others.empty() && !python.version.empty()) {
     framework.stale_module = others[0];
   } else if (path.empty()) {
@@ -83,19 +84,20 @@ std::string import_extension(const Python& python, Framework& framework,
   return path;
 }
 
-bool is_from_conda(const Package& distribution)
+bool is_from_conda(Host& host, const Package& distribution)
 {
   return distribution.record.ends_with(".egg-info")
-         || trim(read_file(distribution.record + "/INSTALLER", 64).value_or("")) == "conda";
+         || trim(host.read_file(distribution.record + "/INSTALLER", 64).value_or("")) == "conda";
 }
 
-std::string wheel_library(const Python& python, std::string_view folder, std::string_view pattern,
-                          int cuda_major)
+std::string wheel_library(Host& host, const Python& python, std::string_view folder,
+                          std::string_view pattern, int cuda_major)
 {
   for (const std::string& entry : python.path) {
     for (const std::string& place :
          {sformat("nvidia/{}", folder), sformat("nvidia/cu{}", cuda_major), std::string(folder)}) {
-      if (const Strings found = glob(entry, sformat("{}/lib/{}", place, pattern)); !found.empty()) {
+      if (const Strings found = host.glob(entry, sformat("{}/lib/{}", place, pattern));
+          !found.empty()) {
         return found[0];
       }
     }
@@ -103,15 +105,16 @@ std::string wheel_library(const Python& python, std::string_view folder, std::st
   return {};
 }
 
-std::string wheel_library(const Python& python, const std::string& soname, int cuda_major)
+std::string wheel_library(Host& host, const Python& python, const std::string& soname,
+                          int cuda_major)
 {
-  return wheel_library(python, replace_all(component_of(soname)->wheel, "-", "_"), soname,
+  return wheel_library(host, python, replace_all(component_of(soname)->wheel, "-", "_"), soname,
                        cuda_major);
 }
 
-void infer_build_from(const std::string& path, Framework& framework)
+void infer_build_from(Host& host, const std::string& path, Framework& framework)
 {
-  for (const std::string& name : ElfFile::open(path)->needed) {
+  for (const std::string& name : ElfFile::open(host, path)->needed) {
     if (!framework.cuda) {
       framework.cuda = cuda_of_soname(name);
     }

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "elf/loader.hpp"
+#include "host/host.hpp"
 #include "profile/version.hpp"
 #include "python/imports.hpp"
 
@@ -54,6 +55,7 @@ struct Framework {
 
 // What a framework's model may look at.
 struct FrameworkContext {
+  Host& host;
   const Python& python;
   const Imports& imports;
   const Environment& environment;
@@ -72,17 +74,18 @@ void model_onnxruntime(const FrameworkContext& context, Framework& framework);
 void model_ctranslate2(const FrameworkContext& context, Framework& framework);
 
 // Adds the import of a compiled module, or says that it is absent. Returns its path.
-std::string import_extension(const Python& python, Framework& framework,
+std::string import_extension(Host& host, const Python& python, Framework& framework,
                              const std::string& directory, std::string_view module);
 
 // Whether conda installed the distribution. Its builds keep upstream's metadata, which then lies.
-bool is_from_conda(const Package& distribution);
+bool is_from_conda(Host& host, const Package& distribution);
 // The first file on the path that matches nvidia/FOLDER/lib/PATTERN, or its CUDA 13 equivalent.
-std::string wheel_library(const Python& python, std::string_view folder, std::string_view pattern,
-                          int cuda_major);
+std::string wheel_library(Host& host, const Python& python, std::string_view folder,
+                          std::string_view pattern, int cuda_major);
 // The same for the soname of one of the toolkit's libraries, in the folder of its component.
-std::string wheel_library(const Python& python, const std::string& soname, int cuda_major);
+std::string wheel_library(Host& host, const Python& python, const std::string& soname,
+                          int cuda_major);
 // Sets the framework's CUDA and cuDNN, where they are unknown, from what a file links to.
-void infer_build_from(const std::string& path, Framework& framework);
+void infer_build_from(Host& host, const std::string& path, Framework& framework);
 
 } // namespace cuenv

@@ -1,8 +1,8 @@
 #include "python/imports.hpp"
 
+#include "host/host.hpp"
 #include "profile/profile.hpp"
 #include "python/import_statements.hpp"
-#include "util/files.hpp"
 
 #include <deque>
 #include <map>
@@ -26,15 +26,15 @@ bool is_certain(Runs runs, Entry entry)
 }
 
 // The files that importing the dotted `module` from `directory` runs, outermost first.
-Strings files_of(std::string_view module, std::string directory)
+Strings files_of(Host& host, std::string_view module, std::string directory)
 {
   Strings files;
   for (const std::string& part : words(module, ".")) {
     directory = path_join(directory, part);
-    const bool is_folder = is_directory(directory);
-    if (is_folder && is_file(directory + "/__init__.py")) {
+    const bool is_folder = host.is_directory(directory);
+    if (is_folder && host.is_file(directory + "/__init__.py")) {
       files.push_back(directory + "/__init__.py");
-    } else if (is_file(directory + ".py")) {
+    } else if (host.is_file(directory + ".py")) {
       files.push_back(directory + ".py");
       break;
     } else if (!is_folder) {
@@ -56,7 +56,10 @@ std::string base_of_relative(std::string_view module, std::string directory)
 
 class Scanner {
 public:
-  Scanner(const Python& python, Depth depth) : m_python(python), m_depth(depth) {}
+  Scanner(Host& host, const Python& python, Depth depth)
+      : m_host(host), m_python(python), m_depth(depth)
+  {
+  }
 
   void scan_text(std::string_view source, const std::string& directory, Entry entry)
   {
@@ -74,9 +77,9 @@ public:
     const bool is_due = known == m_project_files.end()
                             ? m_project_files.size() < k_most_project_files
                             : known->second < entry;
-    if (is_due && is_file(path)) {
+    if (is_due && m_host.is_file(path)) {
       m_project_files[path] = entry;
-      scan_text(read_file(path, k_largest_script).value_or(""), dir_name(path), entry);
+      scan_text(m_host.read_file(path, k_largest_script).value_or(""), dir_name(path), entry);
     }
   }
 
@@ -89,7 +92,7 @@ public:
     if (!is_relative) {
       note(module, entry);
     }
-    const Strings files = base.empty() ? Strings() : files_of(module, base);
+    const Strings files = base.empty() ? Strings() : files_of(m_host, module, base);
     for (const std::string& file : files) {
       scan_file(file, file.ends_with("/__init__.py") ? std::min(entry, Entry::imported) : entry);
     }
@@ -105,7 +108,7 @@ public:
       const std::string path = m_queue.front();
       const Entry entry = m_installed_files[path];
       for (const auto& [module, runs] :
-           imports_in(read_file(path, k_largest_script).value_or(""))) {
+           imports_in(m_host.read_file(path, k_largest_script).value_or(""))) {
         if (is_certain(runs, entry)) {
           note(module, Entry::imported);
           queue_installed(module, dir_name(path), Entry::imported);
@@ -129,14 +132,14 @@ private:
   Strings installed_files_of(const std::string& module, const std::string& directory) const
   {
     if (module.starts_with('.')) {
-      return files_of(module, base_of_relative(module, directory));
+      return files_of(m_host, module, base_of_relative(module, directory));
     }
     // A framework is large, and leads to no other package that cuenv judges.
     if (contains(framework_names(), before(module, "."))) {
       return {};
     }
     for (const std::string& entry : m_python.path) {
-      if (Strings files = files_of(module, entry); !files.empty()) {
+      if (Strings files = files_of(m_host, module, entry); !files.empty()) {
         return files;
       }
     }
@@ -156,6 +159,7 @@ private:
     }
   }
 
+  Host& m_host;
   const Python& m_python;
   Depth m_depth;
   Imports m_imports;
@@ -178,13 +182,14 @@ bool is_script_runner(const Invocation& invocation)
 }
 
 // Keras imports the framework that a variable names.
-void add_keras_backend(Imports& imports, const Python& python, const Environment& environment)
+void add_keras_backend(Host& host, Imports& imports, const Python& python,
+                       const Environment& environment)
 {
   for (Strings* modules : {&imports.modules, &imports.certain}) {
     if (contains(*modules, "keras")) {
       const std::string named = environment.text("KERAS_BACKEND");
       const std::string backend = named.empty() ? "tensorflow" : named;
-      if (!python.package_directory(backend).empty()) {
+      if (!python.package_directory(host, backend).empty()) {
         append_unique(*modules, backend);
       }
     }
@@ -198,17 +203,17 @@ bool may_run_its_arguments(const Invocation& invocation)
   return !invocation.script.ends_with(".py") && invocation.code.empty();
 }
 
-Imports imports_of(const Invocation& invocation, const Python& python,
+Imports imports_of(Host& host, const Invocation& invocation, const Python& python,
                    const Environment& environment, const std::string& directory, Depth depth)
 {
-  Scanner scanner(python, depth);
+  Scanner scanner(host, python, depth);
   scanner.scan_text(invocation.code, directory, Entry::main);
   if (!invocation.module.empty()) {
     scanner.follow(invocation.module + ".__main__", directory, Entry::main);
   }
   if (!invocation.script.empty()) {
     const std::string script = path_join(directory, invocation.script);
-    scanner.scan_file(is_directory(script) ? script + "/__main__.py" : script, Entry::main);
+    scanner.scan_file(host.is_directory(script) ? script + "/__main__.py" : script, Entry::main);
   }
   if (may_run_its_arguments(invocation)) {
     // A formatter or a linter is handed scripts too, and runs none of them.
@@ -220,7 +225,7 @@ Imports imports_of(const Invocation& invocation, const Python& python,
     }
   }
   Imports imports = scanner.finish();
-  add_keras_backend(imports, python, environment);
+  add_keras_backend(host, imports, python, environment);
   return imports;
 }
 

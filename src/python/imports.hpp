@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "python/interpreter.hpp"
 
 namespace cuenv {
@@ -18,7 +19,7 @@ enum class Depth {
 };
 
 // The imports of what `invocation` runs when it is started in `directory`.
-Imports imports_of(const Invocation& invocation, const Python& python,
+Imports imports_of(Host& host, const Invocation& invocation, const Python& python,
                    const Environment& environment, const std::string& directory, Depth depth);
 
 // Whether the arguments after the script matter: torchrun and the like run a script named there.

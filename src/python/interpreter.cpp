@@ -18,11 +18,12 @@ struct VirtualEnvironment {
   bool includes_system = true; // also when the key is missing
 };
 
-std::optional<VirtualEnvironment> virtual_environment_of(const std::string& executable)
+std::optional<VirtualEnvironment> virtual_environment_of(Host& host, const std::string& executable)
 {
   const std::string bin = dir_name(executable);
   for (const std::string& directory : {bin, dir_name(bin)}) {
-    const std::optional<std::string> text = read_file(directory + "/pyvenv.cfg", k_largest_config);
+    const std::optional<std::string> text =
+        host.read_file(directory + "/pyvenv.cfg", k_largest_config);
     if (!text) {
       continue;
     }
@@ -47,9 +48,9 @@ std::optional<VirtualEnvironment> virtual_environment_of(const std::string& exec
 }
 
 // "3.11" or "3.13t", if the interpreter's name or its libpython tells.
-std::string version_from_files(const std::string& real_executable)
+std::string version_from_files(Host& host, const std::string& real_executable)
 {
-  Strings names = ElfFile::open(real_executable)->needed;
+  Strings names = ElfFile::open(host, real_executable)->needed;
   names.insert(names.begin(), base_name(real_executable));
   for (const std::string& name : names) {
     const std::string_view rest = after(name, "python");
@@ -60,14 +61,15 @@ std::string version_from_files(const std::string& real_executable)
   return {};
 }
 
-void find_standard_library(Python& python, const Strings& candidates, const std::string& version)
+void find_standard_library(Host& host, Python& python, const Strings& candidates,
+                           const std::string& version)
 {
   for (const std::string& prefix : candidates) {
     for (const char* lib : {"lib", "lib64"}) {
-      for (const std::string& landmark :
-           glob(prefix, sformat("{}/python{}/os.py", lib, version.empty() ? "[23].*" : version))) {
+      for (const std::string& landmark : host.glob(
+               prefix, sformat("{}/python{}/os.py", lib, version.empty() ? "[23].*" : version))) {
         // conda has a link python3.1 beside python3.12.
-        if (!version.empty() || !journal::entry(dir_name(landmark)).is_link()) {
+        if (!version.empty() || !host.journal().entry(dir_name(landmark)).is_link()) {
           python.base_prefix = prefix;
           python.standard_library = dir_name(landmark);
           python.version = after(base_name(python.standard_library), "python");
@@ -78,78 +80,82 @@ void find_standard_library(Python& python, const Strings& candidates, const std:
   }
 }
 
-void add_entry(Python& python, const std::string& directory)
+void add_entry(Host& host, Python& python, const std::string& directory)
 {
-  const auto is_same = [&](const std::string& other) { return is_same_file(directory, other); };
-  if (is_directory(directory) && std::none_of(python.path.begin(), python.path.end(), is_same)) {
+  const auto is_same = [&](const std::string& other) {
+    return host.is_same_file(directory, other);
+  };
+  if (host.is_directory(directory)
+      && std::none_of(python.path.begin(), python.path.end(), is_same)) {
     python.path.push_back(directory);
   }
 }
 
-void add_site(Python& python, const std::string& site)
+void add_site(Host& host, Python& python, const std::string& site)
 {
-  add_entry(python, site);
-  for (const std::string& file : glob(site, "*.pth")) {
-    for (const std::string& line : words(read_file(file, k_largest_config).value_or(""), "\r\n")) {
+  add_entry(host, python, site);
+  for (const std::string& file : host.glob(site, "*.pth")) {
+    for (const std::string& line :
+         words(host.read_file(file, k_largest_config).value_or(""), "\r\n")) {
       if (!line.starts_with('#') && !line.starts_with("import ") && !line.starts_with("import\t")) {
-        add_entry(python, tidy_path(path_join(site, trim(line))));
+        add_entry(host, python, tidy_path(path_join(site, trim(line))));
       }
     }
   }
 }
 
-void add_sites_of(Python& python, const std::string& prefix)
+void add_sites_of(Host& host, Python& python, const std::string& prefix)
 {
   const std::string name = "python" + python.version;
   // Debian's own Python uses dist-packages, and site-packages only in a virtual environment.
   const bool is_debian =
-      prefix == python.base_prefix && is_directory(prefix + "/lib/python3/dist-packages");
+      prefix == python.base_prefix && host.is_directory(prefix + "/lib/python3/dist-packages");
   const Strings sites =
       is_debian ? Strings{"local/lib/" + name + "/dist-packages", "lib/python3/dist-packages",
                           "lib/" + name + "/dist-packages"}
                 : Strings{"lib64/" + name + "/site-packages", "lib/" + name + "/site-packages"};
   if (!is_debian && prefix == "/usr") {
-    add_sites_of(python, "/usr/local"); // where pip installs on Fedora and its kin
+    add_sites_of(host, python, "/usr/local"); // where pip installs on Fedora and its kin
   }
   for (const std::string& site : sites) {
     const std::string path = path_join(prefix, site);
     // A virtual environment's lib64 is a link to lib.
-    if (!site.starts_with("lib64") || !is_same_file(prefix + "/lib64", prefix + "/lib")) {
-      add_site(python, path);
+    if (!site.starts_with("lib64") || !host.is_same_file(prefix + "/lib64", prefix + "/lib")) {
+      add_site(host, python, path);
     }
   }
 }
 
-std::string first_entry_for(const Invocation& invocation, const std::string& directory)
+std::string first_entry_for(Host& host, const Invocation& invocation, const std::string& directory)
 {
   if (invocation.script.empty()) {
     return directory;
   }
-  const std::string script = real_path(path_join(directory, invocation.script));
-  return is_directory(script) ? script : dir_name(script);
+  const std::string script = host.real_path(path_join(directory, invocation.script));
+  return host.is_directory(script) ? script : dir_name(script);
 }
 
 } // namespace
 
-Python Python::at(const std::string& executable, const Invocation& invocation,
+Python Python::at(Host& host, const std::string& executable, const Invocation& invocation,
                   const Environment& environment, const std::string& directory)
 {
   const auto variable = [&](const char* name) {
     return invocation.ignores_environment ? "" : environment.text(name);
   };
-  Python python{.executable = absolute_path(executable)};
-  const std::string real = real_path(executable);
-  const std::optional<VirtualEnvironment> venv = virtual_environment_of(python.executable);
+  Python python{.executable = host.absolute_path(executable)};
+  const std::string real = host.real_path(executable);
+  const std::optional<VirtualEnvironment> venv = virtual_environment_of(host, python.executable);
 
   Strings prefixes = words(before(variable("PYTHONHOME"), ":"), ":");
   if (prefixes.empty()) {
     prefixes = ancestors(dir_name(real));
-    if (venv && venv->home.starts_with('/') && is_within(real, real_path(venv->prefix))) {
-      prefixes = ancestors(real_path(venv->home));
+    if (venv && venv->home.starts_with('/') && is_within(real, host.real_path(venv->prefix))) {
+      prefixes = ancestors(host.real_path(venv->home));
     }
   }
-  const std::string named = version_from_files(real);
-  find_standard_library(python, prefixes, named.empty() && venv ? venv->version : named);
+  const std::string named = version_from_files(host, real);
+  find_standard_library(host, python, prefixes, named.empty() && venv ? venv->version : named);
   python.prefix = venv ? venv->prefix : python.base_prefix;
   python.is_made_by_uv = venv && venv->is_made_by_uv;
   if (python.version.empty()) {
@@ -158,66 +164,66 @@ Python Python::at(const std::string& executable, const Invocation& invocation,
     python.version = venv && !venv->version.empty() ? venv->version : named;
     python.prefix = venv ? venv->prefix : dir_name(dir_name(real));
   }
-  if (exists(real + "._pth")) {
+  if (host.exists(real + "._pth")) {
     python.unverified.push_back(
         sformat("{}._pth replaces Python's search path, and is not followed", real));
   }
 
   if (!invocation.skips_first_entry && variable("PYTHONSAFEPATH").empty()) {
-    python.first_entry = first_entry_for(invocation, directory);
-    add_entry(python, python.first_entry);
+    python.first_entry = first_entry_for(host, invocation, directory);
+    add_entry(host, python, python.first_entry);
   }
   for (const std::string& entry : split(variable("PYTHONPATH"), ":")) {
-    add_entry(python, tidy_path(path_join(directory, entry)));
+    add_entry(host, python, tidy_path(path_join(directory, entry)));
   }
   if (!invocation.skips_site) {
     const bool sees_system = !venv || venv->includes_system;
     if (venv) {
-      add_sites_of(python, python.prefix);
+      add_sites_of(host, python, python.prefix);
     }
     if (sees_system && !invocation.skips_user_site && variable("PYTHONNOUSERSITE").empty()) {
       const std::string base = environment.text("PYTHONUSERBASE");
-      add_site(python,
+      add_site(host, python,
                sformat("{}/lib/python{}/site-packages",
                        base.empty() ? environment.text("HOME") + "/.local" : base, python.version));
     }
     if (sees_system) {
-      add_sites_of(python, python.base_prefix.empty() ? python.prefix : python.base_prefix);
+      add_sites_of(host, python, python.base_prefix.empty() ? python.prefix : python.base_prefix);
     }
   }
   for (const std::string& entry : python.path) {
     // The project's own directory changes all the time and holds no installed packages.
     for (Package& package :
-         entry == python.first_entry ? std::vector<Package>() : wheels_in(entry)) {
+         entry == python.first_entry ? std::vector<Package>() : wheels_in(host, entry)) {
       python.distributions.push_back(std::move(package));
     }
   }
   return python;
 }
 
-std::string Python::package_directory(std::string_view name) const
+std::string Python::package_directory(Host& host, std::string_view name) const
 {
   for (const std::string& entry : path) {
     std::string directory = path_join(entry, name);
-    if (is_file(directory + "/__init__.py")) {
+    if (host.is_file(directory + "/__init__.py")) {
       return directory;
     }
-    if (is_file(directory + ".py")) {
+    if (host.is_file(directory + ".py")) {
       break;
     }
   }
   return {};
 }
 
-std::string Python::extension(const std::string& directory, std::string_view name) const
+std::string Python::extension(Host& host, const std::string& directory, std::string_view name) const
 {
   const Strings tagged =
-      glob(directory, sformat("{}.cpython-{}*.so", name, replace_all(version, ".", "")));
+      host.glob(directory, sformat("{}.cpython-{}*.so", name, replace_all(version, ".", "")));
   if (!tagged.empty()) {
     return tagged[0];
   }
-  return first_existing(directory,
-                        {sformat("{}.abi3.so", name).c_str(), sformat("{}.so", name).c_str()});
+  return host.first_existing(directory,
+                             {sformat("{}.abi3.so", name).c_str(), sformat("{}.so", name).c_str()});
 }
 
 const Package* Python::distribution(std::string_view name) const
@@ -225,25 +231,25 @@ const Package* Python::distribution(std::string_view name) const
   return find_package(distributions, name);
 }
 
-Strings Python::library_roots() const
+Strings Python::library_roots(Host& host) const
 {
   Strings roots;
   for (const std::string& entry : path) {
-    if (is_directory(entry + "/nvidia")) {
+    if (host.is_directory(entry + "/nvidia")) {
       roots.push_back(entry);
     }
   }
   for (const std::string& each : {prefix, base_prefix}) {
-    if (!each.empty() && is_directory(each + "/conda-meta")) {
+    if (!each.empty() && host.is_directory(each + "/conda-meta")) {
       append_unique(roots, each);
     }
   }
   return roots;
 }
 
-std::string interpreter_in(const std::string& prefix)
+std::string interpreter_in(Host& host, const std::string& prefix)
 {
-  return prefix.empty() ? "" : first_existing(prefix, {"bin/python", "bin/python3"});
+  return prefix.empty() ? "" : host.first_existing(prefix, {"bin/python", "bin/python3"});
 }
 
 } // namespace cuenv

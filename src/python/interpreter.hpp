@@ -1,25 +1,26 @@
 #pragma once
 
 #include "command/invocation.hpp"
+#include "host/environment.hpp"
+#include "host/host.hpp"
 #include "toolchain/packages.hpp"
-#include "util/environment.hpp"
 
 namespace cuenv {
 
 // A CPython as it would start, worked out from its files the way getpath and site do it.
 struct Python {
   // `executable` has its links unresolved: a virtual environment is found beside it.
-  static Python at(const std::string& executable, const Invocation& invocation,
+  static Python at(Host& host, const std::string& executable, const Invocation& invocation,
                    const Environment& environment, const std::string& directory);
 
   // The directory of a top-level package; empty if it cannot be imported.
-  std::string package_directory(std::string_view name) const;
+  std::string package_directory(Host& host, std::string_view name) const;
   // The compiled module `name` in `directory`; empty if there is none for this interpreter.
-  std::string extension(const std::string& directory, std::string_view name) const;
+  std::string extension(Host& host, const std::string& directory, std::string_view name) const;
   // The distribution that comes first on the path; null if it is not installed.
   const Package* distribution(std::string_view name) const;
   // The places that can hold CUDA libraries of this environment's own.
-  Strings library_roots() const;
+  Strings library_roots(Host& host) const;
 
   std::string executable;
   std::string prefix; // the virtual environment, else the installation
@@ -34,6 +35,6 @@ struct Python {
 };
 
 // The interpreter of a virtual environment or conda prefix; empty if it has none.
-std::string interpreter_in(const std::string& prefix);
+std::string interpreter_in(Host& host, const std::string& prefix);
 
 } // namespace cuenv

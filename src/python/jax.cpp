@@ -19,13 +19,13 @@ assert results == (512, 5184) and float(jnp.sin(image).sum()) != 0, results
 )";
 
 // The plug-in's source has a line _load("folder", ["libname.so.N", ...]) for each preload.
-void add_preloads(const Python& python, const std::string& plugin, Framework& framework)
+void add_preloads(Host& host, const Python& python, const std::string& plugin, Framework& framework)
 {
-  const std::string source = read_file(plugin + "/__init__.py", 1 << 16).value_or("");
+  const std::string source = host.read_file(plugin + "/__init__.py", 1 << 16).value_or("");
   for (const std::string& line : words(source, "\n")) {
     const Strings literals = trim(line).starts_with("_load(") ? string_literals(line) : Strings();
     for (size_t index = 1; index < literals.size(); ++index) {
-      if (const std::string path = wheel_library(python, literals[0], literals[index], 0);
+      if (const std::string path = wheel_library(host, python, literals[0], literals[index], 0);
           !path.empty()) {
         framework.at_import.push_back({{path}, "", Need::optional});
       }
@@ -51,8 +51,8 @@ void add_opens(Framework& framework, const std::string& checker, const std::stri
 }
 
 // Before the plug-ins, CUDA was in jaxlib itself, with a version such as 0.4.13+cuda12.cudnn89.
-void model_monolith(const Python& python, const Package& jaxlib, const std::string& directory,
-                    Framework& framework)
+void model_monolith(Host& host, const Python& python, const Package& jaxlib,
+                    const std::string& directory, Framework& framework)
 {
   framework.cuda = Version::parse(leading_number(after(jaxlib.version, "+cuda")));
   framework.cuda = framework.cuda == Version{11} ? Version{11, 8} : framework.cuda;
@@ -60,7 +60,7 @@ void model_monolith(const Python& python, const Package& jaxlib, const std::stri
       cudnn >= 80 && cudnn < 100) {
     framework.cudnn = {static_cast<int>(cudnn / 10), static_cast<int>(cudnn % 10)};
   }
-  const std::string runtime = python.extension(directory, "xla_extension");
+  const std::string runtime = python.extension(host, directory, "xla_extension");
   add_opens(framework, runtime, runtime);
 }
 
@@ -68,42 +68,44 @@ void model_monolith(const Python& python, const Package& jaxlib, const std::stri
 
 void model_jax(const FrameworkContext& context, Framework& framework)
 {
+  Host& host = context.host;
   const Python& python = context.python;
   const Package* jax = python.distribution("jax");
   const Package* jaxlib = python.distribution("jaxlib");
-  const std::string jaxlib_directory = python.package_directory("jaxlib");
+  const std::string jaxlib_directory = python.package_directory(host, "jaxlib");
   framework.version = jax ? jax->version : "";
   framework.gpu_package = "jax[cuda12]";
   framework.falls_back_to_cpu = true;
   framework.compiler = Framework::Compiler::essential;
   framework.smoke_test = k_smoke_test;
-  const bool is_recent = !python.extension(jaxlib_directory, "_jax").empty();
-  import_extension(python, framework, jaxlib_directory, is_recent ? "_jax" : "xla_extension");
+  const bool is_recent = !python.extension(host, jaxlib_directory, "_jax").empty();
+  import_extension(host, python, framework, jaxlib_directory, is_recent ? "_jax" : "xla_extension");
 
   std::string plugin;
   for (const std::string& entry : python.path) {
-    if (const Strings found = glob(entry, "jax_plugins/xla_cuda[0-9]*");
+    if (const Strings found = host.glob(entry, "jax_plugins/xla_cuda[0-9]*");
         plugin.empty() && !found.empty()) {
       plugin = found.back();
     }
   }
   if (plugin.empty()) {
-    framework.is_gpu_build = jaxlib && is_directory(jaxlib_directory + "/cuda")
-                             && !glob(jaxlib_directory, "cuda/*.so").empty();
+    framework.is_gpu_build = jaxlib && host.is_directory(jaxlib_directory + "/cuda")
+                             && !host.glob(jaxlib_directory, "cuda/*.so").empty();
     if (framework.is_gpu_build) {
-      model_monolith(python, *jaxlib, jaxlib_directory, framework);
+      model_monolith(host, python, *jaxlib, jaxlib_directory, framework);
     }
   } else {
     framework.cuda = Version::parse(after(base_name(plugin), "xla_cuda"));
     const Package* kernels = python.distribution(sformat("jax-cuda{}-plugin", framework.cuda[0]));
     const Version declared =
-        kernels ? Metadata::of(*kernels).least_version_of("nvidia-cudnn") : Version();
-    framework.cudnn = declared.first(kernels && is_from_conda(*kernels) ? 1 : 2);
+        kernels ? Metadata::of(host, *kernels).least_version_of("nvidia-cudnn") : Version();
+    framework.cudnn = declared.first(kernels && is_from_conda(host, *kernels) ? 1 : 2);
     framework.least_ptxas = {11, 8};
-    add_preloads(python, plugin, framework);
+    add_preloads(host, python, plugin, framework);
     const std::string kernels_directory =
         sformat("{}/jax_cuda{}_plugin", dir_name(dir_name(plugin)), framework.cuda[0]);
-    const std::string checker = import_extension(python, framework, kernels_directory, "_versions");
+    const std::string checker =
+        import_extension(host, python, framework, kernels_directory, "_versions");
     const std::string runtime = plugin + "/xla_cuda_plugin.so";
     framework.at_import.push_back({{runtime}, "", Need::required, {}});
     framework.compiler_host = runtime;

@@ -1,7 +1,7 @@
 #include "python/metadata.hpp"
 
+#include "host/host.hpp"
 #include "profile/requirement.hpp"
-#include "util/files.hpp"
 
 #include <algorithm>
 
@@ -32,12 +32,12 @@ Metadata Metadata::parse(std::string_view text)
   return metadata;
 }
 
-Metadata Metadata::of(const Package& distribution)
+Metadata Metadata::of(Host& host, const Package& distribution)
 {
   const std::string& record = distribution.record;
   const std::string path =
-      is_file(record) ? record : first_existing(record, {"METADATA", "PKG-INFO"});
-  return parse(read_file(path, k_largest_header).value_or(""));
+      host.is_file(record) ? record : host.first_existing(record, {"METADATA", "PKG-INFO"});
+  return parse(host.read_file(path, k_largest_header).value_or(""));
 }
 
 Version Metadata::least_version_of(std::string_view prefix) const

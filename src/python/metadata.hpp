@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "profile/version.hpp"
 #include "toolchain/packages.hpp"
 
@@ -15,7 +16,7 @@ struct Metadata {
 
   static Metadata parse(std::string_view text);
   // Empty if the distribution has none that can be read.
-  static Metadata of(const Package& distribution);
+  static Metadata of(Host& host, const Package& distribution);
 
   // The oldest version that a requirement whose name starts with `prefix` admits.
   Version least_version_of(std::string_view prefix) const;

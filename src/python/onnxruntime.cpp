@@ -34,7 +34,7 @@ result = session.run(None, {name: np.ones(shape, "float32") for name, shape in s
 assert result.sum() == 31104, result.sum()
 )";
 
-void add_preloads(const Python& python, Framework& framework)
+void add_preloads(Host& host, const Python& python, Framework& framework)
 {
   Strings sonames;
   for (const char* stem :
@@ -44,7 +44,7 @@ void add_preloads(const Python& python, Framework& framework)
   sonames.emplace_back("libcudnn.so.9");
   std::erase(sonames, "");
   for (const std::string& soname : sonames) {
-    const std::string path = wheel_library(python, soname, framework.cuda[0]);
+    const std::string path = wheel_library(host, python, soname, framework.cuda[0]);
     framework.at_import.push_back({{path.empty() ? soname : path}, "", Need::optional});
   }
 }
@@ -53,25 +53,26 @@ void add_preloads(const Python& python, Framework& framework)
 
 void model_onnxruntime(const FrameworkContext& context, Framework& framework)
 {
+  Host& host = context.host;
   const std::string capi = framework.directory + "/capi";
   const std::string provider = capi + "/libonnxruntime_providers_cuda.so";
-  const std::string facts = read_file(capi + "/build_and_package_info.py", 4096).value_or("");
+  const std::string facts = host.read_file(capi + "/build_and_package_info.py", 4096).value_or("");
   const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : python_value(facts, "__version__").value_or("");
   framework.gpu_package = "onnxruntime-gpu";
   framework.falls_back_to_cpu = true;
   framework.is_common_on_cpu = true;
   framework.smoke_test = k_smoke_test;
-  framework.is_gpu_build = exists(provider);
+  framework.is_gpu_build = host.exists(provider);
   const std::string module =
-      import_extension(context.python, framework, capi, "onnxruntime_pybind11_state");
+      import_extension(host, context.python, framework, capi, "onnxruntime_pybind11_state");
   if (!framework.is_gpu_build) {
     return;
   }
   framework.cuda = Version::parse(python_value(facts, "cuda_version").value_or(""));
-  infer_build_from(provider, framework);
+  infer_build_from(host, provider, framework);
   if (context.imports.preloads_dlls && framework.cuda >= Version{12}) {
-    add_preloads(context.python, framework);
+    add_preloads(host, context.python, framework);
   }
   framework.on_use.push_back({{capi + "/libonnxruntime_providers_shared.so"},
                               module,

@@ -26,15 +26,15 @@ bool is_wheel(std::string_view name, const std::string& plain_name)
 
 } // namespace
 
-std::optional<RequiredWheel> absent_wheel_for(const Python& python, const Package& requirer,
-                                              const std::string& name)
+std::optional<RequiredWheel> absent_wheel_for(Host& host, const Python& python,
+                                              const Package& requirer, const std::string& name)
 {
-  if (!is_cuda_library(name) || is_private_copy(name) || is_from_conda(requirer)) {
+  if (!is_cuda_library(name) || is_private_copy(name) || is_from_conda(host, requirer)) {
     return std::nullopt;
   }
   const std::string plain_name = plain_wheel_name(name);
   std::optional<RequiredWheel> through_toolkit;
-  for (const auto& [text, is_extra] : Metadata::of(requirer).dependencies) {
+  for (const auto& [text, is_extra] : Metadata::of(host, requirer).dependencies) {
     const std::optional<Requirement> requirement = Requirement::parse(text);
     if (!requirement) {
       continue;
@@ -45,7 +45,7 @@ std::optional<RequiredWheel> absent_wheel_for(const Python& python, const Packag
     }
     if (installed && installed->name == "cuda-toolkit" && requirer.name != installed->name) {
       // All that it lists is an extra of its own, which the requirer has chosen.
-      through_toolkit = absent_wheel_for(python, *installed, name);
+      through_toolkit = absent_wheel_for(host, python, *installed, name);
       if (through_toolkit) {
         through_toolkit->is_extra = is_extra;
       }

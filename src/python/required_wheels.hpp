@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "profile/requirement.hpp"
 #include "python/interpreter.hpp"
 
@@ -13,7 +14,7 @@ struct RequiredWheel {
 
 // The wheel with the library `name` that `requirer` asks for, itself or through NVIDIA's
 // cuda-toolkit, and that is not installed. Nothing if there is no such wheel.
-std::optional<RequiredWheel> absent_wheel_for(const Python& python, const Package& requirer,
-                                              const std::string& name);
+std::optional<RequiredWheel> absent_wheel_for(Host& host, const Python& python,
+                                              const Package& requirer, const std::string& name);
 
 } // namespace cuenv

@@ -57,7 +57,8 @@ Version version_in(std::string_view info, const std::string& key)
       python_value(info, key).value_or(python_value(info, key + "_number").value_or("")));
 }
 
-void refine_from_wheel(const Package& wheel, const Version& release, Framework& framework)
+void refine_from_wheel(Host& host, const Package& wheel, const Version& release,
+                       Framework& framework)
 {
   const Build* known = nullptr;
   for (const Build& build : k_builds) {
@@ -70,7 +71,7 @@ void refine_from_wheel(const Package& wheel, const Version& release, Framework& 
       && release < Version{2, 19}) {
     framework.cuda = Version::parse(known->cuda);
   }
-  const Version declared = Metadata::of(wheel).least_version_of("nvidia-cudnn").first(2);
+  const Version declared = Metadata::of(host, wheel).least_version_of("nvidia-cudnn").first(2);
   const Version cudnn = declared ? declared : Version::parse(known->cudnn);
   if (framework.cuda[0] == Version::parse(known->cuda)[0]
       && cudnn.starts_with(framework.cudnn.first(1))) {
@@ -79,13 +80,13 @@ void refine_from_wheel(const Package& wheel, const Version& release, Framework& 
 }
 
 // Several files can hold the code that opens CUDA; the first in the lookup scope is the one used.
-std::string opener_of(const std::string& module, const std::string& directory)
+std::string opener_of(Host& host, const std::string& module, const std::string& directory)
 {
-  Strings files = glob(directory, "libtensorflow_cc.so.[0-9]");
-  append(files, glob(directory, "libtensorflow_framework.so.[0-9]"));
+  Strings files = host.glob(directory, "libtensorflow_cc.so.[0-9]");
+  append(files, host.glob(directory, "libtensorflow_framework.so.[0-9]"));
   files.insert(files.begin(), module);
   for (const std::string& path : files) {
-    const Symbols symbols(*ElfFile::open(path));
+    const Symbols symbols(*ElfFile::open(host, path));
     for (const char* space : {"3tsl", "15stream_executor"}) {
       if (!symbols.data_of(sformat("_ZN{}8internal9DsoLoader22TryDlopenCUDALibrariesEv", space))
                .empty()) {
@@ -123,6 +124,7 @@ void add_opens(Framework& framework, const Version& release, std::string_view co
 
 void model_tensorflow(const FrameworkContext& context, Framework& framework)
 {
+  Host& host = context.host;
   const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
   const Version release = Version::parse(leading_number(framework.version));
@@ -132,22 +134,22 @@ void model_tensorflow(const FrameworkContext& context, Framework& framework)
 
   // From 1.15 to 2.1 the package is a shell around tensorflow_core.
   const std::string core = framework.directory + "_core";
-  const std::string directory = is_directory(core + "/python") ? core : framework.directory;
-  const std::string module = import_extension(context.python, framework, directory + "/python",
-                                              "_pywrap_tensorflow_internal");
+  const std::string directory = host.is_directory(core + "/python") ? core : framework.directory;
+  const std::string module = import_extension(host, context.python, framework,
+                                              directory + "/python", "_pywrap_tensorflow_internal");
 
   const std::string info_path = directory + "/python/platform/build_info.py";
-  const std::string info = read_file(info_path, 1 << 16).value_or("");
+  const std::string info = host.read_file(info_path, 1 << 16).value_or("");
   const std::optional<std::string> is_cuda = python_value(info, "is_cuda_build");
   if (is_cuda == "False") {
     framework.is_gpu_build = false;
     return;
   }
   const std::string config =
-      read_file(
-          first_existing(directory, {"include/external/local_config_cuda/cuda/cuda/cuda_config.h",
+      host.read_file(host.first_existing(
+                         directory, {"include/external/local_config_cuda/cuda/cuda/cuda_config.h",
                                      "include/third_party/gpus/cuda/cuda_config.h"}),
-          1 << 16)
+                     1 << 16)
           .value_or("");
   framework.cuda = version_in(info, "cuda_version");
   // The newest builds leave it out of build_info.py, and 1.15 gives only its major there.
@@ -157,9 +159,9 @@ void model_tensorflow(const FrameworkContext& context, Framework& framework)
   }
   framework.cudnn = version_in(info, "cudnn_version");
   framework.cudnn = framework.cudnn ? framework.cudnn : Version::parse(macro(config, "CUDNN"));
-  infer_build_from(module, framework);
-  if (is_cuda == "True" && wheel && !is_from_conda(*wheel)) {
-    refine_from_wheel(*wheel, release, framework);
+  infer_build_from(host, module, framework);
+  if (is_cuda == "True" && wheel && !is_from_conda(host, *wheel)) {
+    refine_from_wheel(host, *wheel, release, framework);
   }
   if (is_cuda != "True" || soname_in("libcudart", framework.cuda).empty()) {
     framework.unverified.push_back(
@@ -167,7 +169,7 @@ void model_tensorflow(const FrameworkContext& context, Framework& framework)
   }
   framework.falls_back_to_cpu = !release || release >= Version{1, 14};
   if (framework.cuda && framework.falls_back_to_cpu) {
-    add_opens(framework, release, config, opener_of(module, directory));
+    add_opens(framework, release, config, opener_of(host, module, directory));
   }
   if (framework.cuda >= Version{11}) {
     framework.compiler = Framework::Compiler::with_fallback;

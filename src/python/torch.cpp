@@ -20,8 +20,8 @@ assert results == (512, 5184), results
 )";
 
 // The source names each preload by a folder and then a pattern such as "libcublas.so.*[0-9]".
-std::vector<Step> preloads_in(std::string_view source, const Python& python, int cuda_major,
-                              bool stops_at_a_gap)
+std::vector<Step> preloads_in(Host& host, std::string_view source, const Python& python,
+                              int cuda_major, bool stops_at_a_gap)
 {
   std::vector<Step> steps;
   const Strings literals = string_literals(source);
@@ -30,7 +30,7 @@ std::vector<Step> preloads_in(std::string_view source, const Python& python, int
       continue;
     }
     const std::string path =
-        wheel_library(python, literals[index - 1], literals[index], cuda_major);
+        wheel_library(host, python, literals[index - 1], literals[index], cuda_major);
     if (!path.empty()) {
       steps.push_back({{path}, "", Need::optional});
     } else if (stops_at_a_gap) {
@@ -42,10 +42,12 @@ std::vector<Step> preloads_in(std::string_view source, const Python& python, int
 
 void add_global_dependencies(const FrameworkContext& context, Framework& framework)
 {
-  const std::string source = read_file(framework.directory + "/__init__.py", 1 << 16).value_or("");
+  Host& host = context.host;
+  const std::string source =
+      host.read_file(framework.directory + "/__init__.py", 1 << 16).value_or("");
   const std::string_view on_success = before(after(source, "/proc/self/maps"), "except OSError");
   const auto preloads = [&](std::string_view text, bool stops_at_a_gap) {
-    return preloads_in(text, context.python, framework.cuda[0], stops_at_a_gap);
+    return preloads_in(host, text, context.python, framework.cuda[0], stops_at_a_gap);
   };
   framework.at_import.push_back({.names = {framework.directory + "/lib/libtorch_global_deps.so"},
                                  .mode = {.now = true, .global = true},
@@ -61,8 +63,9 @@ void add_global_dependencies(const FrameworkContext& context, Framework& framewo
 
 void model_torch(const FrameworkContext& context, Framework& framework)
 {
+  Host& host = context.host;
   const std::string version_path = framework.directory + "/version.py";
-  const std::string facts = read_file(version_path, 1 << 16).value_or("");
+  const std::string facts = host.read_file(version_path, 1 << 16).value_or("");
   const std::string lib = framework.directory + "/lib";
   const std::optional<std::string> cuda = python_value(facts, "cuda");
   framework.version = python_value(facts, "__version__").value_or("");
@@ -74,23 +77,23 @@ void model_torch(const FrameworkContext& context, Framework& framework)
     framework.unverified.push_back(
         sformat("{} does not say which CUDA PyTorch was built for", version_path));
   }
-  infer_build_from(lib + "/libtorch_cuda.so", framework);
+  infer_build_from(host, lib + "/libtorch_cuda.so", framework);
   const std::optional<Package>& wheel = framework.distribution;
-  if (wheel && framework.is_gpu_build && !is_from_conda(*wheel)) {
-    const Version declared = Metadata::of(*wheel).least_version_of("nvidia-cudnn").first(2);
+  if (wheel && framework.is_gpu_build && !is_from_conda(host, *wheel)) {
+    const Version declared = Metadata::of(host, *wheel).least_version_of("nvidia-cudnn").first(2);
     framework.cudnn =
         declared && declared.starts_with(framework.cudnn) ? declared : framework.cudnn;
   }
 
   const bool is_all_global = !context.environment.text("TORCH_USE_RTLD_GLOBAL").empty();
-  if (!is_all_global && exists(lib + "/libtorch_global_deps.so")) {
+  if (!is_all_global && host.exists(lib + "/libtorch_global_deps.so")) {
     add_global_dependencies(context, framework);
   }
-  if (!import_extension(context.python, framework, framework.directory, "_C").empty()) {
+  if (!import_extension(host, context.python, framework, framework.directory, "_C").empty()) {
     framework.at_import.back().mode = {.now = !is_all_global, .global = is_all_global};
   }
   for (const char* name : {"libtorch_cuda_linalg.so", "libcaffe2_nvrtc.so"}) {
-    if (const std::string path = path_join(lib, name); exists(path)) {
+    if (const std::string path = path_join(lib, name); host.exists(path)) {
       framework.on_use.push_back({{name}, lib + "/libtorch_cpu.so", Need::wanted, {.now = true}});
     }
   }

@@ -155,11 +155,12 @@ Strings added_to_path(const Environment& environment)
   return added;
 }
 
-Environment::Changes pending_changes(const Environment& after)
+Environment::Changes pending_changes(Host& host, const Environment& after)
 {
   Environment::Changes changes = after.changes();
-  std::erase_if(
-      changes, [](const auto& change) { return Environment().get(change.first) == change.second; });
+  std::erase_if(changes, [&](const auto& change) {
+    return host.environment().get(change.first) == change.second;
+  });
   return changes;
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
+#include "host/host.hpp"
 
 // What cuenv did to an environment is kept in that environment, so that it can be undone from there
 // alone, whatever has become of the profile.
@@ -24,7 +25,7 @@ Environment::Changes overridden_in(const Environment& environment);
 Strings added_to_path(const Environment& environment);
 
 // The changes in `after` that this process's own environment does not have yet.
-Environment::Changes pending_changes(const Environment& after);
+Environment::Changes pending_changes(Host& host, const Environment& after);
 
 // Any bytes as printable ASCII, and back.
 std::string to_printable(std::string_view bytes);

@@ -1,8 +1,8 @@
 #include "shell/hook.hpp"
 
+#include "host/host.hpp"
 #include "shell/diff.hpp"
 #include "shell/shell.hpp"
-#include "util/journal.hpp"
 #include "util/record.hpp"
 
 namespace cuenv {
@@ -93,11 +93,11 @@ std::string HookState::text() const
   return to_printable(out.bytes());
 }
 
-std::string HookState::fingerprint_in(const Environment& environment) const
+std::string HookState::fingerprint_in(Host& host, const Environment& environment) const
 {
   RecordWriter seen;
   for (const std::string& path : watched) {
-    seen.text(journal::contents(path).bytes());
+    seen.text(host.journal().contents(path).bytes());
   }
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "PYTHONPATH", "PATH"}) {
     seen.maybe(environment.get(name));

@@ -1,6 +1,7 @@
 #pragma once
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
+#include "host/host.hpp"
 
 namespace cuenv {
 
@@ -21,7 +22,7 @@ struct HookState {
   std::string text() const;
 
   // A digest of the watched files and of the variables that choose a Python.
-  std::string fingerprint_in(const Environment& environment) const;
+  std::string fingerprint_in(Host& host, const Environment& environment) const;
 
   Mode mode = Mode::follows_directory;
   std::string directory; // the project's; may be empty by hand

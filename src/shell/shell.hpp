@@ -1,6 +1,6 @@
 #pragma once
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
 
 namespace cuenv {
 

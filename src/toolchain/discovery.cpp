@@ -1,10 +1,10 @@
 #include "toolchain/discovery.hpp"
 
 #include "elf/system.hpp"
+#include "host/directories.hpp"
+#include "host/process.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/store.hpp"
-#include "util/directories.hpp"
-#include "util/process.hpp"
 
 #include <algorithm>
 #include <set>
@@ -12,94 +12,96 @@
 namespace cuenv {
 namespace {
 
-Strings values_of(const Environment& environment, std::initializer_list<const char*> names)
+Strings values_of(Host& host, const Environment& environment,
+                  std::initializer_list<const char*> names)
 {
   Strings values;
   for (const char* name : names) {
     if (const std::string value = environment.text(name); !value.empty()) {
-      values.push_back(absolute_path(value));
+      values.push_back(host.absolute_path(value));
     }
   }
   return values;
 }
 
-Strings matching(const std::string& directory, std::string_view patterns)
+Strings matching(Host& host, const std::string& directory, std::string_view patterns)
 {
   Strings paths;
   for (const std::string& pattern : words(patterns)) {
-    append(paths, glob(directory, pattern));
+    append(paths, host.glob(directory, pattern));
   }
   return paths;
 }
 
-Strings inherited_roots(const Environment& environment)
+Strings inherited_roots(Host& host, const Environment& environment)
 {
   Strings roots;
   for (const std::string& directory : words(environment.text("LD_LIBRARY_PATH"), ":;")) {
-    const Strings names = list_directory(directory);
+    const Strings names = host.list_directory(directory);
     if (base_name(tidy_path(directory)) != "stubs"
         && std::any_of(names.begin(), names.end(), is_pinned)) {
-      roots.push_back(root_of_library_directory(directory));
+      roots.push_back(root_of_library_directory(host, directory));
     }
   }
-  if (const std::string nvcc = find_program("nvcc", environment); !nvcc.empty()) {
-    roots.push_back(dir_name(dir_name(real_path(nvcc))));
+  if (const std::string nvcc = find_program(host, "nvcc", environment); !nvcc.empty()) {
+    roots.push_back(dir_name(dir_name(host.real_path(nvcc))));
   }
   return roots;
 }
 
-Strings conda_prefixes(const Environment& environment)
+Strings conda_prefixes(Host& host, const Environment& environment)
 {
-  Strings prefixes = values_of(environment, {"CONDA_PREFIX"});
-  Strings bases = values_of(environment, {"MAMBA_ROOT_PREFIX"});
-  for (const std::string& conda : values_of(environment, {"CONDA_EXE"})) {
+  Strings prefixes = values_of(host, environment, {"CONDA_PREFIX"});
+  Strings bases = values_of(host, environment, {"MAMBA_ROOT_PREFIX"});
+  for (const std::string& conda : values_of(host, environment, {"CONDA_EXE"})) {
     bases.push_back(dir_name(dir_name(conda)));
   }
-  if (const std::string home = home_directory(); !home.empty()) {
-    append(prefixes, words(read_file(home + "/.conda/environments.txt").value_or(""), "\r\n"));
-    append(bases, matching(home, ".conda miniconda3 anaconda3 miniforge3 mambaforge micromamba"
-                                 " .local/share/mamba"));
+  if (const std::string home = home_directory(host); !home.empty()) {
+    append(prefixes, words(host.read_file(home + "/.conda/environments.txt").value_or(""), "\r\n"));
+    append(bases, matching(host, home,
+                           ".conda miniconda3 anaconda3 miniforge3 mambaforge micromamba"
+                           " .local/share/mamba"));
   }
-  append(bases, matching("/opt", "conda"));
+  append(bases, matching(host, "/opt", "conda"));
   for (const std::string& base : bases) {
     prefixes.push_back(base);
-    append(prefixes, glob(base, "envs/*"));
+    append(prefixes, host.glob(base, "envs/*"));
   }
   for (const std::string& directory : words(environment.text("CONDA_ENVS_PATH"), ":")) {
-    append(prefixes, glob(directory, "*"));
+    append(prefixes, host.glob(directory, "*"));
   }
-  std::erase_if(prefixes,
-                [](const std::string& prefix) { // conda may have registered an install of ours that
-                                                // is not finished.
-                  return !is_directory(prefix + "/conda-meta") || !stored_name_of(prefix).empty();
-                });
+  // conda may have registered an install of ours that is not finished.
+  std::erase_if(prefixes, [&](const std::string& prefix) {
+    return !host.is_directory(prefix + "/conda-meta") || !stored_name_of(host, prefix).empty();
+  });
   return prefixes;
 }
 
-Strings distribution_roots()
+Strings distribution_roots(Host& host)
 {
   Strings roots{"/usr"};
   for (const char* prefix : {"libcudart.so", "libcudnn.so"}) {
-    for (const std::string& path : LoaderSystem::host().cache.paths_of(prefix)) {
-      roots.push_back(root_of_library_directory(dir_name(path)));
+    for (const std::string& path : LoaderSystem::native(host).cache.paths_of(prefix)) {
+      roots.push_back(root_of_library_directory(host, dir_name(path)));
     }
   }
   return roots;
 }
 
 // Two roots can lead to one installation, as /usr/local/cuda and /usr/local/cuda-12.4 do.
-void drop_repeats(std::vector<const Installation*>& installations)
+void drop_repeats(Host& host, std::vector<const Installation*>& installations)
 {
   std::set<std::string> seen;
   std::erase_if(installations, [&](const Installation* each) {
-    return !seen.insert(real_path(each->libraries.begin()->second)).second;
+    return !seen.insert(host.real_path(each->libraries.begin()->second)).second;
   });
 }
 
 } // namespace
 
-Discovery::Discovery(Environment inherited, Strings own_roots, Strings bystander_roots)
-    : m_inherited(std::move(inherited)),
+Discovery::Discovery(Host& host, Environment inherited, Strings own_roots, Strings bystander_roots)
+    : m_host(host),
+      m_inherited(std::move(inherited)),
       m_own_roots(std::move(own_roots)),
       m_bystander_roots(std::move(bystander_roots))
 {
@@ -113,27 +115,28 @@ Strings Discovery::roots_of(Source source) const
   case Source::environment:
     return m_own_roots;
   case Source::store:
-    return store_directory().empty() ? Strings() : glob(store_directory(), "*");
+    return store_directory(m_host).empty() ? Strings() : m_host.glob(store_directory(m_host), "*");
   case Source::variable:
-    return values_of(m_inherited,
+    return values_of(m_host, m_inherited,
                      {"CUDA_HOME", "CUDA_PATH", "CUDNN_HOME", "CUDNN_PATH", "CUDNN_ROOT"});
   case Source::inherited_path:
-    return inherited_roots(m_inherited);
+    return inherited_roots(m_host, m_inherited);
   case Source::conda:
-    return conda_prefixes(m_inherited);
+    return conda_prefixes(m_host, m_inherited);
   case Source::usr_local:
-    return matching("/usr/local", "cuda?* cuda cudnn*");
+    return matching(m_host, "/usr/local", "cuda?* cuda cudnn*");
   case Source::opt:
-    return matching("/opt", "cuda* cudnn* cuda/[0-9]* cudnn/[0-9]* nvidia/cuda* nvidia/cudnn*");
+    return matching(m_host, "/opt",
+                    "cuda* cudnn* cuda/[0-9]* cudnn/[0-9]* nvidia/cuda* nvidia/cudnn*");
   case Source::hpc_sdk: {
-    Strings roots = glob("/opt/nvidia/hpc_sdk", "Linux_*/*/cuda/[0-9]*");
-    for (const std::string& sdk : values_of(m_inherited, {"NVHPC_ROOT"})) {
-      append(roots, glob(sdk, "cuda/[0-9]*"));
+    Strings roots = m_host.glob("/opt/nvidia/hpc_sdk", "Linux_*/*/cuda/[0-9]*");
+    for (const std::string& sdk : values_of(m_host, m_inherited, {"NVHPC_ROOT"})) {
+      append(roots, m_host.glob(sdk, "cuda/[0-9]*"));
     }
     return roots;
   }
   case Source::distribution:
-    return distribution_roots();
+    return distribution_roots(m_host);
   case Source::bystander:
     return m_bystander_roots;
   }
@@ -142,10 +145,10 @@ Strings Discovery::roots_of(Source source) const
 
 const std::vector<const Installation*>& Discovery::at(const std::string& root, Source source)
 {
-  const auto [found, is_new] = m_by_root.try_emplace({real_path(root), source});
+  const auto [found, is_new] = m_by_root.try_emplace({m_host.real_path(root), source});
   if (is_new) {
     for (Installation& installation :
-         installations_at(source == Source::profile ? root : found->first.first, source)) {
+         installations_at(m_host, source == Source::profile ? root : found->first.first, source)) {
       found->second.push_back(&m_installations.emplace_back(std::move(installation)));
     }
   }
@@ -160,7 +163,7 @@ const std::vector<const Installation*>& Discovery::in(Source source)
       const std::vector<const Installation*>& here = at(root, source);
       found->second.insert(found->second.end(), here.begin(), here.end());
     }
-    drop_repeats(found->second);
+    drop_repeats(m_host, found->second);
   }
   return found->second;
 }
@@ -177,7 +180,7 @@ std::vector<const Installation*> Discovery::all(const Strings& named_roots)
     const std::vector<const Installation*>& here = at(root, Source::profile);
     installations.insert(installations.end(), here.begin(), here.end());
   }
-  drop_repeats(installations);
+  drop_repeats(m_host, installations);
   return installations;
 }
 

@@ -1,7 +1,8 @@
 #pragma once
 
+#include "host/environment.hpp"
+#include "host/host.hpp"
 #include "toolchain/installation.hpp"
-#include "util/environment.hpp"
 
 #include <deque>
 
@@ -12,7 +13,7 @@ namespace cuenv {
 class Discovery {
 public:
   // `own_roots` are what the command brings; `bystander_roots` those of a Python it does not use.
-  Discovery(Environment inherited, Strings own_roots, Strings bystander_roots = {});
+  Discovery(Host& host, Environment inherited, Strings own_roots, Strings bystander_roots = {});
 
   // The results live as long as this does.
   const std::vector<const Installation*>& in(Source source);
@@ -25,6 +26,7 @@ public:
 private:
   Strings roots_of(Source source) const;
 
+  Host& m_host;
   Environment m_inherited;
   Strings m_own_roots;
   Strings m_bystander_roots;

@@ -19,14 +19,14 @@ struct Found {
   std::string real_name;
 };
 
-std::vector<Found> pinned_files(const Layout& layout)
+std::vector<Found> pinned_files(Host& host, const Layout& layout)
 {
   std::vector<Found> files;
   for (const std::string& directory : layout.library_directories) {
-    for (const std::string& name : list_directory(directory)) {
+    for (const std::string& name : host.list_directory(directory)) {
       const std::string path = path_join(directory, name);
-      if (name.starts_with("lib") && is_pinned(name) && exists(path)) {
-        const std::string real = real_path(path);
+      if (name.starts_with("lib") && is_pinned(name) && host.exists(path)) {
+        const std::string real = host.real_path(path);
         if (base_name(dir_name(real)) != "stubs") {
           files.push_back({name, path, library_stem(name), base_name(real)});
         }
@@ -37,10 +37,11 @@ std::vector<Found> pinned_files(const Layout& layout)
 }
 
 // The number that a header #defines for `name`.
-std::optional<int> macro_in(const Strings& directories, const char* header, std::string_view name)
+std::optional<int> macro_in(Host& host, const Strings& directories, const char* header,
+                            std::string_view name)
 {
   for (const std::string& directory : directories) {
-    const std::string text = read_file(path_join(directory, header), 1 << 18).value_or("");
+    const std::string text = host.read_file(path_join(directory, header), 1 << 18).value_or("");
     const std::string_view value = trim(after(text, sformat("#define {} ", name)));
     if (const auto number = parse_integer(leading_number(value))) {
       return static_cast<int>(*number);
@@ -87,14 +88,14 @@ bool belongs_to(const Found& file, const Version& series, const std::vector<Foun
   return true;
 }
 
-void read_cuda_version(Installation& cuda, const Version& series)
+void read_cuda_version(Host& host, Installation& cuda, const Version& series)
 {
-  const Value json = parse_json(read_file(cuda.root + "/version.json", 1 << 20).value_or(""));
-  const std::string text = read_file(cuda.root + "/version.txt", 4096).value_or("");
+  const Value json = parse_json(host.read_file(cuda.root + "/version.json", 1 << 20).value_or(""));
+  const std::string text = host.read_file(cuda.root + "/version.txt", 4096).value_or("");
   const Package* runtime = cuda.package_of("libcudart.so");
   std::vector<Version> candidates;
   for (const auto& [name, path] : cuda.libraries) {
-    if (const Version named = version_suffix(real_path(path));
+    if (const Version named = version_suffix(host.real_path(path));
         library_stem(name) == "libcudart" && named.size() >= 3) {
       candidates.push_back(named);
     }
@@ -122,7 +123,8 @@ void read_cuda_version(Installation& cuda, const Version& series)
   if (settle()) {
     return;
   }
-  if (const auto number = macro_in(cuda.tools.include_directories, "cuda.h", "CUDA_VERSION")) {
+  if (const auto number =
+          macro_in(host, cuda.tools.include_directories, "cuda.h", "CUDA_VERSION")) {
     candidates.push_back({*number / 1000, *number % 1000 / 10});
   }
   candidates.push_back(package_version(find_package(cuda.packages, "cuda-version")));
@@ -136,24 +138,25 @@ void read_cuda_version(Installation& cuda, const Version& series)
   settle();
 }
 
-void read_cudnn_version(Installation& cudnn, const std::string& path, const Strings& includes)
+void read_cudnn_version(Host& host, Installation& cudnn, const std::string& path,
+                        const Strings& includes)
 {
   const int major = cudnn.version[0];
   const Package* package = cudnn.package_of("libcudnn.so");
-  Version version = cudnn_version_of(path);
+  Version version = cudnn_version_of(host, path);
   if (version[0] != major) {
     version = package_version(package).first(3);
   }
   for (const char* header : {"cudnn_version.h", "cudnn.h"}) {
-    if (version[0] != major && macro_in(includes, header, "CUDNN_MAJOR") == major) {
-      version = {major, macro_in(includes, header, "CUDNN_MINOR").value_or(0),
-                 macro_in(includes, header, "CUDNN_PATCHLEVEL").value_or(0)};
+    if (version[0] != major && macro_in(host, includes, header, "CUDNN_MAJOR") == major) {
+      version = {major, macro_in(host, includes, header, "CUDNN_MINOR").value_or(0),
+                 macro_in(host, includes, header, "CUDNN_PATCHLEVEL").value_or(0)};
     }
   }
   cudnn.version = version[0] == major ? version : cudnn.version;
   cudnn.release = package_version(package)[0] == major ? package_version(package) : Version();
 
-  cudnn.built_for = cuda_of_cudnn(path);
+  cudnn.built_for = cuda_of_cudnn(host, path);
   if (!cudnn.built_for && cudnn.layout == Installation::Layout::wheels && package) {
     cudnn.built_for = Version::parse(after(package->name, "cudnn-cu"));
   }
@@ -162,9 +165,10 @@ void read_cudnn_version(Installation& cudnn, const std::string& path, const Stri
   }
 }
 
-void add_installations(const Layout& layout, Source source, std::vector<Installation>& found)
+void add_installations(Host& host, const Layout& layout, Source source,
+                       std::vector<Installation>& found)
 {
-  const std::vector<Found> files = pinned_files(layout);
+  const std::vector<Found> files = pinned_files(host, layout);
   const Installation blank{.layout = layout.kind,
                            .source = source,
                            .root = layout.root,
@@ -179,8 +183,8 @@ void add_installations(const Layout& layout, Source source, std::vector<Installa
         cuda.libraries.try_emplace(file.name, file.path);
       }
     }
-    cuda.tools = tools_of(layout, series[0]);
-    read_cuda_version(cuda, series);
+    cuda.tools = tools_of(host, layout, series[0]);
+    read_cuda_version(host, cuda, series);
     if (!cuda.libraries.empty()) {
       found.push_back(std::move(cuda));
     }
@@ -201,10 +205,10 @@ void add_installations(const Layout& layout, Source source, std::vector<Installa
       }
     }
     const std::string include = dir_name(dir_name(dispatcher.path)) + "/include";
-    if (layout.kind != Installation::Layout::distribution && exists(include + "/cudnn.h")) {
+    if (layout.kind != Installation::Layout::distribution && host.exists(include + "/cudnn.h")) {
       cudnn.tools.include_directories = {include};
     }
-    read_cudnn_version(cudnn, dispatcher.path, {include, layout.root + "/include"});
+    read_cudnn_version(host, cudnn, dispatcher.path, {include, layout.root + "/include"});
     // cuDNN 7 does not say which CUDA it is for; it is the one that it was installed with.
     if (!cudnn.built_for && all_series.size() == 1
         && layout.kind != Installation::Layout::distribution) {
@@ -235,7 +239,7 @@ std::string_view title_of(Installation::Product product)
   return product == Installation::Product::cuda ? "CUDA" : "cuDNN";
 }
 
-std::string Installation::library(const std::string& name) const
+std::string Installation::library(Host& host, const std::string& name) const
 {
   if (const auto found = libraries.find(name); found != libraries.end()) {
     return found->second;
@@ -243,7 +247,7 @@ std::string Installation::library(const std::string& name) const
   const std::string stem = library_stem(name);
   for (const auto& [other, path] : libraries) {
     if (library_stem(other) == stem
-        && (name == stem + ".so" || ElfFile::open(path)->soname == name)) {
+        && (name == stem + ".so" || ElfFile::open(host, path)->soname == name)) {
       return path;
     }
   }
@@ -276,9 +280,9 @@ const Package* Installation::package_of(std::string_view file_name) const
   return nullptr;
 }
 
-std::string Installation::version_of(const std::string& library_name) const
+std::string Installation::version_of(Host& host, const std::string& library_name) const
 {
-  const Version named = version_suffix(real_path(library(library_name)));
+  const Version named = version_suffix(host.real_path(library(host, library_name)));
   const Package* package = package_of(library_name);
   if (package && package->name != "cudatoolkit") {
     return package->version;
@@ -300,11 +304,12 @@ std::string Installation::describe() const
                  built_for ? " for CUDA " + built_for.text() : "", root);
 }
 
-std::vector<Installation> installations_at(const std::string& root, Source source)
+std::vector<Installation> installations_at(Host& host, const std::string& root, Source source)
 {
   std::vector<Installation> found;
-  for (const Layout& layout : is_directory(root) ? layouts_at(root) : std::vector<Layout>()) {
-    add_installations(layout, source, found);
+  for (const Layout& layout :
+       host.is_directory(root) ? layouts_at(host, root) : std::vector<Layout>()) {
+    add_installations(host, layout, source, found);
   }
   return found;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "profile/version.hpp"
 #include "toolchain/packages.hpp"
 
@@ -40,11 +41,11 @@ struct Installation {
   enum class Layout { toolkit, conda, wheels, distribution, plain };
 
   // The file that a request for `name` should get; empty if there is none.
-  std::string library(const std::string& name) const;
+  std::string library(Host& host, const std::string& name) const;
   // The package that a library or a tool came in; null if that is not known.
   const Package* package_of(std::string_view file_name) const;
   // As exact as the files and their packages tell.
-  std::string version_of(const std::string& library_name) const;
+  std::string version_of(Host& host, const std::string& library_name) const;
   // Whether it is made of wheels in the command's own Python environment.
   bool is_environments_wheel() const
   {
@@ -72,8 +73,8 @@ std::string_view title_of(Installation::Product product);
 
 // What lies at `root`, which may be a toolkit, a conda prefix, a virtual environment, a site
 // directory, /usr, an unpacked archive or a bare directory of libraries.
-std::vector<Installation> installations_at(const std::string& root, Source source);
+std::vector<Installation> installations_at(Host& host, const std::string& root, Source source);
 // The root that a directory of libraries belongs to.
-std::string root_of_library_directory(const std::string& directory);
+std::string root_of_library_directory(Host& host, const std::string& directory);
 
 } // namespace cuenv

@@ -1,11 +1,11 @@
 #include "toolchain/installer.hpp"
 
+#include "host/directories.hpp"
+#include "host/host.hpp"
+#include "host/process.hpp"
 #include "profile/requirement.hpp"
-#include "util/directories.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 #include "util/value.hpp"
 #include "util/write.hpp"
 
@@ -16,10 +16,11 @@
 namespace cuenv {
 namespace {
 
-Strings first_program(std::initializer_list<const char*> names, const Environment& environment)
+Strings first_program(Host& host, std::initializer_list<const char*> names,
+                      const Environment& environment)
 {
   for (const char* name : names) {
-    if (const std::string path = find_program(name, environment); is_executable(path)) {
+    if (const std::string path = find_program(host, name, environment); host.is_executable(path)) {
       return {path};
     }
   }
@@ -33,17 +34,17 @@ bool is_any_set(const Environment& environment, std::initializer_list<const char
 }
 
 // uv reads none of pip's settings, so a mirror that is set up for pip alone calls for pip.
-bool is_only_pip_configured(const Environment& environment)
+bool is_only_pip_configured(Host& host, const Environment& environment)
 {
   bool has_mirror = is_any_set(environment, {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_NO_INDEX",
                                              "PIP_FIND_LINKS", "PIP_PROXY", "PIP_CONFIG_FILE"});
   for (const std::string& file :
-       {config_home() + "/pip/pip.conf", home_directory() + "/.pip/pip.conf",
+       {config_home(host) + "/pip/pip.conf", home_directory(host) + "/.pip/pip.conf",
         std::string("/etc/pip.conf")}) {
-    const std::string text = read_file(file, 1 << 16).value_or("");
+    const std::string text = host.read_file(file, 1 << 16).value_or("");
     has_mirror = has_mirror || has(text, "index") || has(text, "links") || has(text, "proxy");
   }
-  return has_mirror && !exists(config_home() + "/uv/uv.toml")
+  return has_mirror && !host.exists(config_home(host) + "/uv/uv.toml")
          && !is_any_set(environment,
                         {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_FIND_LINKS"});
 }
@@ -79,20 +80,21 @@ bool can_report(const Strings& pip, const Environment& environment)
 
 } // namespace
 
-Installers Installers::find(const Environment& environment, const std::string& python)
+Installers Installers::find(Host& host, const Environment& environment, const std::string& python)
 {
-  const Strings uv = first_program({"uv"}, environment);
-  Strings pip = first_program({"pip", "pip3"}, environment);
+  const Strings uv = first_program(host, {"uv"}, environment);
+  Strings pip = first_program(host, {"pip", "pip3"}, environment);
   if (pip.empty() && !python.empty()) {
     pip = {python, "-m", "pip"};
   }
   Installers found{
-      .wheels = uv.empty() || (!pip.empty() && is_only_pip_configured(environment)) ? pip : uv,
-      .conda = first_program({"micromamba", "mamba", "conda"}, environment)};
+      .wheels =
+          uv.empty() || (!pip.empty() && is_only_pip_configured(host, environment)) ? pip : uv,
+      .conda = first_program(host, {"micromamba", "mamba", "conda"}, environment)};
   // Where these are shell functions, the programs are not on PATH.
   for (const char* variable : {"MAMBA_EXE", "CONDA_EXE"}) {
     if (const std::string path = environment.text(variable);
-        found.conda.empty() && is_executable(path)) {
+        found.conda.empty() && host.is_executable(path)) {
       found.conda = {path};
     }
   }
@@ -146,10 +148,9 @@ FileMap run_installers(const Recipe& recipe, const Installers& installers, const
       throw_failed(command, exit, work);
     }
   }
-  journal::forget();
 
   FileMap checksums;
-  const Value document = parse_json(read_file(report).value_or(""));
+  const Value document = parse_json(read_file_now(report).value_or(""));
   for (const Value& wheel : document["install"].items) {
     const std::string_view checksum =
         after(wheel["download_info"]["archive_info"]["hash"].text, "sha256=");

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "toolchain/recipe.hpp"
 
 // cuenv downloads and solves nothing itself. It drives the user's own installers, so that their
@@ -10,7 +11,7 @@ namespace cuenv {
 // The words that start each installer; none where there is no such program.
 struct Installers {
   // `python` is an interpreter that has pip, or empty.
-  static Installers find(const Environment& environment, const std::string& python);
+  static Installers find(Host& host, const Environment& environment, const std::string& python);
 
   Strings wheels; // uv or pip
   Strings conda;  // micromamba, mamba or conda

@@ -15,16 +15,18 @@ using Kind = Installation::Layout;
 
 // The directories below `root` that match any of the space-separated patterns. ARCH stands for
 // this machine's name for its processor.
-Strings directories(const std::string& root, std::string_view patterns)
+Strings directories(Host& host, const std::string& root, std::string_view patterns)
 {
   const Strings names =
       host_machine() == EM_X86_64 ? Strings{"x86_64"} : Strings{"sbsa", "aarch64"};
   Strings found;
   for (const std::string& pattern : words(patterns)) {
     for (const std::string& name : names) {
-      for (const std::string& path : glob(root, replace_all(pattern, "ARCH", name))) {
-        const auto is_same = [&](const std::string& other) { return is_same_file(path, other); };
-        if (is_directory(path) && std::none_of(found.begin(), found.end(), is_same)) {
+      for (const std::string& path : host.glob(root, replace_all(pattern, "ARCH", name))) {
+        const auto is_same = [&](const std::string& other) {
+          return host.is_same_file(path, other);
+        };
+        if (host.is_directory(path) && std::none_of(found.begin(), found.end(), is_same)) {
           found.push_back(path);
         }
       }
@@ -47,92 +49,93 @@ Strings of_major(Strings paths, int major)
   return paths;
 }
 
-Layout wheels_at(const std::string& site)
+Layout wheels_at(Host& host, const std::string& site)
 {
-  return {Kind::wheels, site + "/nvidia", directories(site, "nvidia/*/lib nvidia/*/nvvm/lib64"),
-          wheels_in(site)};
+  return {Kind::wheels, site + "/nvidia",
+          directories(host, site, "nvidia/*/lib nvidia/*/nvvm/lib64"), wheels_in(host, site)};
 }
 
 // Debian's /usr/lib/cuda is a shell of empty directories; the files are the distribution's.
-std::string without_debian_shim(const std::string& root)
+std::string without_debian_shim(Host& host, const std::string& root)
 {
   const bool is_shim = (root.ends_with("/lib/cuda") || root.ends_with("/lib/nvidia-cuda-toolkit"))
-                       && is_directory(dir_name(root) + "/nvidia-cuda-toolkit");
+                       && host.is_directory(dir_name(root) + "/nvidia-cuda-toolkit");
   return is_shim ? dir_name(dir_name(root)) : root;
 }
 
 } // namespace
 
-std::vector<Layout> layouts_at(const std::string& given_root)
+std::vector<Layout> layouts_at(Host& host, const std::string& given_root)
 {
-  const std::string root = without_debian_shim(given_root);
-  if (base_name(root) == "nvidia" && !directories(root, "cu*/lib").empty()) {
-    return {wheels_at(dir_name(root))};
+  const std::string root = without_debian_shim(host, given_root);
+  if (base_name(root) == "nvidia" && !directories(host, root, "cu*/lib").empty()) {
+    return {wheels_at(host, dir_name(root))};
   }
   std::vector<Layout> layouts;
-  for (const std::string& site : directories(root, ". lib/python*/site-packages")) {
-    if (is_directory(site + "/nvidia") && !directories(site, "nvidia/cu*").empty()) {
-      layouts.push_back(wheels_at(tidy_path(site)));
+  for (const std::string& site : directories(host, root, ". lib/python*/site-packages")) {
+    if (host.is_directory(site + "/nvidia") && !directories(host, site, "nvidia/cu*").empty()) {
+      layouts.push_back(wheels_at(host, tidy_path(site)));
     }
   }
 
   Layout own{.root = root};
   own.library_directories =
-      directories(root, "lib64 targets/ARCH-linux/lib lib/ARCH-linux-gnu lib extras/CUPTI/lib64"
-                        " nvvm/lib64 cuda/lib64");
+      directories(host, root,
+                  "lib64 targets/ARCH-linux/lib lib/ARCH-linux-gnu lib extras/CUPTI/lib64"
+                  " nvvm/lib64 cuda/lib64");
   own.library_directories.push_back(root);
-  if (is_directory(root + "/conda-meta")) {
+  if (host.is_directory(root + "/conda-meta")) {
     own.kind = Kind::conda;
-    own.packages = conda_packages_in(root);
-  } else if (root == "/usr" || is_directory(root + "/lib/nvidia-cuda-toolkit")) {
+    own.packages = conda_packages_in(host, root);
+  } else if (root == "/usr" || host.is_directory(root + "/lib/nvidia-cuda-toolkit")) {
     own.kind = Kind::distribution;
-  } else if (is_directory(root + "/lib64")) {
+  } else if (host.is_directory(root + "/lib64")) {
     own.kind = Kind::toolkit;
   }
   // The HPC SDK keeps cuda/X.Y and math_libs/X.Y apart.
   if (base_name(dir_name(root)) == "cuda") {
     append(own.library_directories,
-           directories(sformat("{}/math_libs/{}", dir_name(dir_name(root)), base_name(root)),
+           directories(host, sformat("{}/math_libs/{}", dir_name(dir_name(root)), base_name(root)),
                        "lib64"));
   }
   layouts.push_back(std::move(own));
   return layouts;
 }
 
-Tools tools_of(const Layout& layout, int major)
+Tools tools_of(Host& host, const Layout& layout, int major)
 {
   const std::string& root = layout.root;
   Tools tools;
   Strings programs;
   Strings bitcode;
   if (layout.kind == Kind::wheels) {
-    programs = of_major(directories(root, "cu*/bin"), major);
-    bitcode = of_major(directories(root, "cu*/nvvm/libdevice"), major);
-    tools.include_directories = of_major(directories(root, "*/include"), major);
+    programs = of_major(directories(host, root, "cu*/bin"), major);
+    bitcode = of_major(directories(host, root, "cu*/nvvm/libdevice"), major);
+    tools.include_directories = of_major(directories(host, root, "*/include"), major);
   } else {
-    programs = directories(root, "bin lib/nvidia-cuda-toolkit/bin");
-    bitcode = directories(root, "nvvm/libdevice lib/nvidia-cuda-toolkit/libdevice lib");
-    tools.include_directories = directories(root, "targets/ARCH-linux/include include");
+    programs = directories(host, root, "bin lib/nvidia-cuda-toolkit/bin");
+    bitcode = directories(host, root, "nvvm/libdevice lib/nvidia-cuda-toolkit/libdevice lib");
+    tools.include_directories = directories(host, root, "targets/ARCH-linux/include include");
     tools.include_directories.resize(std::min<size_t>(tools.include_directories.size(), 1));
   }
   for (const std::string& directory : programs) {
     for (const std::string& name : tool_names()) {
-      if (const std::string path = path_join(directory, name); is_executable(path)) {
+      if (const std::string path = path_join(directory, name); host.is_executable(path)) {
         tools.programs.try_emplace(name, path);
       }
     }
   }
   for (const std::string& directory : bitcode) {
     if (tools.libdevice.empty()) {
-      tools.libdevice = first_existing(directory, {"libdevice.10.bc"});
+      tools.libdevice = host.first_existing(directory, {"libdevice.10.bc"});
     }
   }
   return tools;
 }
 
-std::string root_of_library_directory(const std::string& directory)
+std::string root_of_library_directory(Host& host, const std::string& directory)
 {
-  std::string root = real_path(directory);
+  std::string root = host.real_path(directory);
   if (const size_t wheel = root.rfind("/nvidia/"); wheel != std::string::npos
                                                    && root.ends_with("/lib")
                                                    && split(root.substr(wheel), "/").size() == 4) {

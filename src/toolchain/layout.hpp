@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "toolchain/installation.hpp"
 
 namespace cuenv {
@@ -13,9 +14,9 @@ struct Layout {
 };
 
 // A prefix can have two: its own and that of the wheels in it.
-std::vector<Layout> layouts_at(const std::string& root);
+std::vector<Layout> layouts_at(Host& host, const std::string& root);
 
 // The programs, headers and libdevice that go with the libraries of CUDA `major`.
-Tools tools_of(const Layout& layout, int major);
+Tools tools_of(Host& host, const Layout& layout, int major);
 
 } // namespace cuenv

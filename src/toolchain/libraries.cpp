@@ -25,24 +25,24 @@ constexpr SubLibraries k_sub_libraries[] = {
 
 constexpr size_t k_most_scanned = size_t{32} << 20;
 
-std::string_view constants_of(const std::string& path)
+std::string_view constants_of(Host& host, const std::string& path)
 {
-  return ElfFile::open(path)->section(".rodata"); // the file stays mapped
+  return ElfFile::open(host, path)->section(".rodata"); // the file stays mapped
 }
 
-bool calls_dlopen(const std::string& path)
+bool calls_dlopen(Host& host, const std::string& path)
 {
-  return has(ElfFile::open(path)->strings(), std::string_view("dlopen\0", 7));
+  return has(ElfFile::open(host, path)->strings(), std::string_view("dlopen\0", 7));
 }
 
 // The file that `stem` of the same major has beside `path`.
-std::string sibling(const std::string& path, std::string_view stem)
+std::string sibling(Host& host, const std::string& path, std::string_view stem)
 {
-  const std::string real = real_path(path);
+  const std::string real = host.real_path(path);
   const std::string name =
-      sformat("{}.so.{}", stem, version_suffix(ElfFile::open(real)->soname)[0]);
+      sformat("{}.so.{}", stem, version_suffix(ElfFile::open(host, real)->soname)[0]);
   const std::string beside_real = path_join(dir_name(real), name);
-  return exists(beside_real) ? beside_real : path_join(dir_name(path), name);
+  return host.exists(beside_real) ? beside_real : path_join(dir_name(path), name);
 }
 
 // cuDNN 9 asks for the longest version first.
@@ -60,27 +60,27 @@ Strings sub_library_names(const std::string& part, int major, const Version& ver
   return names;
 }
 
-void add_cudnn_opens(const std::string& path, const std::string& stem, int major,
+void add_cudnn_opens(Host& host, const std::string& path, const std::string& stem, int major,
                      std::vector<LateOpen>& opens)
 {
   for (const SubLibraries& row : k_sub_libraries) {
     if (row.major != std::min(major, 9) || row.opener != stem) {
       continue;
     }
-    const Version version = major >= 9 ? cudnn_version_of(path) : Version();
+    const Version version = major >= 9 ? cudnn_version_of(host, path) : Version();
     for (const std::string& part : words(row.required)) {
       opens.push_back({sub_library_names(part, major, version), major == row.major});
     }
     for (const std::string& part : words(row.optional)) {
-      if (exists(sibling(path, "libcudnn_" + part))
-          || !name_in(path, "libcudnn_" + part + ".so").empty()) {
+      if (host.exists(sibling(host, path, "libcudnn_" + part))
+          || !name_in(host, path, "libcudnn_" + part + ".so").empty()) {
         opens.push_back({sub_library_names(part, major, version)});
       }
     }
   }
   if (stem == "libcudnn_ops_infer" || stem == "libcudnn_adv") {
     for (const char* prefix : {"libcublas.so", "libcublasLt.so"}) {
-      if (const std::string name = name_in(path, prefix); version_suffix(name)) {
+      if (const std::string name = name_in(host, path, prefix); version_suffix(name)) {
         opens.push_back({{name}, major == 8});
       }
     }
@@ -163,9 +163,9 @@ const Component* component_of(std::string_view name)
   return nullptr;
 }
 
-std::string name_in(const std::string& path, std::string_view prefix)
+std::string name_in(Host& host, const std::string& path, std::string_view prefix)
 {
-  const std::string_view constants = constants_of(path).substr(0, k_most_scanned);
+  const std::string_view constants = constants_of(host, path).substr(0, k_most_scanned);
   if (!has(constants, prefix)) {
     return {};
   }
@@ -185,30 +185,30 @@ Strings required_sub_libraries(int major)
   return names;
 }
 
-std::vector<LateOpen> late_opens(const std::string& path)
+std::vector<LateOpen> late_opens(Host& host, const std::string& path)
 {
-  const std::string& soname = ElfFile::open(path)->soname;
+  const std::string& soname = ElfFile::open(host, path)->soname;
   const std::string stem = library_stem(soname);
   const int major = version_suffix(soname)[0];
   std::vector<LateOpen> opens;
   if (is_cudnn(soname)) {
-    add_cudnn_opens(path, stem, major, opens);
+    add_cudnn_opens(host, path, stem, major, opens);
   } else if (stem == "libnvrtc") {
-    if (const std::string name = name_in(path, "libnvrtc-builtins.so"); !name.empty()) {
+    if (const std::string name = name_in(host, path, "libnvrtc-builtins.so"); !name.empty()) {
       opens.push_back({{name}, true});
     }
-  } else if (stem == "libcublasLt" && major >= 11 && calls_dlopen(path)) {
+  } else if (stem == "libcublasLt" && major >= 11 && calls_dlopen(host, path)) {
     opens.push_back({{major == 11 ? "libnvrtc.so" : soname_in("libnvrtc", {major})}});
-  } else if (stem == "libcufft" && major >= 11 && calls_dlopen(path)) {
+  } else if (stem == "libcufft" && major >= 11 && calls_dlopen(host, path)) {
     opens.push_back({{soname_in("libnvrtc", {major + 1})}});
     opens.push_back({{soname_in("libnvJitLink", {major + 1})}});
   }
   return opens;
 }
 
-Version cudnn_version_of(const std::string& path)
+Version cudnn_version_of(Host& host, const std::string& path)
 {
-  const auto file = ElfFile::open(path);
+  const auto file = ElfFile::open(host, path);
   const std::string stem = library_stem(file->soname);
   // Each sub-library exports its version as the bytes patch, minor, major.
   if (stem.starts_with("libcudnn_")) {
@@ -221,31 +221,31 @@ Version cudnn_version_of(const std::string& path)
       }
     }
   }
-  if (const Version named = version_suffix(real_path(path)); named.size() >= 3) {
+  if (const Version named = version_suffix(host.real_path(path)); named.size() >= 3) {
     return named.first(3);
   }
   if (stem == "libcudnn") {
     for (const char* part : {"libcudnn_graph", "libcudnn_ops_infer"}) {
-      if (const std::string other = sibling(path, part);
-          library_stem(ElfFile::open(other)->soname) == part) {
-        return cudnn_version_of(other);
+      if (const std::string other = sibling(host, path, part);
+          library_stem(ElfFile::open(host, other)->soname) == part) {
+        return cudnn_version_of(host, other);
       }
     }
   }
   return {};
 }
 
-Version cuda_of_cudnn(const std::string& path)
+Version cuda_of_cudnn(Host& host, const std::string& path)
 {
   for (const char* part : {"libcudnn_adv", "libcudnn_ops_infer", "libcudnn_ops"}) {
-    const std::string other = sibling(path, part);
-    for (const std::string& name : ElfFile::open(other)->needed) {
+    const std::string other = sibling(host, path, part);
+    for (const std::string& name : ElfFile::open(host, other)->needed) {
       if (name.starts_with("libcublas")) {
         return cuda_of_soname(name);
       }
     }
     for (const char* prefix : {"libcublasLt.so", "libcublas.so"}) {
-      if (Version cuda = cuda_of_soname(name_in(other, prefix))) {
+      if (Version cuda = cuda_of_soname(name_in(host, other, prefix))) {
         return cuda;
       }
     }
@@ -253,10 +253,10 @@ Version cuda_of_cudnn(const std::string& path)
   return {};
 }
 
-bool are_from_two_releases(const std::string& first, const std::string& second)
+bool are_from_two_releases(Host& host, const std::string& first, const std::string& second)
 {
-  const auto exact_version = [](const std::string& path) {
-    const Version version = is_cudnn(path) ? cudnn_version_of(path) : version_suffix(path);
+  const auto exact_version = [&](const std::string& path) {
+    const Version version = is_cudnn(path) ? cudnn_version_of(host, path) : version_suffix(path);
     return version.size() >= 3 ? version : Version();
   };
   const Version a = exact_version(first);
@@ -266,18 +266,18 @@ bool are_from_two_releases(const std::string& first, const std::string& second)
   }
   // A wheel's files carry no version, but each directory has its own copy of the other file.
   for (const auto& [home, guest] : {std::pair(first, second), std::pair(second, first)}) {
-    if (const std::string copy = path_join(dir_name(home), ElfFile::open(guest)->soname);
-        is_file(copy)) {
-      return dir_name(home) != dir_name(guest) && !is_same_build(copy, guest);
+    if (const std::string copy = path_join(dir_name(home), ElfFile::open(host, guest)->soname);
+        host.is_file(copy)) {
+      return dir_name(home) != dir_name(guest) && !is_same_build(host, copy, guest);
     }
   }
   return false;
 }
 
-Version tool_version(const std::string& path)
+Version tool_version(Host& host, const std::string& path)
 {
-  const std::string_view constants = constants_of(path);
-  const std::string script = constants.empty() ? read_file(path, 65536).value_or("") : "";
+  const std::string_view constants = constants_of(host, path);
+  const std::string script = constants.empty() ? host.read_file(path, 65536).value_or("") : "";
   const std::string_view banner =
       after(constants.empty() ? script : constants, "Cuda compilation tools, release ");
   return Version::parse(leading_number(after(banner.substr(0, 32), ", V")));

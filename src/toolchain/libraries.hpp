@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "profile/version.hpp"
 #include "protocol/library_names.hpp"
 
@@ -40,20 +41,20 @@ struct LateOpen {
   bool is_required = false;
 };
 
-std::vector<LateOpen> late_opens(const std::string& path);
+std::vector<LateOpen> late_opens(Host& host, const std::string& path);
 // The sonames that a cuDNN of this major cannot do without.
 Strings required_sub_libraries(int major);
 // The library name that starts with `prefix` among a file's strings; empty if there is none.
-std::string name_in(const std::string& path, std::string_view prefix);
+std::string name_in(Host& host, const std::string& path, std::string_view prefix);
 
 // The version of the cuDNN file at `path`, from its own contents or its name.
-Version cudnn_version_of(const std::string& path);
+Version cudnn_version_of(Host& host, const std::string& path);
 // The CUDA that the cuDNN beside `path` was built for; unknown if it does not say.
-Version cuda_of_cudnn(const std::string& path);
+Version cuda_of_cudnn(Host& host, const std::string& path);
 // Whether two files of one component, by their real paths, were not released together.
-bool are_from_two_releases(const std::string& first, const std::string& second);
+bool are_from_two_releases(Host& host, const std::string& first, const std::string& second);
 // The release that a ptxas or an nvcc prints, from its file.
-Version tool_version(const std::string& path);
+Version tool_version(Host& host, const std::string& path);
 
 // The toolkit's programs.
 const Strings& tool_names();

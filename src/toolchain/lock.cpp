@@ -15,21 +15,21 @@ namespace cuenv {
 namespace {
 
 // A file without a build-id is known by its content.
-std::string identity_of(const std::string& path)
+std::string identity_of(Host& host, const std::string& path)
 {
-  const auto file = ElfFile::open(path);
+  const auto file = ElfFile::open(host, path);
   return file->build_id.empty() || !file->is_sound() ? "content-" + digest(file->bytes())
                                                      : file->build_id;
 }
 
-void add_package(LockEntry& entry, Package package, const std::string& root)
+void add_package(Host& host, LockEntry& entry, Package package, const std::string& root)
 {
   if (find_package(entry.packages, package.name)) {
     return;
   }
   package.sha256 = package.source == Package::Source::conda
-                       ? parse_json(read_file(package.record).value_or(""))["sha256"].text
-                       : recorded_checksum(root, package.name);
+                       ? parse_json(host.read_file(package.record).value_or(""))["sha256"].text
+                       : recorded_checksum(host, root, package.name);
   if (!is_word(package.sha256, "")) {
     package.sha256.clear();
   }
@@ -37,7 +37,7 @@ void add_package(LockEntry& entry, Package package, const std::string& root)
 }
 
 // The packages of ptxas and libdevice, which may be wheels in a conda prefix.
-void add_tool_packages(LockEntry& entry, const Toolchain& toolchain)
+void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
 {
   const auto ptxas = toolchain.tools.programs.find("ptxas");
   if (ptxas == toolchain.tools.programs.end()) {
@@ -47,31 +47,31 @@ void add_tool_packages(LockEntry& entry, const Toolchain& toolchain)
                       "cuda-nvcc-tools", "cuda-nvvm-tools"};
   const std::string home = dir_name(dir_name(ptxas->second));
   for (const Layout& layout :
-       layouts_at(base_name(dir_name(home)) == "nvidia" ? dir_name(home) : home)) {
+       layouts_at(host, base_name(dir_name(home)) == "nvidia" ? dir_name(home) : home)) {
     for (const Package& package : layout.packages) {
       if (contains(names, package.name) && is_within(ptxas->second, layout.root)) {
-        add_package(entry, package, layout.root);
+        add_package(host, entry, package, layout.root);
       }
     }
   }
 }
 
 // Empty if the installation has the locked build.
-std::string drift_of_one(const std::string& soname, const LockedLibrary& locked,
+std::string drift_of_one(Host& host, const std::string& soname, const LockedLibrary& locked,
                          const Installation* installation)
 {
-  const std::string path = installation ? installation->library(soname) : "";
+  const std::string path = installation ? installation->library(host, soname) : "";
   if (path.empty()) {
     // What only a full toolkit has is not missed until something asks for it.
     const Component* component = component_of(soname);
     const bool is_core = component && component->is_core && !has(soname, ".alt.");
     return is_core ? sformat("{}: locked {}, found none", soname, locked.describe()) : "";
   }
-  const LockedLibrary found{installation->version_of(soname), identity_of(path)};
+  const LockedLibrary found{installation->version_of(host, soname), identity_of(host, path)};
   return found.build_id == locked.build_id
              ? ""
              : sformat("{}: locked {}, found {} at {}", soname, locked.describe(), found.describe(),
-                       real_path(path));
+                       host.real_path(path));
 }
 
 } // namespace
@@ -81,57 +81,59 @@ std::string LockedLibrary::describe() const
   return sformat("{} (build {})", version, build_id.substr(0, 16));
 }
 
-LockEntry LockEntry::of(const Toolchain& toolchain)
+LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)
 {
   LockEntry entry{.cuda = toolchain.cuda->version.text(),
                   .cudnn = toolchain.cudnn ? toolchain.cudnn->version.text() : "",
                   .is_from_environment = toolchain.cuda->source == Source::environment};
   for (const Installation* part : toolchain.parts()) {
     for (const auto& [name, path] : part->libraries) {
-      const std::string& soname = ElfFile::open(path)->soname;
+      const std::string& soname = ElfFile::open(host, path)->soname;
       if (!is_pinned(soname) || !is_word(soname, "._-+") || entry.libraries.contains(soname)
-          || part->library(soname).empty()) {
+          || part->library(host, soname).empty()) {
         continue;
       }
       const Package* package = part->package_of(soname);
-      entry.libraries[soname] = {part->version_of(soname), identity_of(part->library(soname)),
+      entry.libraries[soname] = {part->version_of(host, soname),
+                                 identity_of(host, part->library(host, soname)),
                                  package ? package->name : ""};
       if (package) {
-        add_package(entry, *package, part->root);
+        add_package(host, entry, *package, part->root);
       }
     }
   }
-  add_tool_packages(entry, toolchain);
+  add_tool_packages(host, entry, toolchain);
   std::sort(entry.packages.begin(), entry.packages.end(),
             [](const Package& a, const Package& b) { return a.name < b.name; });
   return entry;
 }
 
-bool LockEntry::is_held_by(const Installation& installation) const
+bool LockEntry::is_held_by(Host& host, const Installation& installation) const
 {
   return std::all_of(libraries.begin(), libraries.end(), [&](const auto& library) {
     return is_cudnn(library.first) != (installation.product == Installation::Product::cudnn)
-           || drift_of_one(library.first, library.second, &installation).empty();
+           || drift_of_one(host, library.first, library.second, &installation).empty();
   });
 }
 
-Strings LockEntry::drift_of(const Toolchain& toolchain) const
+Strings LockEntry::drift_of(Host& host, const Toolchain& toolchain) const
 {
   Strings lines;
   for (const auto& [soname, locked] : libraries) {
     lines.push_back(
-        drift_of_one(soname, locked, is_cudnn(soname) ? toolchain.cudnn : toolchain.cuda));
+        drift_of_one(host, soname, locked, is_cudnn(soname) ? toolchain.cudnn : toolchain.cuda));
   }
   std::erase(lines, "");
   return lines;
 }
 
-Strings LockEntry::drift_within(const Installation& installation) const
+Strings LockEntry::drift_within(Host& host, const Installation& installation) const
 {
   Strings lines;
   for (const auto& [soname, locked] : libraries) {
-    lines.push_back(
-        installation.library(soname).empty() ? "" : drift_of_one(soname, locked, &installation));
+    lines.push_back(installation.library(host, soname).empty()
+                        ? ""
+                        : drift_of_one(host, soname, locked, &installation));
   }
   std::erase(lines, "");
   return lines;

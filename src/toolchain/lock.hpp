@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "toolchain/selection.hpp"
 
 namespace cuenv {
@@ -15,14 +16,14 @@ struct LockedLibrary {
 
 // One profile's toolchain on one platform.
 struct LockEntry {
-  static LockEntry of(const Toolchain& toolchain);
+  static LockEntry of(Host& host, const Toolchain& toolchain);
 
   // Whether the installation holds every locked build of its product.
-  bool is_held_by(const Installation& installation) const;
+  bool is_held_by(Host& host, const Installation& installation) const;
   // For each library that differs, what is locked and what is found.
-  Strings drift_of(const Toolchain& toolchain) const;
+  Strings drift_of(Host& host, const Toolchain& toolchain) const;
   // The same, for only those locked libraries that the installation has.
-  Strings drift_within(const Installation& installation) const;
+  Strings drift_within(Host& host, const Installation& installation) const;
 
   std::string cuda;
   std::string cudnn;

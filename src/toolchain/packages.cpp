@@ -1,7 +1,7 @@
 #include "toolchain/packages.hpp"
 
+#include "host/host.hpp"
 #include "profile/requirement.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -11,10 +11,10 @@ std::string_view name_of(Package::Source source)
   return source == Package::Source::pypi ? "pypi" : "conda";
 }
 
-std::vector<Package> wheels_in(const std::string& site)
+std::vector<Package> wheels_in(Host& host, const std::string& site)
 {
   std::vector<Package> packages;
-  for (const std::string& entry : list_directory(site)) {
+  for (const std::string& entry : host.list_directory(site)) {
     // pip renames what it is replacing to ~name.
     if ((entry.ends_with(".dist-info") || entry.ends_with(".egg-info")) && entry[0] != '~') {
       const std::string stem = entry.substr(0, entry.rfind('.'));
@@ -31,10 +31,10 @@ std::vector<Package> wheels_in(const std::string& site)
   return packages;
 }
 
-std::vector<Package> conda_packages_in(const std::string& prefix)
+std::vector<Package> conda_packages_in(Host& host, const std::string& prefix)
 {
   std::vector<Package> packages;
-  for (const std::string& path : glob(prefix, "conda-meta/*.json")) {
+  for (const std::string& path : host.glob(prefix, "conda-meta/*.json")) {
     const std::string file = base_name(path);
     Strings parts = split(file.substr(0, file.rfind('.')), "-");
     if (parts.size() >= 3) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "util/text.hpp"
 
 // The records that pip and conda keep of what they installed.
@@ -20,9 +21,9 @@ struct Package {
 std::string_view name_of(Package::Source source);
 
 // From the names in a site directory alone.
-std::vector<Package> wheels_in(const std::string& site);
+std::vector<Package> wheels_in(Host& host, const std::string& site);
 // From the names in a prefix's conda-meta alone.
-std::vector<Package> conda_packages_in(const std::string& prefix);
+std::vector<Package> conda_packages_in(Host& host, const std::string& prefix);
 const Package* find_package(const std::vector<Package>& packages, std::string_view name);
 
 // "nvidia-cublas-cu12" for "cublas" and 12. From CUDA 13 on only cuDNN keeps the suffix.

@@ -1,9 +1,9 @@
 #include "toolchain/selection.hpp"
 
+#include "host/host.hpp"
 #include "toolchain/layout.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -44,17 +44,20 @@ std::optional<Reason> fault_of(const Installation& candidate, const Pin& pin,
   return std::nullopt;
 }
 
-bool lacks_sub_libraries(const Installation& cudnn)
+bool lacks_sub_libraries(Host& host, const Installation& cudnn)
 {
   const int major = cudnn.version[0];
   const Strings names = required_sub_libraries(major);
   return std::any_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return cudnn.library(name).empty(); });
+                     [&](const std::string& name) { return cudnn.library(host, name).empty(); });
 }
 
 class Selector {
 public:
-  Selector(const Pin& pin, Discovery& discovery) : m_pin(pin), m_discovery(discovery) {}
+  Selector(Host& host, const Pin& pin, Discovery& discovery)
+      : m_host(host), m_pin(pin), m_discovery(discovery)
+  {
+  }
 
   // The best candidate that `accepts` takes. Sources are searched only while a later one could win.
   const Installation* best(Product product, const Installation* cuda,
@@ -110,7 +113,7 @@ public:
     }
     if (!root.empty() && shortfall.passed_over.empty()) {
       shortfall.passed_over.push_back(
-          {is_directory(root) ? Reason::no_library : Reason::no_directory, {.root = root}});
+          {m_host.is_directory(root) ? Reason::no_library : Reason::no_directory, {.root = root}});
     }
     return shortfall;
   }
@@ -132,11 +135,11 @@ private:
     const bool is_cuda = each.product == Product::cuda;
     const bool is_bound = is_own(each) && m_pin.is_bound_to_environment;
     const auto lacks = [&](const std::string& name) {
-      return !is_cudnn(name) && each.library(name).empty();
+      return !is_cudnn(name) && each.library(m_host, name).empty();
     };
     const bool is_incomplete =
         is_cuda ? !is_bound && std::any_of(m_pin.needed.begin(), m_pin.needed.end(), lacks)
-                : lacks_sub_libraries(each);
+                : lacks_sub_libraries(m_host, each);
     const bool is_too_old =
         !is_cuda && !is_bound && each.version.size() >= 2 && each.version < m_pin.least_cudnn;
     if (is_own(each)) {
@@ -163,6 +166,7 @@ private:
                            : (!is_own(a) || a.root == b.root) && b.version < a.version;
   }
 
+  Host& m_host;
   const Pin& m_pin;
   Discovery& m_discovery;
 };
@@ -186,18 +190,19 @@ void borrow(const Tools& lent, Toolchain& toolchain)
 
 // Wheels and conda's cudatoolkit come without a compiler. CUDA_HOME is about to name the toolchain,
 // so a compiler of the same major that the user had before has to stay within reach.
-void borrow_tools(Toolchain& toolchain, Discovery& discovery)
+void borrow_tools(Host& host, Toolchain& toolchain, Discovery& discovery)
 {
   const Installation& cuda = *toolchain.cuda;
   const int major = cuda.version[0];
   Strings prefixes = discovery.own_roots();
   prefixes.push_back(cuda.root);
   for (const std::string& root : prefixes) {
-    for (const Layout& layout :
-         toolchain.tools.programs.contains("ptxas") ? std::vector<Layout>() : layouts_at(root)) {
+    for (const Layout& layout : toolchain.tools.programs.contains("ptxas")
+                                    ? std::vector<Layout>()
+                                    : layouts_at(host, root)) {
       if (layout.kind == Installation::Layout::wheels
           && find_package(layout.packages, wheel_name("cuda-nvcc", major))) {
-        borrow(tools_of(layout, major), toolchain);
+        borrow(tools_of(host, layout, major), toolchain);
       }
     }
   }
@@ -252,10 +257,10 @@ std::string Shortfall::explain(const PassedOver& passed) const
   return {};
 }
 
-std::string Toolchain::library(const std::string& name) const
+std::string Toolchain::library(Host& host, const std::string& name) const
 {
   const Installation* part = is_cudnn(name) ? cudnn : cuda;
-  return part ? part->library(name) : "";
+  return part ? part->library(host, name) : "";
 }
 
 const Installation& Toolchain::part_for(std::string_view name) const
@@ -268,20 +273,20 @@ std::vector<const Installation*> Toolchain::parts() const
   return cudnn ? std::vector{cuda, cudnn} : std::vector{cuda};
 }
 
-Strings Toolchain::lacks(const Strings& needed) const
+Strings Toolchain::lacks(Host& host, const Strings& needed) const
 {
   Strings names = needed;
-  std::erase_if(names, [this](const std::string& name) { return !library(name).empty(); });
+  std::erase_if(names, [&](const std::string& name) { return !library(host, name).empty(); });
   return names;
 }
 
-Selection select_toolchain(const Pin& pin, Discovery& discovery)
+Selection select_toolchain(Host& host, const Pin& pin, Discovery& discovery)
 {
   Selection selection;
   if (!pin.wants_cuda()) {
     return selection;
   }
-  Selector selector(pin, discovery);
+  Selector selector(host, pin, discovery);
   const Installation* cuda = selector.best(Product::cuda, nullptr, [&](const Installation& each) {
     return !pin.wants_cudnn() || selector.cudnn_for(each);
   });
@@ -294,7 +299,7 @@ Selection select_toolchain(const Pin& pin, Discovery& discovery)
   }
   Toolchain& toolchain =
       selection.toolchain.emplace(Toolchain{cuda, selector.cudnn_for(*cuda), cuda->tools});
-  borrow_tools(toolchain, discovery);
+  borrow_tools(host, toolchain, discovery);
   for (const std::string& directory :
        toolchain.cudnn ? toolchain.cudnn->tools.include_directories : Strings()) {
     append_unique(toolchain.tools.include_directories, directory);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "toolchain/discovery.hpp"
 
 #include <functional>
@@ -32,13 +33,13 @@ struct Pin {
 
 struct Toolchain {
   // The toolchain's file for `name`; empty if it has none.
-  std::string library(const std::string& name) const;
+  std::string library(Host& host, const std::string& name) const;
   // The part that a library of this name belongs to; CUDA if there is no cuDNN.
   const Installation& part_for(std::string_view name) const;
   // CUDA, then cuDNN if there is one.
   std::vector<const Installation*> parts() const;
   // The sonames in `needed` that it lacks.
-  Strings lacks(const Strings& needed) const;
+  Strings lacks(Host& host, const Strings& needed) const;
 
   const Installation* cuda = nullptr;
   const Installation* cudnn = nullptr;
@@ -76,7 +77,7 @@ struct Shortfall {
 };
 
 struct Selection {
-  bool lacks(Installation::Product product) const
+  bool is_short_of(Installation::Product product) const
   {
     return shortfall && shortfall->product == product;
   }
@@ -86,6 +87,6 @@ struct Selection {
 };
 
 // The result points into `discovery`.
-Selection select_toolchain(const Pin& pin, Discovery& discovery);
+Selection select_toolchain(Host& host, const Pin& pin, Discovery& discovery);
 
 } // namespace cuenv

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "toolchain/installation.hpp"
 #include "util/descriptor.hpp"
 
@@ -9,27 +10,27 @@
 namespace cuenv {
 
 // Empty without a home.
-std::string store_directory();
+std::string store_directory(Host& host);
 // The names of the directories that have a manifest.
-Strings stored_toolchains();
+Strings stored_toolchains(Host& host);
 // The stored toolchain that `root` lies in; empty if it lies in none.
-std::string stored_name_of(const std::string& root);
+std::string stored_name_of(Host& host, const std::string& root);
 
 // The right to change the store. Without `wait`, no descriptor while another process has it.
-Descriptor lock_store(bool wait);
+Descriptor lock_store(Host& host, bool wait);
 // The rest need that right.
 
 // Removes what killed installs left behind, and returns its size.
-uint64_t sweep_store();
+uint64_t sweep_store(Host& host);
 // A new, empty directory for an install.
-std::string make_staging_directory();
+std::string make_staging_directory(Host& host);
 // Gives a finished install its manifest and its name, and returns its path. `checksums` are the
 // wheels' by name.
-std::string commit_to_store(const std::string& staged, const std::string& name,
+std::string commit_to_store(Host& host, const std::string& staged, const std::string& name,
                             const FileMap& checksums);
-void remove_from_store(const std::string& name);
+void remove_from_store(Host& host, const std::string& name);
 
 // The SHA-256 of a wheel that was installed into the toolchain at `root`; empty if it is not known.
-std::string recorded_checksum(const std::string& root, const std::string& wheel);
+std::string recorded_checksum(Host& host, const std::string& root, const std::string& wheel);
 
 } // namespace cuenv

@@ -1,8 +1,8 @@
 #include "toolchain/view.hpp"
 
 #include "elf/elf_file.hpp"
+#include "host/directories.hpp"
 #include "toolchain/libraries.hpp"
-#include "util/directories.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
@@ -20,14 +20,14 @@ struct Content {
   FileMap scripts;
 };
 
-FileMap library_links(const Toolchain& toolchain)
+FileMap library_links(Host& host, const Toolchain& toolchain)
 {
   FileMap links;
   FileMap aliases;
   for (const Installation* part : toolchain.parts()) {
     for (const auto& [name, path] : part->libraries) {
-      const std::string real = real_path(path);
-      const auto file = ElfFile::open(real);
+      const std::string real = host.real_path(path);
+      const auto file = ElfFile::open(host, real);
       if (file->is_sound() && file->machine != host_machine()) {
         continue;
       }
@@ -57,17 +57,17 @@ bool has_standard_layout(const Toolchain& toolchain)
                         [&](const auto& library) { return is_within(library.second, cuda.root); });
 }
 
-Content content_of(const Toolchain& toolchain, bool is_root)
+Content content_of(Host& host, const Toolchain& toolchain, bool is_root)
 {
   Content content;
-  for (const auto& [name, real] : library_links(toolchain)) {
+  for (const auto& [name, real] : library_links(host, toolchain)) {
     content.links["lib64/" + name] = real;
   }
   const Tools& tools = toolchain.tools;
   // nvcc finds its headers and its other half from the path that it was started by.
   for (const auto& [name, path] : tools.programs) {
     content.scripts["bin/" + name] =
-        sformat("#!/bin/sh\nexec {} \"$@\"\n", shell_word(real_path(path)));
+        sformat("#!/bin/sh\nexec {} \"$@\"\n", shell_word(host.real_path(path)));
   }
   if (!is_root) {
     return content;
@@ -80,7 +80,7 @@ Content content_of(const Toolchain& toolchain, bool is_root)
     return content;
   }
   for (const std::string& directory : tools.include_directories) {
-    for (const std::string& name : list_directory(directory)) {
+    for (const std::string& name : host.list_directory(directory)) {
       if (!name.starts_with("__")) {
         content.links.try_emplace("include/" + name, path_join(directory, name));
       }
@@ -144,22 +144,22 @@ void build(const std::string& directory, const Content& content)
 }
 
 // In the order of preference.
-Strings view_directories()
+Strings view_directories(Host& host)
 {
   Strings directories;
   // A search path cannot carry these characters.
-  if (const std::string state = state_home();
+  if (const std::string state = state_home(host);
       !state.empty() && state.find_first_of(":;$") == std::string::npos) {
     directories.push_back(state + "/cuenv/views");
   }
-  directories.push_back(private_directory("cuenv") + "/views");
+  directories.push_back(private_directory(host, "cuenv") + "/views");
   return directories;
 }
 
-std::string place(const Content& content)
+std::string place(Host& host, const Content& content)
 {
   const std::string name = name_for(content);
-  const Strings parents = view_directories();
+  const Strings parents = view_directories(host);
   for (const std::string& parent : parents) {
     const bool is_last = &parent == &parents.back();
     std::string directory = path_join(parent, name);
@@ -182,22 +182,24 @@ std::string place(const Content& content)
 
 } // namespace
 
-size_t remove_dead_views()
+size_t remove_dead_views(Host& host)
 {
   size_t removed = 0;
-  for (const std::string& parent : view_directories()) {
-    const Stamp& stamp = journal::entry(dir_name(parent));
-    if (!is_directory(parent) || (stamp.is_directory() && stamp.owner != geteuid())) {
+  for (const std::string& parent : view_directories(host)) {
+    const Stamp& stamp = host.journal().entry(dir_name(parent));
+    if (!host.is_directory(parent) || (stamp.is_directory() && stamp.owner != geteuid())) {
       continue;
     }
     const Descriptor lock = lock_file(parent + "/.lock");
     for (const std::string& name : list_directory_now(parent)) {
       const std::string view = path_join(parent, name);
-      const Strings links = glob(view, "lib64/*");
-      const bool is_view =
-          name.size() == digest("").size() && is_word(name, "") && is_directory(view + "/lib64");
+      const Strings links = host.glob(view, "lib64/*");
+      const bool is_view = name.size() == digest("").size() && is_word(name, "")
+                           && host.is_directory(view + "/lib64");
       if (name.starts_with(".new-")
-          || (is_view && std::none_of(links.begin(), links.end(), exists))) {
+          || (is_view && std::ranges::none_of(links, [&](const std::string& link) {
+                return host.exists(link);
+              }))) {
         remove_tree(view);
         ++removed;
       }
@@ -206,15 +208,15 @@ size_t remove_dead_views()
   return removed;
 }
 
-View View::of(const Toolchain& toolchain)
+View View::of(Host& host, const Toolchain& toolchain)
 {
   const bool is_standard = has_standard_layout(toolchain);
-  View view{.directory = place(content_of(toolchain, !is_standard))};
+  View view{.directory = place(host, content_of(host, toolchain, !is_standard))};
   view.libraries = view.directory + "/lib64";
   view.programs = toolchain.tools.programs.empty() ? "" : view.directory + "/bin";
   view.cuda_home = is_standard ? toolchain.cuda->root : view.directory;
   for (const char* part : {"", "/lib64", "/bin"}) {
-    journal::contents(view.directory + part); // a cached launch must notice damage
+    host.journal().contents(view.directory + part); // a cached launch must notice damage
   }
   return view;
 }

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "host/host.hpp"
 #include "toolchain/selection.hpp"
 
 namespace cuenv {
@@ -9,7 +10,7 @@ namespace cuenv {
 // With include/ and nvvm/libdevice/ it also stands in as CUDA_HOME.
 struct View {
   // Builds it unless it is there and whole.
-  static View of(const Toolchain& toolchain);
+  static View of(Host& host, const Toolchain& toolchain);
 
   std::string directory;
   std::string libraries;
@@ -19,6 +20,6 @@ struct View {
 
 // Removes the views none of whose libraries exist any more, and returns their number. Any other may
 // be in use by a job, on this machine or another.
-size_t remove_dead_views();
+size_t remove_dead_views(Host& host);
 
 } // namespace cuenv

@@ -1,5 +1,4 @@
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 
@@ -34,13 +33,11 @@
 // clang-format on
 
 #include <algorithm>
-#include <cerrno>
 #include <cstring>
 
 namespace cuenv {
 namespace {
 
-constexpr size_t k_largest_file = size_t{1} << 20;
 constexpr size_t k_most_key_parts = 128;
 
 class Document {
@@ -174,20 +171,6 @@ Value parse_toml(std::string_view text, const std::string& file)
         sformat("{}:{}: {}\n    {}", file, number, error.description(), line.substr(0, 200)),
         fix_for(line, error.description()));
   }
-}
-
-std::string read_toml_text(const std::string& path)
-{
-  std::optional<std::string> text = read_file(path, k_largest_file + 1);
-  if (!text) {
-    const char* reason = errno == EINVAL ? "it is not a regular file" : strerror(errno);
-    throw bad_input(sformat("cannot read {}: {}", path, reason),
-                    "make it a readable text file, or remove it");
-  }
-  if (text->size() > k_largest_file) {
-    throw bad_input(path + " is larger than 1 MiB", "check that it is the file you meant");
-  }
-  return std::move(*text);
 }
 
 std::string toml_key(std::string_view name)

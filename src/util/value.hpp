@@ -48,8 +48,7 @@ Value parse_json(std::string_view text);
 
 // Throws bad input that names `file` and the line.
 Value parse_toml(std::string_view text, const std::string& file);
-// The content of a TOML file. Throws bad input if it is unreadable or larger than 1 MiB.
-std::string read_toml_text(const std::string& path);
+
 std::string toml_string(std::string_view text);
 // Quoted only where it has to be.
 std::string toml_key(std::string_view name);

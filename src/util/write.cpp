@@ -1,7 +1,7 @@
 #include "util/write.hpp"
 
+#include "util/disk.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <fcntl.h>
@@ -25,7 +25,7 @@ mode_t less_umask(mode_t mode)
 
 bool try_remove_tree(const std::string& path)
 {
-  if (!stamp_now(path.c_str(), false).is_directory()) {
+  if (!stamp_now(path, FinalLink::kept).is_directory()) {
     return unlink(path.c_str()) == 0 || errno == ENOENT;
   }
   for (const std::string& name : list_directory_now(path)) {
@@ -57,14 +57,13 @@ void throw_cannot(std::string_view action, const std::string& path)
 
 void make_directories(const std::string& path)
 {
-  if (stamp_now(path.c_str()).is_directory()) {
+  if (stamp_now(path).is_directory()) {
     return;
   }
   if (dir_name(path) != path) {
     make_directories(dir_name(path));
   }
-  if (mkdir(path.c_str(), 0777) != 0
-      && (errno != EEXIST || !stamp_now(path.c_str()).is_directory())) {
+  if (mkdir(path.c_str(), 0777) != 0 && (errno != EEXIST || !stamp_now(path).is_directory())) {
     throw_cannot("create", path);
   }
 }

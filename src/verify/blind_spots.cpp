@@ -14,9 +14,9 @@ namespace cuenv {
 namespace {
 
 // Why the loader's model does not cover the program; empty if it does.
-std::string limit_of(const std::string& path)
+std::string limit_of(Host& host, const std::string& path)
 {
-  const auto file = ElfFile::open(path);
+  const auto file = ElfFile::open(host, path);
   if (file->condition == ElfFile::Condition::unreadable
       || file->condition == ElfFile::Condition::other_class) {
     return sformat("{} cannot be examined: {}", path, file->problem);
@@ -24,17 +24,17 @@ std::string limit_of(const std::string& path)
   if (!file->is_sound()) {
     return {};
   }
-  if (file->machine != host_machine() && !exists(file->interpreter)) {
+  if (file->machine != host_machine() && !host.exists(file->interpreter)) {
     return path + " is built for another processor";
   }
   if (file->is_program && file->interpreter.empty()) {
     return path + " is linked statically, so no pin governs it";
   }
-  if (exists(file->interpreter) && !LoaderSystem::of(file->interpreter).is_glibc) {
+  if (host.exists(file->interpreter) && !LoaderSystem::of(host, file->interpreter).is_glibc) {
     return sformat("{} uses the loader {}, which is not glibc's and is not modelled", path,
                    file->interpreter);
   }
-  if ((journal::target(path).mode & (S_ISUID | S_ISGID)) != 0) {
+  if ((host.journal().target(path).mode & (S_ISUID | S_ISGID)) != 0) {
     return path + " is setuid or setgid, so the loader may ignore LD_LIBRARY_PATH and the pin";
   }
   const bool links_to_runtime =
@@ -52,10 +52,11 @@ std::string limit_of(const std::string& path)
 
 void check_blind_spots(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   const Target& target = facts.target;
   Strings notes = target.command ? target.command->unverified : Strings();
   if (target.command && !target.command->executable.empty()) {
-    notes.push_back(limit_of(target.command->executable));
+    notes.push_back(limit_of(host, target.command->executable));
   }
   if (target.is(Command::Kind::opaque)) {
     notes.push_back(sformat(

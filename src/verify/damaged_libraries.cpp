@@ -9,9 +9,10 @@ namespace cuenv {
 
 void check_damaged_libraries(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   const auto report = [&](const Role& role, const std::string& path, const std::string& problem,
                           Severity severity) {
-    const std::string real = real_path(path);
+    const std::string real = host.real_path(path);
     findings.push_back(in_package(facts, role,
                                   {Code::damaged_library, severity,
                                    sformat("{} cannot be loaded: {}", real, problem),
@@ -19,7 +20,7 @@ void check_damaged_libraries(const Facts& facts, Findings& findings)
   };
   if (const std::optional<Command>& command = facts.target.command;
       command && !command->executable.empty()) {
-    const auto file = ElfFile::open(command->executable);
+    const auto file = ElfFile::open(host, command->executable);
     if (file->condition == ElfFile::Condition::damaged
         || file->condition == ElfFile::Condition::not_elf) {
       report({}, command->executable, file->problem, Severity::error);
@@ -29,8 +30,8 @@ void check_damaged_libraries(const Facts& facts, Findings& findings)
   for (const Installation* part :
        facts.toolchain() ? facts.toolchain()->parts() : std::vector<const Installation*>()) {
     for (const auto& [name, path] : part->libraries) {
-      if (!is_file(path)) {
-        report(facts.role_of_cuda(), path, ElfFile::open(path)->problem, Severity::error);
+      if (!host.is_file(path)) {
+        report(facts.role_of_cuda(), path, ElfFile::open(host, path)->problem, Severity::error);
       }
     }
   }

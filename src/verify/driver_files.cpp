@@ -22,12 +22,13 @@ Fix by_dropping(const std::string& path)
 
 void check_library(const Facts& facts, const std::string& path, Findings& findings)
 {
+  Host& host = *facts.host;
   const auto report = [&](Code code, const std::string& message, const Fix& fix) {
     findings.push_back({code, Severity::error, message, fix, {Cause::Kind::driver_library}});
   };
   const Version& kernel = facts.machine.kernel_module;
   const Version version = driver_library_version(path);
-  if (is_stub_driver(path)) {
+  if (is_stub_driver(host, path)) {
     report(
         Code::wrong_driver,
         sformat("libcuda.so.1 would load as {}, which is a link-time stub and not a driver", path),
@@ -69,6 +70,7 @@ Finding hidden_devices(const Facts& facts)
 
 void check_driver_files(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   if (facts.profile.gpu == GpuMode::off) {
     return;
   }
@@ -83,7 +85,7 @@ void check_driver_files(const Facts& facts, Findings& findings)
       const std::string& path = simulation.process.objects()[request->object].real_path;
       if (request->name != "libcuda.so") {
         check_library(facts, path, findings);
-      } else if (is_stub_driver(path) && path != facts.driver) {
+      } else if (is_stub_driver(host, path) && path != facts.driver) {
         findings.push_back({Code::wrong_driver, Severity::warning,
                             sformat("libcuda.so would load as the link-time stub {}; Numba and "
                                     "cuDNN ask for that name",

@@ -88,6 +88,7 @@ struct Facts {
   // The CUDA that will run: the toolchain's, else what the target was built for.
   Version cuda_in_use() const;
 
+  Host* host = nullptr;
   Profile profile;
   Pin pin;
   Target target;

@@ -68,11 +68,12 @@ Fix by_adding_to_library_path(const Facts& facts, const std::string& directory)
 
 Fix by_avoiding(const Facts& facts, const Simulation& simulation, const Object& object)
 {
+  Host& host = *facts.host;
   const std::string directory = dir_name(object.path);
   switch (simulation.request_for(object).via) {
   case Via::library_path:
     if (facts.toolchain()
-        && is_same_file(facts.toolchain()->library(object.file->soname), object.path)) {
+        && host.is_same_file(facts.toolchain()->library(host, object.file->soname), object.path)) {
       return Fix::by_hand("it is the toolchain's: keep one set of NVIDIA's wheels on Python's path")
           .noting("or set cuda_root to the set to use");
     }

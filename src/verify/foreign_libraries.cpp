@@ -33,6 +33,7 @@ bool is_needed(const Facts& facts, const Stranger& stranger)
 
 Fix fix_for(const Facts& facts, const Stranger& stranger)
 {
+  Host& host = *facts.host;
   const auto& [simulation, object, name, pinned_file] = stranger;
   const Framework* framework = facts.framework_of(simulation.role_of(object));
   const Via via = simulation.request_for(object).via;
@@ -45,7 +46,7 @@ Fix fix_for(const Facts& facts, const Stranger& stranger)
                       : by_avoiding(facts, simulation, object);
   const bool strict_would_help = (!pinned_file.empty() || !is_needed(facts, stranger))
                                  && facts.profile.isolation != Isolation::strict
-                                 && facts.toolchain()->lacks(facts.pin.needed).empty();
+                                 && facts.toolchain()->lacks(host, facts.pin.needed).empty();
   if (strict_would_help) {
     return Fix::by_setting("isolation", "strict").noting("or " + at_source.text());
   }
@@ -54,6 +55,7 @@ Fix fix_for(const Facts& facts, const Stranger& stranger)
 
 Finding describe(const Facts& facts, const Stranger& stranger)
 {
+  Host& host = *facts.host;
   const auto& [simulation, object, name, pinned_file] = stranger;
   const Role& role = simulation.role_of(object);
   const bool breaks_pin = is_pinned_by_user(facts, name) && is_needed(facts, stranger);
@@ -65,7 +67,7 @@ Finding describe(const Facts& facts, const Stranger& stranger)
            "{} would load as {}, {}; {}", name, object.real_path, route_of(simulation, object),
            pinned_file.empty()
                ? sformat("the pinned {} has none", facts.toolchain()->part_for(name).describe())
-               : sformat("the pinned one is {}", real_path(pinned_file))),
+               : sformat("the pinned one is {}", host.real_path(pinned_file))),
        .fix = fix_for(facts, stranger),
        .cause = misfit_of(facts, role).value_or(cause_in(facts, object.real_path))});
 }
@@ -74,6 +76,7 @@ Finding describe(const Facts& facts, const Stranger& stranger)
 
 void check_foreign_libraries(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   if (!facts.toolchain()) {
     return;
   }
@@ -88,8 +91,8 @@ void check_foreign_libraries(const Facts& facts, Findings& findings)
           || facts.is_for_other_cuda(simulation.role_of(*object))) {
         continue;
       }
-      const std::string pinned_file = facts.toolchain()->library(name);
-      if (!pinned_file.empty() && is_same_build(pinned_file, object->path)) {
+      const std::string pinned_file = facts.toolchain()->library(host, name);
+      if (!pinned_file.empty() && is_same_build(host, pinned_file, object->path)) {
         continue;
       }
       Finding finding = describe(facts, {simulation, *object, name, pinned_file});

@@ -73,6 +73,7 @@ Fix by_upgrading_cudnn(const Facts& facts, const Framework& framework, const Rol
 void check_loaded_cudnn(const Facts& facts, const Simulation& simulation,
                         const Framework& framework, Findings& findings)
 {
+  Host& host = *facts.host;
   const int major = framework.cudnn[0];
   const char* stem = major == 8 ? "libcudnn_ops_infer" : "libcudnn_graph";
   const Index index =
@@ -83,7 +84,7 @@ void check_loaded_cudnn(const Facts& facts, const Simulation& simulation,
     return;
   }
   const Object& object = simulation.process.objects()[index];
-  const Version loaded = cudnn_version_of(object.real_path);
+  const Version loaded = cudnn_version_of(host, object.real_path);
   if (loaded && loaded.first(2) < framework.cudnn.first(2)) {
     report(
         facts, framework,

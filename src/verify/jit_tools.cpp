@@ -1,9 +1,9 @@
 // missing-jit-tool: XLA compiles kernels at run time, with ptxas and libdevice
 
+#include "host/process.hpp"
 #include "toolchain/libraries.hpp"
 #include "toolchain/releases.hpp"
 #include "util/format.hpp"
-#include "util/process.hpp"
 #include "verify/blame.hpp"
 #include "verify/fixes.hpp"
 #include "verify/rules.hpp"
@@ -37,6 +37,7 @@ Strings data_directories(const Facts& facts, const Framework& framework)
 // The real program behind one of the view's wrappers.
 std::string find_ptxas(const Facts& facts, const Framework& framework)
 {
+  Host& host = *facts.host;
   if (const Toolchain* toolchain = facts.toolchain();
       toolchain && toolchain->tools.programs.contains("ptxas")) {
     return toolchain->tools.programs.at("ptxas");
@@ -46,9 +47,9 @@ std::string find_ptxas(const Facts& facts, const Framework& framework)
   for (const std::string& root : roots) {
     candidates.push_back(root + "/bin/ptxas");
   }
-  candidates.insert(candidates.begin() + 1, find_program("ptxas", facts.target.environment));
+  candidates.insert(candidates.begin() + 1, find_program(host, "ptxas", facts.target.environment));
   for (const std::string& path : candidates) {
-    if (is_executable(path)) {
+    if (host.is_executable(path)) {
       return path;
     }
   }
@@ -57,12 +58,13 @@ std::string find_ptxas(const Facts& facts, const Framework& framework)
 
 bool has_libdevice(const Facts& facts, const Framework& framework)
 {
+  Host& host = *facts.host;
   for (const std::string& root : data_directories(facts, framework)) {
-    if (is_directory(root + "/nvvm/libdevice")) {
-      return is_file(root + "/nvvm/libdevice/libdevice.10.bc");
+    if (host.is_directory(root + "/nvvm/libdevice")) {
+      return host.is_file(root + "/nvvm/libdevice/libdevice.10.bc");
     }
   }
-  return is_file("libdevice.10.bc");
+  return host.is_file("libdevice.10.bc");
 }
 
 enum class Tool { ptxas, libdevice };
@@ -70,7 +72,8 @@ enum class Tool { ptxas, libdevice };
 void complain(const Facts& facts, const Framework& framework, Tool tool, const std::string& problem,
               Findings& findings)
 {
-  const bool has_own_ptxas = tool == Tool::ptxas && tool_version(framework.compiler_host);
+  Host& host = *facts.host;
+  const bool has_own_ptxas = tool == Tool::ptxas && tool_version(host, framework.compiler_host);
   const bool is_fatal = framework.compiler == Framework::Compiler::essential && !has_own_ptxas;
   const int major = facts.toolchain() ? facts.toolchain()->cuda->version[0] : framework.cuda[0];
   const Role role = Role::of(framework);
@@ -96,6 +99,7 @@ bool compiles(const Framework& framework)
 
 void check_jit_tools(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   for (const Framework& framework : facts.target.frameworks) {
     if (!compiles(framework) || facts.profile.gpu == GpuMode::off
         || (!facts.toolchain() && facts.selection.shortfall)) {
@@ -105,7 +109,8 @@ void check_jit_tools(const Facts& facts, Findings& findings)
     if (ptxas.empty()) {
       complain(facts, framework, Tool::ptxas, "there is no ptxas in the toolchain or on PATH",
                findings);
-    } else if (const Version version = framework.least_ptxas ? tool_version(ptxas) : Version();
+    } else if (const Version version =
+                   framework.least_ptxas ? tool_version(host, ptxas) : Version();
                version && version < framework.least_ptxas) {
       complain(facts, framework, Tool::ptxas,
                sformat("{} is release {}, older than {}", ptxas, version.text(),
@@ -121,10 +126,11 @@ void check_jit_tools(const Facts& facts, Findings& findings)
 
 void check_jit_tools_on_device(const Facts& facts, const ProbeReport& report, Findings& findings)
 {
+  Host& host = *facts.host;
   for (const Framework& framework : facts.target.frameworks) {
     const std::string ptxas =
         compiles(framework) && !report.devices.empty() ? find_ptxas(facts, framework) : "";
-    const Version version = ptxas.empty() ? Version() : tool_version(ptxas);
+    const Version version = ptxas.empty() ? Version() : tool_version(host, ptxas);
     if (!version) {
       continue;
     }

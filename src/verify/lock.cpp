@@ -14,13 +14,14 @@ constexpr size_t k_most_lines = 12;
 // The pinned libraries that load and that the lock does not know of.
 Strings unlocked_libraries(const Facts& facts, const LockEntry& entry, const Toolchain& toolchain)
 {
+  Host& host = *facts.host;
   Strings lines;
   for (const Simulation& simulation : facts.simulations) {
     for (const Object* object : simulation.objects()) {
       const std::string& soname = object->file->soname;
       if (is_pinned(soname) && !is_private_copy(object->path) && !entry.libraries.contains(soname)
           && simulation.role_of(*object).need != Need::optional
-          && !toolchain.library(soname).empty()) {
+          && !toolchain.library(host, soname).empty()) {
         append_unique(lines, sformat("{}: locked none, found {}", soname, object->real_path));
       }
     }
@@ -33,6 +34,7 @@ Strings unlocked_libraries(const Facts& facts, const LockEntry& entry, const Too
 // A stored copy of the locked builds must not paper over wheels that have changed.
 Strings wheel_drift(const Facts& facts)
 {
+  Host& host = *facts.host;
   const Toolchain* toolchain = facts.toolchain();
   Strings lines;
   if (!facts.locked || !facts.locked->is_from_environment) {
@@ -44,7 +46,7 @@ Strings wheel_drift(const Facts& facts)
     if (!is_chosen
         && own->version[0]
                == Version::parse(is_cuda ? facts.locked->cuda : facts.locked->cudnn)[0]) {
-      append(lines, facts.locked->drift_within(*own));
+      append(lines, facts.locked->drift_within(host, *own));
     }
   }
   return lines;
@@ -52,6 +54,7 @@ Strings wheel_drift(const Facts& facts)
 
 void check_lock(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   const Toolchain* toolchain = facts.toolchain();
   const Fix by_locking = Fix::by_running({"cuenv", "lock", facts.profile.name});
   if (!facts.locked) {
@@ -68,7 +71,7 @@ void check_lock(const Facts& facts, Findings& findings)
   const bool is_in_environment =
       !lines.empty() || (toolchain && toolchain->cuda->source == Source::environment);
   if (toolchain && lines.empty()) {
-    lines = entry.drift_of(*toolchain);
+    lines = entry.drift_of(host, *toolchain);
     append(lines, unlocked_libraries(facts, entry, *toolchain));
   }
   if (lines.empty()) {

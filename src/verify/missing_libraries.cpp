@@ -33,6 +33,7 @@ struct Lack {
 Diagnosis diagnose_pinned(const Facts& facts, const Role& role, const std::string& name,
                           const Absence& absence)
 {
+  Host& host = *facts.host;
   const Toolchain* toolchain = facts.toolchain();
   const Cause incomplete{Cause::Kind::toolchain};
   const Version implied = cuda_of_soname(name);
@@ -42,7 +43,7 @@ Diagnosis diagnose_pinned(const Facts& facts, const Role& role, const std::strin
                 .noting(sformat("{} belongs to that CUDA, so the other way is a build for CUDA {}",
                                 name, toolchain->cuda->version.first(2).text()))};
   }
-  if (toolchain && !toolchain->library(name).empty()) {
+  if (toolchain && !toolchain->library(host, name).empty()) {
     return {
         incomplete,
         Fix::by_hand(

@@ -22,6 +22,7 @@ const Object& intruder(const Simulation& simulation, const Object& first, const 
 
 void check_families(const Facts& facts, const Simulation& simulation, Findings& findings)
 {
+  Host& host = *facts.host;
   std::map<std::pair<const Component*, int>, const Object*> firsts;
   for (const Object* object : simulation.objects()) {
     const std::string& soname = object->file->soname;
@@ -32,7 +33,7 @@ void check_families(const Facts& facts, const Simulation& simulation, Findings& 
     const auto [entry, is_first] =
         firsts.try_emplace({component, version_suffix(soname)[0]}, object);
     const Object* first = entry->second;
-    if (is_first || !first || !are_from_two_releases(first->real_path, object->real_path)) {
+    if (is_first || !first || !are_from_two_releases(host, first->real_path, object->real_path)) {
       continue;
     }
     entry->second = nullptr; // once for each family
@@ -66,6 +67,7 @@ Fix fix_for_cudnn(const Facts& facts, const Simulation& simulation, const Object
 
 void check_cudnn_major(const Facts& facts, const Simulation& simulation, Findings& findings)
 {
+  Host& host = *facts.host;
   Version loaded;
   for (const Object* object : simulation.objects()) {
     if (!loaded && !is_private_copy(object->path)) {
@@ -77,7 +79,7 @@ void check_cudnn_major(const Facts& facts, const Simulation& simulation, Finding
         || is_private_copy(object->path)) {
       continue;
     }
-    const Version built_for = cuda_of_cudnn(object->real_path);
+    const Version built_for = cuda_of_cudnn(host, object->real_path);
     const Role& first = simulation.role_of(*object);
     for (const Request* request : simulation.requests()) {
       const Role& role = simulation.role_of(*request);

@@ -33,6 +33,7 @@ Finding wrong_driver(const std::string& message, const Fix& fix)
 
 Finding without_driver(const Facts& facts, const ProbeResult& result)
 {
+  Host& host = *facts.host;
   const Machine& machine = facts.machine;
   if (!facts.driver.empty()) {
     return wrong_driver(sformat("the driver {} cannot be loaded: {}", facts.driver, result.detail),
@@ -40,7 +41,7 @@ Finding without_driver(const Facts& facts, const ProbeResult& result)
                             .noting("in a container, remove copies "
                                     "of libcuda from the image"));
   }
-  if (const Strings drivers = installed_drivers(); !drivers.empty()) {
+  if (const Strings drivers = installed_drivers(host); !drivers.empty()) {
     return wrong_driver(
         sformat("the driver {} is installed, but not on the loader's search path", drivers[0]),
         by_adding_to_library_path(facts, dir_name(drivers[0])));
@@ -64,13 +65,14 @@ Finding without_driver(const Facts& facts, const ProbeResult& result)
 
 Finding without_device(const Facts& facts, const std::string& driver)
 {
+  Host& host = *facts.host;
   if (facts.target.environment.get("CUDA_VISIBLE_DEVICES")) {
     return hidden_devices(facts);
   }
   const Machine& machine = facts.machine;
   const std::string message =
       sformat("the driver {} finds no GPU (CUDA_ERROR_NO_DEVICE, 100)", driver);
-  if (exists("/dev/nvidiactl") && access("/dev/nvidiactl", R_OK | W_OK) != 0) {
+  if (host.exists("/dev/nvidiactl") && access("/dev/nvidiactl", R_OK | W_OK) != 0) {
     return no_gpu(facts, message + ": you may not open /dev/nvidiactl",
                   "ask to join the group that owns /dev/nvidia*; in a container, start it anew");
   }
@@ -125,6 +127,7 @@ std::string what_happened(const ProbeResult& result)
 
 Finding library_failure(const Facts& facts, const ProbeResult& result, const std::string& where)
 {
+  Host& host = *facts.host;
   const bool is_cudnn = is_cudnn_stage(result.stage);
   const char* stem = is_cudnn ? "libcudnn" : "libcublas";
   const Installation* part = nullptr;
@@ -151,9 +154,9 @@ Finding library_failure(const Facts& facts, const ProbeResult& result, const std
           ? Fix::by_hand("pin a CUDA and a cuDNN that support this GPU")
           : by_installing_toolchain(facts).noting(
                 "if a whole toolchain fails too, show `cuenv doctor` to the administrator")};
-  if (const std::string file = part ? part->library(sformat("{}.so", stem)) : "";
+  if (const std::string file = part ? part->library(host, sformat("{}.so", stem)) : "";
       !file.empty() && !is_unsupported) {
-    finding.cause = cause_in(facts, real_path(file));
+    finding.cause = cause_in(facts, host.real_path(file));
   }
   return matters ? finding : in_package(facts, facts.role_of_cuda(), finding);
 }

@@ -12,12 +12,13 @@ namespace {
 bool check_one(const Facts& facts, const Requirement& requirement, Severity severity,
                Findings& findings)
 {
+  Host& host = *facts.host;
   const Package* package =
       facts.target.python ? facts.target.python->distribution(requirement.name()) : nullptr;
   if (!package) {
     return true;
   }
-  const std::string stated = Metadata::of(*package).version;
+  const std::string stated = Metadata::of(host, *package).version;
   const std::string version = stated.empty() ? package->version : stated;
   const std::optional<bool> is_met = requirement.admits(version);
   if (stated.empty() || !is_met) {

@@ -22,18 +22,20 @@ bool is_used_by_system_tools(const std::string& name)
 
 void check_shadowed_libraries(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   for (const std::string& directory :
        words(facts.target.environment.text("LD_LIBRARY_PATH"), ":;")) {
     if (contains(facts.profile.library_path, directory)) {
       continue;
     }
     Strings hidden;
-    for (const std::string& name : list_directory(directory)) {
-      const LoaderSystem* system = is_used_by_system_tools(name) ? &LoaderSystem::host() : nullptr;
+    for (const std::string& name : host.list_directory(directory)) {
+      const LoaderSystem* system =
+          is_used_by_system_tools(name) ? &LoaderSystem::native(host) : nullptr;
       const std::string original = system ? system->cache.find(name, system->capabilities) : "";
       const std::string path = path_join(directory, name);
-      if (!original.empty() && ElfFile::open(path)->machine == host_machine()
-          && !is_same_build(original, path)) {
+      if (!original.empty() && ElfFile::open(host, path)->machine == host_machine()
+          && !is_same_build(host, original, path)) {
         hidden.push_back(name);
       }
     }
@@ -45,7 +47,7 @@ void check_shadowed_libraries(const Facts& facts, Findings& findings)
                    directory, summarize(hidden, 4)),
            Fix::by_hand(sformat("take {} off LD_LIBRARY_PATH: `cuenv run` supplies CUDA without it",
                                 directory)),
-           {Cause::Kind::files, real_path(directory)},
+           {Cause::Kind::files, host.real_path(directory)},
            true});
     }
   }

@@ -20,6 +20,7 @@ struct Claim {
 // The first framework in a process that loads the file, or holds it.
 const Framework* user_of(const Facts& facts, const std::string& path)
 {
+  Host& host = *facts.host;
   for (const Framework& framework : facts.target.frameworks) {
     if (is_within(path, framework.directory)) {
       return &framework;
@@ -27,7 +28,7 @@ const Framework* user_of(const Facts& facts, const std::string& path)
   }
   for (const Simulation& simulation : facts.simulations) {
     for (const Object* object : simulation.objects()) {
-      if (is_same_file(object->path, path)) {
+      if (host.is_same_file(object->path, path)) {
         return facts.framework_of(simulation.role_of(*object));
       }
     }
@@ -44,8 +45,9 @@ bool suits(const Package& package, const Framework* framework)
 
 Finding describe(const Facts& facts, const std::string& path, const std::vector<Claim>& claims)
 {
+  Host& host = *facts.host;
   const Framework* framework = user_of(facts, path);
-  const auto size = static_cast<int64_t>(journal::target(path).size);
+  const auto size = static_cast<int64_t>(host.journal().target(path).size);
   Strings names;
   std::string on_disk;
   const Claim* right = nullptr;

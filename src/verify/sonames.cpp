@@ -10,6 +10,7 @@ namespace cuenv {
 // Distributions link other libraries across names on purpose, so only CUDA's are judged.
 void check_sonames(const Facts& facts, Findings& findings)
 {
+  Host& host = *facts.host;
   for (const Simulation& simulation : facts.simulations) {
     for (const Request* request : simulation.requests()) {
       if (request->object == k_no_index || !is_cuda_library(request->name)) {
@@ -29,7 +30,7 @@ void check_sonames(const Facts& facts, Findings& findings)
       const std::string link =
           request->attempts.empty() ? object.path : request->attempts.back().place;
       const std::string own =
-          facts.toolchain() ? facts.toolchain()->library(base_name(request->name)) : "";
+          facts.toolchain() ? facts.toolchain()->library(host, base_name(request->name)) : "";
       const Role& role = simulation.role_of(*request);
       findings.push_back(
           in_package(facts, role,
@@ -38,7 +39,7 @@ void check_sonames(const Facts& facts, Findings& findings)
                       sformat("{} leads to {}, which is really {}", base_name(request->name),
                               object.real_path, soname),
                       Fix::by_hand(sformat("remove the link {} and install the real library",
-                                           is_same_file(own, link) ? own : link))
+                                           host.is_same_file(own, link) ? own : link))
                           .noting("to keep it, "
                                   "add ignore = [\"soname-mismatch\"]"),
                       {Cause::Kind::files, object.real_path}}));

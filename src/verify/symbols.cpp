@@ -56,6 +56,7 @@ Index likely_provider(const Process& process, const Unresolved& gap)
 Fix fix_for(const Facts& facts, const Simulation& simulation, const Object& object,
             const Object* provider, const Gap& gap)
 {
+  Host& host = *facts.host;
   const Role& role = simulation.role_of(object);
   if (const Framework* framework = facts.framework_of(role); gap.is_abi && role.is_extension) {
     return Fix::by_hand(sformat("{} was built for another release of {}: install a build for {}",
@@ -88,7 +89,8 @@ Fix fix_for(const Facts& facts, const Simulation& simulation, const Object& obje
         "it was built for a newer system: use an older build of it, or a container");
   }
   const Toolchain* toolchain = facts.toolchain();
-  if (toolchain && is_same_file(toolchain->library(provider->file->soname), provider->path)) {
+  if (toolchain
+      && host.is_same_file(toolchain->library(host, provider->file->soname), provider->path)) {
     return Fix::by_hand(sformat("the toolchain's {} is too old for it: pin a newer CUDA",
                                 provider->file->soname))
         .then(by_installing_toolchain(facts).actions[0]);

@@ -22,7 +22,7 @@ std::optional<Victim> worst_victim(const Facts& facts)
     return std::pair(facts.reaches(role), severity_of(role));
   };
   const bool lacks_only_cudnn =
-      facts.selection.lacks(Installation::Product::cudnn) && facts.toolchain();
+      facts.selection.is_short_of(Installation::Product::cudnn) && facts.toolchain();
   std::optional<Victim> worst;
   for (const Simulation& simulation : facts.simulations) {
     for (const Request* request : simulation.requests()) {

@@ -90,7 +90,8 @@ void fuzz_python(std::string_view input)
 
 void fuzz_caches(std::string_view input)
 {
-  LaunchCache::decode(input, "key");
+  Host host(FileSystem(), {});
+  LaunchCache::decode(host, input, "key");
   ProbeReport::parse(split(input, "\n")).passed();
   libraries_in_maps(input);
 }
@@ -104,7 +105,6 @@ void fuzz_hook_state(std::string_view input)
     require(again && again->text() == state->text());
   }
   Environment environment;
-  environment.clear();
   environment.set("PATH", "/a:/b::/c");
   environment.set(k_state_variable, text);
   const Environment undone = undo_changes(environment);
@@ -121,7 +121,8 @@ void fuzz_project(std::string_view input)
       const std::string written = Lock::parse(text, k_lock_file).text();
       require(Lock::parse(written, k_lock_file).text() == written);
     } else {
-      Catalog(Project{"/p", {{"/p/cuenv.toml", text}}}).resolve("", {});
+      Host host(FileSystem(), {});
+      Catalog(host, Project{"/p", {{"/p/cuenv.toml", text}}}).resolve("", {});
     }
   } catch (const Error& error) {
     require(!error.fix().empty());
@@ -142,8 +143,9 @@ const std::map<std::string, void (*)(std::string_view)> k_targets{{"elf", fuzz_e
 
 extern "C" int LLVMFuzzerTestOneInput(const char* data, size_t size)
 {
-  static const auto target = cuenv::k_targets.at(cuenv::Environment().text("CUENV_FUZZ_TARGET"));
+  static const auto target =
+      cuenv::k_targets.at(cuenv::Host::of_this_process().environment().text("CUENV_FUZZ_TARGET"));
   target({data, size});
-  cuenv::journal::forget();
+
   return 0;
 }

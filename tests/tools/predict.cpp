@@ -13,11 +13,12 @@
 int main(int argc, char** argv)
 {
   using namespace cuenv;
-  Environment environment;
+  Host host = Host::of_this_process();
+  Environment environment = host.environment();
   for (const std::string name : {"LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT", "CUENV_GUARD_VIEW"}) {
     environment.set(name, environment.get("MODEL_" + name));
   }
-  Process process(argv[1], environment, loader_options_in(environment));
+  Process process(host, argv[1], environment, loader_options_in(host, environment));
   const auto is_alive = [&] {
     return process.loads().back().ok && process.loads().back().unresolved.empty();
   };

@@ -9,16 +9,20 @@ using namespace cuenv;
 
 namespace {
 
+Host g_host(FileSystem(), {});
+
 Findings without_libcuda(const Machine& machine)
 {
-  return verify_device({.machine = machine}, {.results = {{.stage = probe::k_stage_load}}});
+  return verify_device({.host = &g_host, .machine = machine},
+                       {.results = {{.stage = probe::k_stage_load}}});
 }
 
 } // namespace
 
 TEST_CASE("a Linux driver is the wrong one under WSL2")
 {
-  Facts facts{.machine = {.is_wsl = true},
+  Facts facts{.host = &g_host,
+              .machine = {.is_wsl = true},
               .driver = "/usr/lib/x86_64-linux-gnu/libcuda.so.535.104.05"};
   Findings findings;
   check_driver_files(facts, findings);
@@ -31,7 +35,7 @@ TEST_CASE("a Linux driver is the wrong one under WSL2")
 }
 
 TEST_CASE("the lack of a driver is explained by the kind of machine"
-          * doctest::skip(!installed_drivers().empty()))
+          * doctest::skip(!installed_drivers(g_host).empty()))
 {
   CHECK(has(without_libcuda({.is_container = true}).at(0).fix.text(), "--gpus all"));
   CHECK(has(without_libcuda({.is_wsl = true}).at(0).fix.text(), "in Windows"));

@@ -1,6 +1,6 @@
-#include "util/cache_file.hpp"
+#include "host/cache_file.hpp"
 
-#include "util/directories.hpp"
+#include "host/directories.hpp"
 #include "util/error.hpp"
 #include "util/text.hpp"
 #include "util/write.hpp"
@@ -22,15 +22,15 @@ std::string checksum(std::string_view content)
 
 } // namespace
 
-std::string cache_directory()
+std::string cache_directory(Host& host)
 {
-  const std::string cache = cache_home();
+  const std::string cache = cache_home(host);
   return cache.empty() ? "" : cache + "/cuenv";
 }
 
-std::string cache_file_path(std::string_view kind, std::string_view key)
+std::string cache_file_path(Host& host, std::string_view kind, std::string_view key)
 {
-  std::string path = cache_directory();
+  std::string path = cache_directory(host);
   return path.empty() ? "" : path.append("/").append(kind).append("/").append(digest(key));
 }
 

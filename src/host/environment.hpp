@@ -1,16 +1,20 @@
 #pragma once
 
-#include "util/text.hpp"
+#include "host/variables.hpp"
 
-#include <map>
+#include <memory>
 
 namespace cuenv {
 
-// The variables of this process, with changes laid over them. Reads go through the journal.
+// A host's variables, with changes laid over them.
 class Environment {
 public:
   // No value: the variable is removed.
-  using Changes = std::map<std::string, std::optional<std::string>>;
+  using Changes = Variables::Values;
+
+  // One with no variables. Host::environment gives the real ones.
+  Environment() = default;
+  explicit Environment(std::shared_ptr<Variables> inherited) : m_inherited(std::move(inherited)) {}
 
   std::optional<std::string> get(const std::string& name) const;
   // Empty when unset.
@@ -24,13 +28,16 @@ public:
   // The same variables, with `own_changes` starting afresh.
   Environment as_base() const;
   const Changes& own_changes() const { return m_own_changes; }
+  // What would have become of `other`, had it been the base of this one.
+  Environment rebased_on(Environment other) const;
   // NAME=value for execve; unchanged variables keep their order.
   Strings entries() const;
 
 private:
+  std::shared_ptr<Variables> m_inherited; // may be null
   Changes m_changes;
   Changes m_own_changes;
-  bool m_inherits = true;
+  bool m_was_cleared = false; // since it was a base
 };
 
 // Whether every shell can hold a variable of this name.

@@ -1,8 +1,6 @@
-#include "util/environment.hpp"
+#include "host/environment.hpp"
 
-#include "util/journal.hpp"
-
-#include <unistd.h>
+#include <algorithm>
 
 namespace cuenv {
 
@@ -11,7 +9,7 @@ std::optional<std::string> Environment::get(const std::string& name) const
   if (const auto change = m_changes.find(name); change != m_changes.end()) {
     return change->second;
   }
-  return m_inherits ? journal::variable(name) : std::nullopt;
+  return m_inherited ? m_inherited->get(name) : std::nullopt;
 }
 
 void Environment::set(const std::string& name, std::optional<std::string> value)
@@ -23,7 +21,17 @@ Environment Environment::as_base() const
 {
   Environment base = *this;
   base.m_own_changes.clear();
+  base.m_was_cleared = false;
   return base;
+}
+
+Environment Environment::rebased_on(Environment other) const
+{
+  if (m_was_cleared) {
+    other.clear();
+  }
+  other.apply(m_own_changes);
+  return other;
 }
 
 void Environment::apply(const Changes& changes)
@@ -36,16 +44,19 @@ void Environment::apply(const Changes& changes)
 void Environment::clear()
 {
   m_changes.clear();
-  m_inherits = false;
+  m_own_changes.clear();
+  m_inherited.reset();
+  m_was_cleared = true;
 }
 
 Strings Environment::entries() const
 {
   Strings all;
-  for (char** entry = environ; m_inherits && *entry; ++entry) {
-    if (!m_changes.contains(std::string(before(*entry, "=")))) {
-      all.emplace_back(*entry);
-    }
+  if (m_inherited) {
+    std::ranges::copy_if(m_inherited->entries(), std::back_inserter(all),
+                         [this](const std::string& entry) {
+                           return !m_changes.contains(std::string(before(entry, "=")));
+                         });
   }
   for (const auto& [name, value] : m_changes) {
     if (value) {

@@ -1,8 +1,8 @@
-#include "util/process.hpp"
+#include "host/process.hpp"
 
+#include "host/host.hpp"
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 
 #include <fcntl.h>
@@ -315,19 +315,19 @@ void exec(const std::string& program, const Strings& arguments, const Environmen
               "check that it is a program for this machine and that its interpreter exists");
 }
 
-std::string find_program(const std::string& name, const Environment& environment)
+std::string find_program(Host& host, const std::string& name, const Environment& environment)
 {
   if (name.empty() || has(name, "/")) {
-    return exists(name) ? name : "";
+    return host.exists(name) ? name : "";
   }
   std::string denied;
   const std::string path = environment.get("PATH").value_or("/bin:/usr/bin");
   for (const std::string& directory : path.empty() ? Strings{""} : split(path, ":")) {
     std::string candidate = path_join(directory.empty() ? "." : directory, name);
-    if (is_executable(candidate)) {
+    if (host.is_executable(candidate)) {
       return candidate;
     }
-    if (denied.empty() && is_file(candidate)) {
+    if (denied.empty() && host.is_file(candidate)) {
       denied = candidate;
     }
   }

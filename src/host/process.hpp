@@ -1,6 +1,7 @@
 #pragma once
 
-#include "util/environment.hpp"
+#include "host/environment.hpp"
+#include "host/host.hpp"
 
 #include <functional>
 
@@ -43,6 +44,6 @@ Exit run_child(const Child& child);
                        const Environment& environment);
 
 // The file that execvp would run for `name`; failing that, one that it may not run; else empty.
-std::string find_program(const std::string& name, const Environment& environment);
+std::string find_program(Host& host, const std::string& name, const Environment& environment);
 
 } // namespace cuenv

@@ -1,19 +1,21 @@
 #pragma once
 
+#include "host/host.hpp"
+
 #include <string>
 
 // Where a user's files live, by the XDG base directory rules. Each is empty without a home.
 
 namespace cuenv {
 
-std::string home_directory();
-std::string config_home();
-std::string data_home();
-std::string state_home();
-std::string cache_home();
+std::string home_directory(Host& host);
+std::string config_home(Host& host);
+std::string data_home(Host& host);
+std::string state_home(Host& host);
+std::string cache_home(Host& host);
 
 // The directory NAME-UID among the temporary files, which may not exist yet.
-std::string private_directory(const std::string& name);
+std::string private_directory(Host& host, const std::string& name);
 // Creates it, and throws unless it is this user's alone.
 void claim_private_directory(const std::string& path);
 

@@ -1,7 +1,7 @@
-#include "util/directories.hpp"
+#include "host/directories.hpp"
 
+#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/files.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
 
@@ -12,51 +12,51 @@
 namespace cuenv {
 namespace {
 
-std::string absolute_variable(const char* name)
+std::string absolute_variable(Host& host, const char* name)
 {
-  const std::string value = journal::variable(name).value_or("");
+  const std::string value = host.environment().get(name).value_or("");
   return value.starts_with('/') ? tidy_path(value) : "";
 }
 
-std::string base_directory(const char* variable, const char* below_home)
+std::string base_directory(Host& host, const char* variable, const char* below_home)
 {
-  if (std::string directory = absolute_variable(variable); !directory.empty()) {
+  if (std::string directory = absolute_variable(host, variable); !directory.empty()) {
     return directory;
   }
-  const std::string home = home_directory();
+  const std::string home = home_directory(host);
   return home.empty() ? "" : path_join(home, below_home);
 }
 
 } // namespace
 
-std::string home_directory()
+std::string home_directory(Host& host)
 {
-  return absolute_variable("HOME");
+  return absolute_variable(host, "HOME");
 }
 
-std::string config_home()
+std::string config_home(Host& host)
 {
-  return base_directory("XDG_CONFIG_HOME", ".config");
+  return base_directory(host, "XDG_CONFIG_HOME", ".config");
 }
 
-std::string data_home()
+std::string data_home(Host& host)
 {
-  return base_directory("XDG_DATA_HOME", ".local/share");
+  return base_directory(host, "XDG_DATA_HOME", ".local/share");
 }
 
-std::string state_home()
+std::string state_home(Host& host)
 {
-  return base_directory("XDG_STATE_HOME", ".local/state");
+  return base_directory(host, "XDG_STATE_HOME", ".local/state");
 }
 
-std::string cache_home()
+std::string cache_home(Host& host)
 {
-  return base_directory("XDG_CACHE_HOME", ".cache");
+  return base_directory(host, "XDG_CACHE_HOME", ".cache");
 }
 
-std::string private_directory(const std::string& name)
+std::string private_directory(Host& host, const std::string& name)
 {
-  const std::string chosen = absolute_variable("TMPDIR");
+  const std::string chosen = absolute_variable(host, "TMPDIR");
   const bool is_usable = !chosen.empty() && chosen.find_first_of(":;$") == std::string::npos
                          && access(chosen.c_str(), W_OK) == 0;
   return sformat("{}/{}-{}", is_usable ? chosen : "/tmp", name, geteuid());
@@ -67,7 +67,7 @@ void claim_private_directory(const std::string& path)
   if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
     throw_cannot("create", path);
   }
-  const Stamp stamp = stamp_now(path.c_str(), false);
+  const Stamp stamp = stamp_now(path, FinalLink::kept);
   if (!stamp.is_directory() || stamp.owner != geteuid() || (stamp.mode & 0022) != 0) {
     throw failure(path + " is not a directory that only you can write to",
                   "remove it, or set TMPDIR to a directory of your own");

@@ -1,0 +1,136 @@
+#include "util/disk.hpp"
+
+#include <dirent.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <climits>
+#include <memory>
+
+namespace cuenv {
+namespace {
+
+struct DirectoryCloser {
+  void operator()(DIR* stream) const { closedir(stream); }
+};
+
+int64_t nanoseconds(const timespec& time)
+{
+  constexpr uint64_t k_second = 1'000'000'000;
+  return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * k_second
+                              + static_cast<uint64_t>(time.tv_nsec));
+}
+
+} // namespace
+
+bool Stamp::is_file() const
+{
+  return S_ISREG(mode);
+}
+
+bool Stamp::is_directory() const
+{
+  return S_ISDIR(mode);
+}
+
+bool Stamp::is_link() const
+{
+  return S_ISLNK(mode);
+}
+
+std::string_view Stamp::bytes() const
+{
+  static_assert(std::has_unique_object_representations_v<Stamp>);
+  return {reinterpret_cast<const char*>(this), sizeof(*this)};
+}
+
+Stamp stamp_now(const std::string& path, FinalLink final_link)
+{
+  struct stat info{};
+  if ((final_link == FinalLink::followed ? stat(path.c_str(), &info) : lstat(path.c_str(), &info))
+      != 0) {
+    return {.error = errno};
+  }
+  return {info.st_dev,
+          info.st_ino,
+          static_cast<uint64_t>(info.st_size),
+          nanoseconds(info.st_mtim),
+          nanoseconds(info.st_ctim),
+          info.st_mode,
+          info.st_uid,
+          info.st_gid};
+}
+
+std::string link_text(const std::string& path)
+{
+  char buffer[PATH_MAX];
+  const ssize_t size = readlink(path.c_str(), buffer, sizeof(buffer));
+  return {buffer, size < 0 ? 0 : static_cast<size_t>(size)};
+}
+
+Strings list_directory_now(const std::string& directory)
+{
+  Strings names;
+  const std::unique_ptr<DIR, DirectoryCloser> stream(opendir(directory.c_str()));
+  while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
+    if (!is_one_of(entry->d_name, {".", ".."})) {
+      names.emplace_back(entry->d_name);
+    }
+  }
+  std::sort(names.begin(), names.end());
+  return names;
+}
+
+uint64_t disk_usage(const std::string& path)
+{
+  const Stamp stamp = stamp_now(path, FinalLink::kept);
+  if (!stamp.is_directory()) {
+    return stamp.is_file() ? stamp.size : 0;
+  }
+  uint64_t total = 0;
+  for (const std::string& name : list_directory_now(path)) {
+    total += disk_usage(path_join(path, name));
+  }
+  return total;
+}
+
+std::optional<std::string> read_opened(const Descriptor& file, size_t limit)
+{
+  std::string content;
+  if (!file || !read_all(file.get(), limit, content)) {
+    return std::nullopt;
+  }
+  return content;
+}
+
+std::optional<std::string> read_file_now(const std::string& path, size_t limit)
+{
+  return read_opened(open_regular(path), limit);
+}
+
+MappedFile::MappedFile(const Descriptor& file)
+{
+  struct stat info{};
+  if (!file || fstat(file.get(), &info) != 0) {
+    m_error = errno;
+  } else if (const auto size = static_cast<size_t>(info.st_size); size > 0) {
+    void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+    if (address == MAP_FAILED) {
+      m_error = errno;
+    } else {
+      m_address = address;
+      m_size = size;
+    }
+  }
+}
+
+MappedFile::~MappedFile()
+{
+  if (m_address) {
+    munmap(m_address, m_size);
+  }
+}
+
+} // namespace cuenv

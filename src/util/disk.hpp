@@ -1,0 +1,65 @@
+#pragma once
+
+#include "util/descriptor.hpp"
+#include "util/path.hpp"
+
+// Looks at this machine's own files, now, and remembers nothing. That suits /proc and what cuenv
+// itself writes. All that a verdict rests on is read through a Host instead.
+
+namespace cuenv {
+
+// What stat says of a path.
+struct Stamp {
+  uint64_t device = 0;
+  uint64_t inode = 0;
+  uint64_t size = 0;
+  int64_t modified_ns = 0;
+  int64_t changed_ns = 0;
+  uint32_t mode = 0;
+  uint32_t owner = 0;
+  uint32_t group = 0;
+  int32_t error = 0; // errno, when there is nothing at the path
+
+  bool operator==(const Stamp&) const = default;
+  bool exists() const { return error == 0; }
+  bool is_file() const;
+  bool is_directory() const;
+  bool is_link() const;
+  std::string_view bytes() const;
+};
+
+// What to do with a link at the end of a path.
+enum class FinalLink { followed, kept };
+
+Stamp stamp_now(const std::string& path, FinalLink final_link = FinalLink::followed);
+// Where a link points; empty for anything else.
+std::string link_text(const std::string& path);
+// The names in a directory, sorted; none if it cannot be read.
+Strings list_directory_now(const std::string& directory);
+// The bytes in all files below `path`.
+uint64_t disk_usage(const std::string& path);
+
+constexpr size_t k_largest_text = size_t{64} << 20;
+// The first `limit` bytes of a file; nothing, with errno set, if it is not open or cannot be read.
+std::optional<std::string> read_opened(const Descriptor& file, size_t limit);
+std::optional<std::string> read_file_now(const std::string& path, size_t limit = k_largest_text);
+
+// A regular file, mapped read-only. It is empty if the file is, or if `error` is set.
+class MappedFile {
+public:
+  // If `file` is not open, errno has to say why.
+  explicit MappedFile(const Descriptor& file);
+  MappedFile(const MappedFile&) = delete;
+  MappedFile& operator=(const MappedFile&) = delete;
+  ~MappedFile();
+
+  std::string_view bytes() const { return {static_cast<const char*>(m_address), m_size}; }
+  int error() const { return m_error; }
+
+private:
+  void* m_address = nullptr;
+  size_t m_size = 0;
+  int m_error = 0;
+};
+
+} // namespace cuenv
