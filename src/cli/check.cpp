@@ -1,44 +1,45 @@
+#include "catalog/libraries.hpp"
 #include "cli/explain.hpp"
 #include "cli/report.hpp"
 #include "launch/cache.hpp"
-#include "toolchain/libraries.hpp"
 
 #include "util/format.hpp"
 
 namespace cuenv {
 namespace {
 
-std::string as_json(const Facts& facts, const Findings& findings, const Options& options)
+std::string as_json(const Evidence& evidence, const Findings& findings, const Options& options)
 {
-  Value report = report_json(facts, findings);
-  report.set("python", facts.target.python ? facts.target.python->executable : Value())
-      .set("frameworks", frameworks_json(facts.target))
-      .set("libraries", libraries_json(libraries_of(facts)))
+  Value report = report_json(evidence, findings);
+  report.set("python", evidence.python ? evidence.python->executable : Value())
+      .set("frameworks", frameworks_json(evidence.frameworks))
+      .set("libraries", libraries_json(libraries_of(evidence)))
       .set("findings", findings_json(findings));
   if (!options.why.empty()) {
-    report.set("why", why_json(facts, options.why));
+    report.set("why", why_json(evidence, options.why));
   }
   return to_json(report);
 }
 
-std::string summary(const Facts& facts, bool lists_cuda)
+std::string summary(const Evidence& evidence, const Options& options)
 {
-  const Target& target = facts.target;
-  std::vector<Strings> rows = toolchain_rows(facts);
-  if (target.command && !target.is(Command::Kind::python)) {
-    rows.push_back({"command", target.command->program});
+  const bool lists_cuda = !options.tree && options.why.empty(); // those show more of them
+
+  std::vector<Strings> rows = toolchain_rows(evidence);
+  if (evidence.command && !evidence.is(Command::Kind::python)) {
+    rows.push_back({"command", evidence.command->program});
   }
-  if (target.python) {
+  if (evidence.python) {
     rows.push_back(
-        {"python", sformat("{} at {}", target.python->version, target.python->executable)});
+        {"python", sformat("{} at {}", evidence.python->version, evidence.python->executable)});
   }
-  for (const Framework& framework : target.frameworks) {
+  for (const Framework& framework : evidence.frameworks) {
     rows.push_back(
-        {"framework", sformat("{}, built for {}", framework.describe(), built_for(framework))});
+        {"framework", sformat("{}, built for {}", framework.describe(), framework.built_for())});
   }
   size_t found = 0;
   std::vector<Strings> cuda;
-  const std::vector<Library> libraries = libraries_of(facts);
+  const std::vector<Library> libraries = libraries_of(evidence);
   for (const Library& library : libraries) {
     found += library.path.empty() ? 0 : 1;
     if (lists_cuda && is_cuda_library(library.name)) {
@@ -51,12 +52,11 @@ std::string summary(const Facts& facts, bool lists_cuda)
   return table(rows) + table(cuda, "  ");
 }
 
-std::string as_text(const Facts& facts, const Findings& findings, const Options& options,
+std::string as_text(const Evidence& evidence, const Findings& findings, const Options& options,
                     const Palette& palette)
 {
-  Strings sections{summary(facts, !options.tree && options.why.empty()),
-                   options.tree ? render_tree(facts, palette) : "",
-                   options.why.empty() ? "" : render_why(facts, options.why),
+  Strings sections{summary(evidence, options), options.tree ? render_tree(evidence, palette) : "",
+                   options.why.empty() ? "" : render_why(evidence, options.why),
                    render_findings(findings, palette) + render_verdict(findings, palette)};
   std::erase(sections, "");
   return join(sections, "\n");
@@ -77,15 +77,14 @@ int command_check(Host& host, const Options& options)
   if (!answer) {
     LaunchRequest request = request_from(host, options);
     request.libraries = Command::Libraries::allowed;
-    Launch launch(host, request);
-    launch.prepare();
-    const Findings findings = launch.verify();
-    const Facts& facts = launch.facts();
+    const Verdict verdict = check(host, request);
+    const Evidence& evidence = verdict.evidence;
+    const Findings& findings = verdict.findings;
     answer = {.status = status_of(findings),
-              .text = options.json ? as_json(facts, findings, options)
-                                   : as_text(facts, findings, options, palette)};
+              .text = options.json ? as_json(evidence, findings, options)
+                                   : as_text(evidence, findings, options, palette)};
     if (!options.fresh) {
-      cache.keep(*answer, facts.target.unread_words);
+      cache.keep(*answer, verdict.plan.intent.target.unread_words);
     }
   }
   print(answer->text);

@@ -10,7 +10,7 @@ namespace {
 class Tree {
 public:
   Tree(const Simulation& simulation, const Palette& palette)
-      : m_process(simulation.process), m_palette(palette)
+      : m_simulation(simulation), m_palette(palette)
   {
     for (const Request* request : simulation.requests()) {
       // A file that is reused is shown once, below the one that brought it in.
@@ -44,12 +44,12 @@ private:
                                                  ? "not found"
                                                  : request.bad_file + ": " + request.problem);
     }
-    return sformat("{} => {} {}", name, m_process.objects()[request.object].real_path,
+    return sformat("{} => {} {}", name, m_simulation.object_at(request.object).real_path,
                    m_palette.dim(sformat("[{}{}]", request.is_dlopen ? "dlopen, " : "",
                                          name_of(request.via))));
   }
 
-  const Process& m_process;
+  const Simulation& m_simulation;
   const Palette& m_palette;
   std::map<Index, std::vector<const Request*>> m_children;
 };
@@ -60,17 +60,16 @@ struct Search {
 
   std::string result() const
   {
-    return request->object == k_no_index ? ""
-                                         : simulation->process.objects()[request->object].real_path;
+    return request->object == k_no_index ? "" : simulation->object_at(request->object).real_path;
   }
 };
 
-std::vector<Search> searches_for(const Facts& facts, const std::string& name)
+std::vector<Search> searches_for(const Evidence& evidence, const std::string& name)
 {
   std::vector<Search> searches;
-  for (const Simulation& simulation : facts.simulations) {
+  for (const Simulation& simulation : evidence.simulations) {
     std::set<std::pair<std::string, Index>> seen;
-    for (const Request& request : simulation.process.requests()) {
+    for (const Request& request : simulation.closure.requests) {
       const std::string asked = base_name(request.name);
       const bool matches =
           asked == name || asked.starts_with(name + ".") || asked.starts_with("lib" + name + ".so");
@@ -89,27 +88,26 @@ std::string outcome_of(const Attempt& attempt)
 
 } // namespace
 
-std::string render_tree(const Facts& facts, const Palette& palette)
+std::string render_tree(const Evidence& evidence, const Palette& palette)
 {
   std::string text;
-  for (const Simulation& simulation : facts.simulations) {
-    text += palette.bold(simulation.process.objects()[0].real_path) + "\n"
+  for (const Simulation& simulation : evidence.simulations) {
+    text += palette.bold(simulation.object_at(0).real_path) + "\n"
             + Tree(simulation, palette).draw(0, "");
   }
   return text;
 }
 
-std::string render_why(const Facts& facts, const std::string& name)
+std::string render_why(const Evidence& evidence, const std::string& name)
 {
   std::string text;
-  for (const Search& search : searches_for(facts, name)) {
+  for (const Search& search : searches_for(evidence, name)) {
     const auto& [simulation, request] = search;
     std::vector<Strings> rows;
     for (const Attempt& attempt : request->attempts) {
-      const std::string owner =
-          attempt.owner == k_no_index
-              ? ""
-              : " of " + base_name(simulation->process.objects()[attempt.owner].path);
+      const std::string owner = attempt.owner == k_no_index
+                                    ? ""
+                                    : " of " + base_name(simulation->object_at(attempt.owner).path);
       rows.push_back(
           {std::string(name_of(attempt.via)) + owner, attempt.place + ": " + outcome_of(attempt)});
     }
@@ -124,10 +122,10 @@ std::string render_why(const Facts& facts, const std::string& name)
              : text;
 }
 
-Value why_json(const Facts& facts, const std::string& name)
+Value why_json(const Evidence& evidence, const std::string& name)
 {
   Value list = Value::array();
-  for (const Search& search : searches_for(facts, name)) {
+  for (const Search& search : searches_for(evidence, name)) {
     Value tried = Value::array();
     for (const Attempt& attempt : search.request->attempts) {
       tried.add(Value::table()

@@ -1,17 +1,17 @@
 #pragma once
 
 #include "cli/output.hpp"
-#include "verify/facts.hpp"
+#include "observe/evidence.hpp"
 
 // How the loader arrives at its choices.
 
 namespace cuenv {
 
 // Each process's libraries below the files that ask for them, with the rule that chose each.
-std::string render_tree(const Facts& facts, const Palette& palette);
+std::string render_tree(const Evidence& evidence, const Palette& palette);
 
 // Each place where a library is sought. `name` may lack its version, or "lib" and ".so".
-std::string render_why(const Facts& facts, const std::string& name);
-Value why_json(const Facts& facts, const std::string& name);
+std::string render_why(const Evidence& evidence, const std::string& name);
+Value why_json(const Evidence& evidence, const std::string& name);
 
 } // namespace cuenv

@@ -1,117 +1,15 @@
-#include "cli/report.hpp"
-#include "profile/catalog.hpp"
-#include "shell/diff.hpp"
-#include "util/error.hpp"
+#include "cli/options.hpp"
+#include "cli/output.hpp"
+#include "provision/new_project.hpp"
 #include "util/format.hpp"
-#include "util/write.hpp"
 
 namespace cuenv {
-namespace {
-
-// The project's own environment goes before one that merely happens to be active.
-std::string project_python(Host& host, const Environment& environment)
-{
-  std::string usual = default_python(host, {}, host.working_directory(), environment);
-  if (is_within(usual, host.working_directory())) {
-    return usual;
-  }
-  const bool is_active = !environment.text("VIRTUAL_ENV").empty()
-                         || (!environment.text("CONDA_PREFIX").empty()
-                             && environment.text("CONDA_DEFAULT_ENV") != "base");
-  for (const char* name : {".venv", "venv", "env", ".conda", ".pixi/envs/default"}) {
-    if (std::string python = interpreter_in(host, path_join(host.working_directory(), name));
-        !python.empty() && !is_active) {
-      return python;
-    }
-  }
-  return usual;
-}
-
-// The keys that pin what the build can really load.
-std::string pin_for(const Framework& framework, const Catalog& catalog,
-                    const Environment& environment)
-{
-  const Version release = Version::parse(leading_number(framework.version));
-  const std::string known = sformat("tf{}{}", release[0], release[1]);
-  std::string text = sformat("# {} is built for {}.\n", framework.describe(), built_for(framework));
-  if (framework.name == "tensorflow" && contains(catalog.names(), known)) {
-    if (const Profile base = catalog.resolve(known, environment);
-        base.cuda && base.cuda->admits_some(framework.cuda.first(2))) {
-      text += sformat("extends = \"{}\" # its known limits on other packages\n", known);
-    }
-  }
-  const bool has_one_soname = framework.cuda[0] >= 11;
-  text += sformat("cuda = \"{}\"\n", framework.cuda.first(has_one_soname ? 1 : 2).text());
-  if (has_one_soname && framework.cuda.size() >= 2) {
-    text += sformat("cuda_prefer = \"{}\"\n", framework.cuda.first(2).text());
-  }
-  if (framework.cudnn) {
-    text += sformat("cudnn = \">={},<{}\"\n", framework.cudnn.text(), framework.cudnn[0] + 1);
-  }
-  return text;
-}
-
-std::string keys_for(Host& host, const Target& target, const std::string& base,
-                     const Catalog& catalog, const Environment& environment)
-{
-  std::string text = base.empty() ? "" : sformat("extends = {}\n", toml_string(base));
-  const Framework* leader = nullptr;
-  Strings names;
-  for (const Framework& framework : target.frameworks) {
-    if (!framework.is_gpu_build || !framework.cuda) {
-      text += sformat("# {} is built for {}.\n", framework.describe(), built_for(framework));
-    } else if (!leader || leader->cuda[0] == framework.cuda[0]) {
-      leader = leader ? leader : &framework;
-      names.push_back(toml_string(framework.name));
-    } else {
-      text += sformat("# {} is built for {}, and needs a profile of its own.\n",
-                      framework.describe(), built_for(framework));
-    }
-  }
-  if (base.empty()) {
-    text += leader ? pin_for(*leader, catalog, environment)
-                         + sformat("frameworks = [{}]\n", join(names, ", "))
-                   : "# Without a pin, cuenv follows what each command was built for.\n# cuda = "
-                     "\"12.4\"\n# cudnn = \"9\"\n";
-  }
-  // A path outside the project would be wrong on a colleague's machine.
-  const std::string prefix = target.python ? target.python->prefix : "";
-  if (is_within(prefix, host.working_directory()) && prefix != host.working_directory()
-      && host.working_directory() != "/" && !has(prefix, ":")) {
-    text += sformat("python = {} # its bin/ leads PATH\n",
-                    toml_string(prefix.substr(host.working_directory().size() + 1)));
-  }
-  return text + "# gpu = \"optional\" # to run on machines with no GPU too\n";
-}
-
-} // namespace
 
 int command_init(Host& host, const Options& options)
 {
-  const std::string path = path_join(host.working_directory(), k_project_file);
-  if (host.journal().entry(path).exists()) {
-    throw bad_input(path + " already exists", "edit it, or remove it to start again");
-  }
-  const Environment environment = undo_changes(host.environment());
-  const Catalog catalog(host, std::nullopt);
-  // A known profile is built upon; any other name is the new profile's own.
-  const bool is_known = contains(catalog.names(), options.profile);
-  if (!is_known && !options.profile.empty()
-      && (!is_profile_name(options.profile)
-          || !did_you_mean(options.profile, catalog.names()).empty())) {
-    catalog.resolve(options.profile, environment); // throws, with the suggestion
-  }
-  const std::string name = is_known || options.profile.empty() ? "main" : options.profile;
-  const Target target =
-      find_target(host, {.default_python = project_python(host, environment)}, environment);
-  const std::string text =
-      sformat("# The CUDA that this project runs on. Commit this file and cuenv.lock.\n"
-              "# Keys for one machine go in cuenv.local.toml.\nversion = 1\ndefault = "
-              "{}\n\n[profiles.{}]\n{}",
-              toml_string(name), toml_key(name),
-              keys_for(host, target, is_known ? options.profile : "", catalog, environment));
-  write_file(path, text, {.replace = false});
-  print(sformat("wrote {}:\n\n{}\nnext: `cuenv install`, then `cuenv lock`\n", path, text));
+  const ProjectFile file = create_project(host, options.profile);
+  print(sformat("wrote {}:\n\n{}\nnext: `cuenv install`, then `cuenv lock`\n", file.path,
+                file.content));
   return k_exit_ok;
 }
 

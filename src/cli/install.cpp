@@ -1,5 +1,5 @@
+#include "provision/install.hpp"
 #include "cli/report.hpp"
-#include "launch/provision.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
@@ -9,22 +9,22 @@ namespace {
 
 std::string describe(const Toolchain& toolchain)
 {
-  return toolchain.cuda->describe()
+  return toolchain.cuda.describe()
          + (toolchain.cudnn ? ", with " + toolchain.cudnn->describe() : "");
 }
 
 // The exit status, if there is nothing for an install to do.
-std::optional<int> settled(const Launch& launch)
+std::optional<int> settled(Host& host, const Choice& choice)
 {
-  if (const Findings findings = drift_beyond_install(launch); !findings.empty()) {
+  if (const Findings findings = drift_beyond_install(host, choice); !findings.empty()) {
     print_message(render_findings(findings, Palette(Stream::err), Severity::note, "cuenv: "));
     return k_exit_finding;
   }
-  if (!is_provided(launch)) {
+  if (!is_provided(host, choice)) {
     return std::nullopt;
   }
-  print(sformat("nothing to install: profile {} already has {}\n", launch.facts().profile.name,
-                describe(*launch.facts().toolchain())));
+  print(sformat("nothing to install: profile {} already has {}\n", choice.evidence.profile.name,
+                describe(*choice.evidence.toolchain())));
   return k_exit_ok;
 }
 
@@ -43,7 +43,7 @@ int command_install(Host& host, const Options& options)
 {
   LaunchRequest request = request_from(host, options);
   request.may_lack_python = true;
-  if (const std::optional<int> status = settled(Launch(host, request))) {
+  if (const std::optional<int> status = settled(host, choose_toolchain(host, request))) {
     return *status;
   }
   Descriptor turn;
@@ -52,12 +52,13 @@ int command_install(Host& host, const Options& options)
     turn = lock_store(host, true);
   }
   Host locked = host.anew(); // another install may have ended meanwhile
-  const Launch launch(locked, request);
-  if (const std::optional<int> status = settled(launch)) {
+  request.project = Project::find(locked);
+  const Choice choice = choose_toolchain(locked, request);
+  if (const std::optional<int> status = settled(locked, choice)) {
     return *status;
   }
 
-  const Provision provision = plan_provision(launch, options.from);
+  const Provision provision = plan_provision(locked, choice, options.from);
   for (const std::string& warning : provision.warnings) {
     print_message(sformat("cuenv: warning: {}\n", warning));
   }
@@ -69,18 +70,18 @@ int command_install(Host& host, const Options& options)
     return k_exit_ok;
   }
   print_message(sformat("cuenv: installing CUDA {} for profile {} into {}\n",
-                        provision.recipe.cuda.text(), launch.facts().profile.name,
+                        provision.recipe.cuda.text(), choice.evidence.profile.name,
                         store_directory(locked)));
-  const std::string root = carry_out(provision, launch);
+  const std::string root = carry_out(locked, provision, choice);
   print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
                 licence_line(locked, root)));
 
   Host installed = host.anew();
-  const Launch after(installed, request);
-  if (const Toolchain* toolchain = after.facts().toolchain()) {
-    print(sformat("profile {} now uses {}\n", after.facts().profile.name, describe(*toolchain)));
+  const Choice after = choose_toolchain(installed, request);
+  if (const Toolchain* toolchain = after.evidence.toolchain()) {
+    print(sformat("profile {} now uses {}\n", after.evidence.profile.name, describe(*toolchain)));
   }
-  const Findings findings = after.verify_toolchain();
+  const Findings& findings = after.findings;
   print_message(render_findings(findings, Palette(Stream::err), Severity::warning, "cuenv: "));
   return status_of(findings);
 }

@@ -1,5 +1,5 @@
 #include "cli/report.hpp"
-#include "profile/catalog.hpp"
+#include "profile/known_profiles.hpp"
 #include "shell/diff.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -10,18 +10,18 @@ namespace cuenv {
 namespace {
 
 struct Listed {
-  Catalog::Entry entry;
+  KnownProfiles::Entry entry;
   Profile profile;
   std::string problem;
 };
 
-std::vector<Listed> profiles_in(const Catalog& catalog, const Environment& environment)
+std::vector<Listed> profiles_in(const KnownProfiles& known, const Environment& environment)
 {
   std::vector<Listed> profiles;
-  for (const Catalog::Entry& entry : catalog.entries()) {
+  for (const KnownProfiles::Entry& entry : known.entries()) {
     Listed& listed = profiles.emplace_back(Listed{.entry = entry});
     try {
-      listed.profile = catalog.resolve(entry.name, environment);
+      listed.profile = known.resolve(entry.name, environment);
     } catch (const Error& error) {
       listed.problem = before(error.what(), "\n"); // one bad profile does not hide the others
     }
@@ -99,14 +99,14 @@ std::string as_text(Host& host, const std::vector<Listed>& profiles,
 int command_list(Host& host, const Options& options)
 {
   const std::optional<Project> project = Project::find(host);
-  const Catalog catalog(host, project);
+  const KnownProfiles known(host, project);
   if (options.names) {
-    print(join(catalog.names(), "\n") + "\n");
+    print(join(known.names(), "\n") + "\n");
     return k_exit_ok;
   }
   const Environment environment = undo_changes(host.environment());
-  const std::vector<Listed> profiles = profiles_in(catalog, environment);
-  const std::string default_name = catalog.default_name();
+  const std::vector<Listed> profiles = profiles_in(known, environment);
+  const std::string default_name = known.default_name();
 
   Strings roots;
   Profile chosen;
@@ -117,11 +117,9 @@ int command_list(Host& host, const Options& options)
   std::erase(roots, "");
   const std::string python =
       default_python(host, chosen, project ? project->directory : "", environment);
-  Discovery discovery(host, environment,
-                      python.empty() ? Strings()
-                                     : Python::at(host, python, {.skips_first_entry = true},
-                                                  environment, host.working_directory())
-                                           .library_roots(host));
+  Discovery discovery(
+      host,
+      {environment, python.empty() ? Strings() : library_roots_of(host, python, environment)});
   const std::vector<const Installation*> installations = discovery.all(roots);
   print(options.json ? as_json(host, profiles, default_name, installations)
                      : as_text(host, profiles, default_name, installations));

@@ -4,7 +4,6 @@
 #include "util/format.hpp"
 
 #include <algorithm>
-#include <set>
 
 namespace cuenv {
 namespace {
@@ -15,6 +14,15 @@ std::optional<Mode> mode_named(const Strings& names, const std::string& name)
   const auto found = std::find(names.begin(), names.end(), name);
   return found == names.end() ? std::nullopt
                               : std::optional(static_cast<Mode>(found - names.begin()));
+}
+
+std::optional<Project> project_of(Host& host, const Options& options)
+{
+  if (options.ambient) {
+    return std::nullopt;
+  }
+  return options.project.empty() ? Project::find(host)
+                                 : Project::at(host, host.real_path(options.project));
 }
 
 Value action_json(const Action& action)
@@ -46,23 +54,21 @@ LaunchRequest request_from(Host& host, const Options& options)
   }
   return {.profile = options.profile,
           .command = options.command,
+          .project = project_of(host, options),
           .gpu = mode_named<GpuMode>(gpu_mode_names(), options.gpu),
           .isolation = mode_named<Isolation>(isolation_names(), options.isolation),
-          .is_ambient = options.ambient,
-          .project =
-              Project::at(host, options.project.empty() ? "" : host.real_path(options.project)),
-          .finds_project = options.project.empty()};
+          .is_ambient = options.ambient};
 }
 
-Value report_json(const Facts& facts, const Findings& findings)
+Value report_json(const Evidence& evidence, const Findings& findings)
 {
-  const Toolchain* toolchain = facts.toolchain();
+  const Toolchain* toolchain = evidence.toolchain();
   return Value::table()
       .set("schema", k_schema)
       .set("ok", !has_error(findings))
-      .set("profile", Value::or_null(facts.profile.name))
-      .set("cuda", part_json(toolchain ? toolchain->cuda : nullptr))
-      .set("cudnn", part_json(toolchain ? toolchain->cudnn : nullptr));
+      .set("profile", Value::or_null(evidence.profile.name))
+      .set("cuda", part_json(toolchain ? &toolchain->cuda : nullptr))
+      .set("cudnn", part_json(toolchain && toolchain->cudnn ? &*toolchain->cudnn : nullptr));
 }
 
 Value findings_json(const Findings& findings)
@@ -101,10 +107,10 @@ Value installation_json(const Installation& installation)
       .set("for_cuda", Value::or_null(installation.built_for.text()));
 }
 
-Value frameworks_json(const Target& target)
+Value frameworks_json(std::span<const Framework> frameworks)
 {
   Value list = Value::array();
-  for (const Framework& framework : target.frameworks) {
+  for (const Framework& framework : frameworks) {
     list.add(Value::table()
                  .set("name", framework.name)
                  .set("version", Value::or_null(framework.version))
@@ -136,49 +142,17 @@ void add_probe_json(Value& report, const ProbeReport& probe)
   report.set("driver", driver).set("devices", devices);
 }
 
-std::vector<Strings> toolchain_rows(const Facts& facts)
+std::vector<Strings> toolchain_rows(const Evidence& evidence)
 {
   std::vector<Strings> rows{
-      {"profile", facts.is_ambient ? "none: the environment as it is" : facts.profile.name}};
-  if (const Toolchain* toolchain = facts.toolchain()) {
+      {"profile", evidence.is_ambient ? "none: the environment as it is" : evidence.profile.name}};
+  if (const Toolchain* toolchain = evidence.toolchain()) {
     for (const Installation* part : toolchain->parts()) {
       rows.push_back({std::string(title_of(part->product)),
                       sformat("{} at {}", part->version.text(), part->root)});
     }
   }
   return rows;
-}
-
-std::string built_for(const Framework& framework)
-{
-  if (!framework.is_gpu_build) {
-    return "the CPU";
-  }
-  return (framework.cuda ? "CUDA " + framework.cuda.text() : "an unknown CUDA")
-         + (framework.cudnn ? ", cuDNN " + framework.cudnn.text() : "");
-}
-
-std::vector<Library> libraries_of(const Facts& facts)
-{
-  std::vector<Library> libraries;
-  std::set<std::pair<std::string, std::string>> seen;
-  for (const Simulation& simulation : facts.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const bool is_found = request->object != k_no_index;
-      // The loader is listed where a library asks for it by name.
-      const bool is_loader = request == &simulation.process.requests()[1];
-      if (request->requester == k_no_index || (is_loader && is_found)) {
-        continue;
-      }
-      Library library{base_name(request->name),
-                      is_found ? simulation.process.objects()[request->object].real_path : "",
-                      simulation.requester_of(*request), is_found ? request->via : Via::none};
-      if (seen.emplace(library.name, library.path).second) {
-        libraries.push_back(std::move(library));
-      }
-    }
-  }
-  return libraries;
 }
 
 Value libraries_json(const std::vector<Library>& libraries)

@@ -1,23 +1,14 @@
+#include "launch/smoke.hpp"
 #include "cli/report.hpp"
-#include "launch/framework_test.hpp"
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
-#include "verify/rules.hpp"
 
 namespace cuenv {
 namespace {
 
-// Of the checks that need no GPU, those that bear on what the probe can show.
-bool bears_on_probe(const Finding& finding)
+std::string as_json(Host& host, const Evidence& evidence, const ProbeReport& probe,
+                    const Findings& findings)
 {
-  return finding.code == Code::toolchain_not_found || finding.code == Code::wrong_driver
-         || finding.code == Code::driver_mismatch || finding.code == Code::driver_too_old
-         || finding.code == Code::lock_drift;
-}
-
-std::string as_json(const Facts& facts, const ProbeReport& probe, const Findings& findings)
-{
-  Host& host = *facts.host;
   Value tests = Value::array();
   for (const ProbeResult& result : probe.results) {
     tests.add(Value::table()
@@ -31,7 +22,7 @@ std::string as_json(const Facts& facts, const ProbeReport& probe, const Findings
   for (const std::string& path : probe.mapped) {
     mapped.push_back(host.real_path(path));
   }
-  Value report = report_json(facts, findings);
+  Value report = report_json(evidence, findings);
   add_probe_json(report, probe);
   return to_json(
       report.set("tests", tests).set("mapped", mapped).set("findings", findings_json(findings)));
@@ -53,10 +44,10 @@ std::string results_on(int device, const ProbeReport& probe, const Palette& pale
   return table(rows, "  ");
 }
 
-std::string as_text(const Facts& facts, const ProbeReport& probe, const Findings& findings)
+std::string as_text(const Evidence& evidence, const ProbeReport& probe, const Findings& findings)
 {
   const Palette palette(Stream::out);
-  std::vector<Strings> rows = toolchain_rows(facts);
+  std::vector<Strings> rows = toolchain_rows(evidence);
   if (probe.ceiling) {
     rows.push_back({"driver", sformat("{}, which runs CUDA up to {}", probe.driver_path,
                                       probe.ceiling.text())});
@@ -74,52 +65,30 @@ std::string as_text(const Facts& facts, const ProbeReport& probe, const Findings
          + render_verdict(findings, palette);
 }
 
+Verdict test_with_progress(Host& host, const Options& options)
+{
+  const Progress progress;
+  const auto on_stage = [&](const std::string& stage, const std::string& device) {
+    progress.show(device.starts_with('-') ? "starting the driver"
+                                          : sformat("GPU {}: {}", device, stage));
+  };
+  return smoke_test(
+      host, request_from(host, options),
+      {.probe = {.all_devices = options.all, .stress = options.stress, .on_stage = on_stage},
+       .tests_frameworks = options.framework,
+       .on_framework = [&](const Framework& framework) { progress.show(framework.describe()); }});
+}
+
 } // namespace
 
 int command_smoke(Host& host, const Options& options)
 {
-  LaunchRequest request = request_from(host, options);
-  request.gpu = GpuMode::required; // a test that did not run has not passed
-  Launch launch(host, request);
-  launch.prepare();
-  Findings findings = launch.verify();
-  std::erase_if(findings, [](const Finding& finding) { return !bears_on_probe(finding); });
-  const Facts& facts = launch.facts();
-
-  ProbeReport probe;
-  {
-    const Progress progress;
-    const auto on_stage = [&](const std::string& stage, const std::string& device) {
-      progress.show(device.starts_with('-') ? "starting the driver"
-                                            : sformat("GPU {}: {}", device, stage));
-    };
-    for (Finding& finding : launch.smoke(
-             {.all_devices = options.all, .stress = options.stress, .on_stage = on_stage})) {
-      findings.push_back(std::move(finding));
-    }
-    probe = launch.smoke_answer().report;
-    for (Finding& finding : findings) {
-      if (finding.code == Code::gpu_busy && !probe.passed()) {
-        finding.severity = Severity::error; // nothing was computed
-      }
-    }
-    for (const Framework& framework : facts.target.frameworks) {
-      if (options.framework && !probe.devices.empty()) {
-        progress.show(framework.describe());
-        probe.results.push_back(test_framework(launch, framework, findings));
-      }
-    }
-  }
-  if (options.framework && facts.target.frameworks.empty()) {
-    findings.push_back(
-        {Code::missing_framework, Severity::error,
-         sformat("there is no framework to test in {}",
-                 facts.target.python ? facts.target.python->executable : "any Python on PATH"),
-         Fix::by_hand("activate the project's environment, or set python in the profile")});
-  }
-  settle(findings, facts);
-  print(options.json ? as_json(facts, probe, findings) : as_text(facts, probe, findings));
-  return status_of(findings);
+  const Verdict verdict = test_with_progress(host, options);
+  const Evidence& evidence = verdict.evidence;
+  const ProbeReport& probe = verdict.smoke.report;
+  print(options.json ? as_json(host, evidence, probe, verdict.findings)
+                     : as_text(evidence, probe, verdict.findings));
+  return status_of(verdict.findings);
 }
 
 } // namespace cuenv

@@ -1,74 +1,16 @@
-#include "launch/trace.hpp"
 #include "cli/report.hpp"
-#include "toolchain/libraries.hpp"
+#include "launch/trace_comparison.hpp"
+
 #include "util/format.hpp"
 #include "util/write.hpp"
 
 #include <fcntl.h>
 #include <sys/resource.h>
 
-#include <algorithm>
 #include <csignal>
 
 namespace cuenv {
 namespace {
-
-// The trace, held against what `check` predicts.
-class Comparison {
-public:
-  Comparison(const Facts& facts, const std::vector<TracedProcess>& processes)
-      : m_predicted(libraries_of(facts)), m_libraries(facts.profile.libraries)
-  {
-    const size_t listed = m_libraries.size();
-    for (const TracedProcess& process : processes) {
-      for (const TracedLoad& load : process.loads) {
-        // What one of NVIDIA's libraries brings in is covered once that library is.
-        if (!load.path.empty() && !predicted(load.name) && !is_expected(load)
-            && !is_cuda_library(load.requester)) {
-          append_unique(m_libraries, load.name);
-        }
-      }
-    }
-    m_libraries.resize(m_libraries.size() == listed ? 0 : m_libraries.size());
-  }
-
-  // How a load differs from the prediction; empty if it does not.
-  std::string difference(const TracedLoad& load) const
-  {
-    const Library* library = predicted(load.name);
-    if (is_expected(load) || (load.path.empty() && (!library || library->path.empty()))) {
-      return {};
-    }
-    if (!library) {
-      return "not predicted";
-    }
-    return "predicted: " + (library->path.empty() ? "not found" : library->path);
-  }
-
-  // The profile's `libraries` with what was missed; empty if nothing was.
-  const Strings& libraries() const { return m_libraries; }
-
-private:
-  const Library* predicted(const std::string& name) const
-  {
-    const auto found =
-        std::find_if(m_predicted.begin(), m_predicted.end(),
-                     [&](const Library& each) { return each.name == base_name(name); });
-    return found == m_predicted.end() ? nullptr : &*found;
-  }
-
-  // The driver's own parts are its own affair.
-  bool is_expected(const TracedLoad& load) const
-  {
-    return (kind_of(load.name) == LibraryKind::driver && stem_of(load.name) != "libcuda")
-           || (!load.path.empty()
-               && std::any_of(m_predicted.begin(), m_predicted.end(),
-                              [&](const Library& each) { return each.path == load.path; }));
-  }
-
-  std::vector<Library> m_predicted;
-  Strings m_libraries;
-};
 
 std::string as_json(const std::vector<TracedProcess>& processes, const Comparison& comparison,
                     int status)
@@ -137,13 +79,9 @@ void die_of(int signal)
 
 int command_trace(Host& host, const Options& options)
 {
-  Launch launch(host, request_from(host, options));
-  launch.prepare();
-  const Findings findings = launch.verify();
-  print_message(render_for_launch(findings, Palette(Stream::err)));
-  // What is broken is often the very thing to trace, so only the lack of a toolchain stops it.
-  if (!launch.facts().toolchain() && launch.facts().selection.shortfall
-      && has_error(launch.verify_toolchain())) {
+  const Verdict verdict = check(host, request_from(host, options));
+  print_message(render_for_launch(verdict.findings, Palette(Stream::err)));
+  if (!can_be_traced(verdict)) {
     return k_exit_refused;
   }
   // A bad path should fail now, and not after the job.
@@ -155,9 +93,9 @@ int command_trace(Host& host, const Options& options)
     throw_cannot("write", options.output);
   }
 
-  const Trace trace = run_traced(launch, options.command);
+  const Trace trace = run_traced(host, verdict, options.command);
   const int status = trace.exit.signal == 0 ? trace.exit.code : 128 + trace.exit.signal;
-  const Comparison comparison(launch.facts(), trace.processes);
+  const Comparison comparison(verdict.evidence, trace.processes);
   std::signal(SIGPIPE, SIG_IGN);
   if (!write_all(output.get(), options.json ? as_json(trace.processes, comparison, status)
                                             : as_text(trace.processes, comparison))) {

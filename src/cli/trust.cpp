@@ -4,7 +4,7 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "host/host.hpp"
-#include "profile/catalog.hpp"
+#include "profile/known_profiles.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -12,7 +12,7 @@ namespace cuenv {
 int command_allow(Host& host, const Options& /*options*/)
 {
   const Project project = Project::expect(host);
-  const Catalog checked(host, project);
+  const KnownProfiles checked(host, project);
   allow(host, project);
   Strings names;
   for (const ProjectFile& file : project.files) {

@@ -6,29 +6,31 @@
 
 namespace cuenv {
 
-bool Process::is_global(const Import& import) const
+void Process::mark_imports_supplied_later()
 {
-  return std::any_of(m_global.begin(), m_global.end(),
-                     [&](Index object) { return m_objects[object].symbols->satisfies(import); });
+  for (const LazyImport& lazy : m_lazy_imports) {
+    m_loads[lazy.load].unresolved[lazy.position].is_supplied_later = std::ranges::any_of(
+        m_global, [&](Index object) { return m_mappings[object].symbols->satisfies(lazy.import); });
+  }
 }
 
 void Process::check_versions(Index object, Load& load) const
 {
-  for (const VersionNeed& need : m_objects[object].symbols->version_needs()) {
+  for (const VersionNeed& need : m_mappings[object].symbols->version_needs()) {
     const Index provider = find(std::string(need.file));
     if (provider != k_no_index && !need.is_weak
-        && !m_objects[provider].symbols->offers_version(need.name)) {
-      load.unresolved.push_back({object, provider, {.version = &need}, true});
+        && !m_mappings[provider].symbols->offers_version(need.name)) {
+      load.unresolved.push_back({object, provider, "", std::string(need.name), true});
       load.ok = false;
     }
   }
 }
 
-void Process::check_symbols(Index object, const std::vector<Index>& scope, bool now,
-                            Load& load) const
+void Process::check_symbols(Index object, const std::vector<Index>& scope, Binding binding,
+                            Load& load)
 {
   const Object& importer = m_objects[object];
-  const std::vector<VersionNeed>& needs = importer.symbols->version_needs();
+  const std::vector<VersionNeed>& needs = m_mappings[object].symbols->version_needs();
   std::vector<Index> providers;
   providers.reserve(needs.size());
   for (const VersionNeed& need : needs) {
@@ -43,11 +45,11 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, bool 
 
   // Only whether a symbol exists matters here, not which copy wins, so likely files go first.
   Index last_hit = k_no_index;
-  for (const Import& import : importer.symbols->imports()) {
+  for (const Import& import : m_mappings[object].symbols->imports()) {
     // A program's copy of a library's variable does not stand in for the library's.
     const auto supplies = [&](Index candidate) {
       const bool found = candidate != k_no_index && candidate != object
-                         && m_objects[candidate].symbols->satisfies(import);
+                         && m_mappings[candidate].symbols->satisfies(import);
       last_hit = found ? candidate : last_hit;
       return found;
     };
@@ -57,10 +59,10 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, bool 
     const Index provider =
         import.version ? providers[static_cast<size_t>(import.version - needs.data())] : k_no_index;
     // Many loaders abort where a versioned symbol binds to a file with no version table at all.
-    if (provider != k_no_index && !m_objects[provider].symbols->has_version_table()
+    if (provider != k_no_index && !m_mappings[provider].symbols->has_version_table()
         && m_system->asserts_on_unversioned && (any_supplies(m_global) || any_supplies(scope))
         && last_hit == provider) {
-      load.unresolved.push_back({object, provider, {.version = import.version}, true});
+      load.unresolved.push_back({object, provider, "", std::string(import.version->name), true});
       load.ok = false;
       continue;
     }
@@ -71,11 +73,16 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, bool 
     // What a missing library or version would have supplied is no second fault.
     const bool is_explained =
         import.version ? provider == k_no_index
-                             || !m_objects[provider].symbols->offers_version(import.version->name)
+                             || !m_mappings[provider].symbols->offers_version(import.version->name)
                        : lacks_a_library();
     if (!is_explained) {
-      const bool fails_load = now || !import.is_lazy;
-      load.unresolved.push_back({object, provider, import, fails_load});
+      const bool fails_load = binding == Binding::now || !import.is_lazy;
+      if (!fails_load) {
+        m_lazy_imports.push_back({m_loads.size() - 1, load.unresolved.size(), import});
+      }
+      load.unresolved.push_back({object, provider, std::string(import.name),
+                                 std::string(import.version ? import.version->name : ""),
+                                 fails_load});
       load.ok = load.ok && !fails_load;
     }
   }

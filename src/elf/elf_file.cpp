@@ -274,6 +274,19 @@ bool is_same_build(Host& host, const std::string& a, const std::string& b)
          && (!first->build_id.empty() || first->bytes() == second->bytes());
 }
 
+std::string name_in(Host& host, const std::string& path, std::string_view prefix)
+{
+  constexpr size_t k_most_scanned = size_t{32} << 20;
+  const std::string_view constants =
+      ElfFile::open(host, path)->section(".rodata").substr(0, k_most_scanned);
+  if (!has(constants, prefix)) {
+    return {};
+  }
+  const std::string_view rest = after(constants, prefix);
+  const std::string_view version = rest.starts_with('.') ? leading_number(rest.substr(1, 16)) : "";
+  return sformat("{}{}{}", prefix, version.empty() ? "" : ".", version);
+}
+
 uint16_t host_machine()
 {
 #if defined(__x86_64__)

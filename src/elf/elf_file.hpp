@@ -82,6 +82,9 @@ private:
 // Whether two paths hold the same build: one file, one GNU build-id or, without ids, equal bytes.
 bool is_same_build(Host& host, const std::string& a, const std::string& b);
 
+// The library name that starts with `prefix` among a file's strings; empty if there is none.
+std::string name_in(Host& host, const std::string& path, std::string_view prefix);
+
 // The ELF machine of this program.
 uint16_t host_machine();
 

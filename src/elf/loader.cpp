@@ -14,19 +14,11 @@ constexpr int k_first_refusing_executable_stacks = 41;
 
 } // namespace
 
-std::string_view name_of(Via via)
-{
-  constexpr std::string_view k_names[] = {
-      "",        "path",        "PT_INTERP", "LD_PRELOAD", "RPATH", "LD_LIBRARY_PATH",
-      "RUNPATH", "ld.so.cache", "default",   "LD_AUDIT"};
-  return k_names[static_cast<size_t>(via)];
-}
-
 Process::Process(Host& host, const std::string& program, const Environment& environment,
                  LoaderOptions options)
     : m_host(host),
       m_options(std::move(options)),
-      m_binds_now(!environment.text("LD_BIND_NOW").empty())
+      m_binding(environment.text("LD_BIND_NOW").empty() ? Binding::lazy : Binding::now)
 {
   const auto file = ElfFile::open(m_host, program);
   m_system = file->interpreter.empty() ? &LoaderSystem::native(m_host)
@@ -39,7 +31,7 @@ Process::Process(Host& host, const std::string& program, const Environment& envi
   Request start{.name = program, .load = 0, .via = Via::path};
   start.object = map(program, start);
   if (!file->interpreter.empty()) {
-    m_objects[0].origin = dir_name(m_objects[0].real_path);
+    m_mappings[0].origin = dir_name(m_objects[0].real_path);
   }
   m_requests.push_back(std::move(start));
 
@@ -56,7 +48,7 @@ Process::Process(Host& host, const std::string& program, const Environment& envi
   std::vector<Index> preloads;
   map_preloads(environment, preloads);
   m_global = map_closure({0}, preloads);
-  link(m_global, m_binds_now);
+  link(m_global, m_binding);
 }
 
 // The loader complains of a preload that fails, and goes on.
@@ -68,7 +60,7 @@ void Process::map_preloads(const Environment& environment, std::vector<Index>& r
     append(names, words(before(take_line(rest), "#"), " \t:"));
   }
   for (const std::string& name : names) {
-    const Index object = ask(name, 0, false);
+    const Index object = ask(name, 0, Asking::needed);
     m_requests.back().via = Via::preload;
     if (object != k_no_index) {
       roots.push_back(object);
@@ -82,18 +74,18 @@ Index Process::dlopen(const std::string& name, Index caller, OpenMode mode)
   m_first_new = m_objects.size();
   m_global_before = m_global.size();
   m_loads.push_back({.root = m_requests.size()});
-  if (const Index root = ask(name, caller, true); root != k_no_index) {
+  if (const Index root = ask(name, caller, Asking::dlopen); root != k_no_index) {
     const std::vector<Index> scope = map_closure({root});
     Load& load = m_loads.back();
     for (Index object = m_first_new; object < m_objects.size(); ++object) {
-      if (m_refuses_executable_stacks && m_objects[object].file->wants_executable_stack) {
+      if (m_refuses_executable_stacks && m_mappings[object].file->wants_executable_stack) {
         m_objects[object].has_refused_stack = true;
         load.ok = false;
       }
     }
-    link(scope, mode.now || m_binds_now);
-    for (const Index object : mode.global ? scope : std::vector<Index>()) {
-      if (std::find(m_global.begin(), m_global.end(), object) == m_global.end()) {
+    link(scope, mode.now ? Binding::now : m_binding);
+    for (const Index object : scope) {
+      if (mode.global && std::ranges::find(m_global, object) == m_global.end()) {
         m_global.push_back(object);
       }
     }
@@ -112,6 +104,12 @@ void Process::undo_last_load()
   m_loads.back().is_undone = true;
 }
 
+Closure Process::finish() &&
+{
+  mark_imports_supplied_later();
+  return {std::move(m_objects), std::move(m_requests), std::move(m_loads), m_system->glibc_minor};
+}
+
 Index Process::find(const std::string& name) const
 {
   const auto found = m_names.find(name);
@@ -126,7 +124,7 @@ void Process::add_name(const std::string& name, Index object)
   }
 }
 
-Index Process::ask(const std::string& name, Index requester, bool is_dlopen)
+Index Process::ask(const std::string& name, Index requester, Asking asking)
 {
   if (m_requests.size() >= k_most_requests) {
     throw bad_input(
@@ -137,7 +135,7 @@ Index Process::ask(const std::string& name, Index requester, bool is_dlopen)
                   .requester = requester,
                   .load = m_loads.size() - 1,
                   .object = find(has(name, "$") ? expand(name, requester) : name),
-                  .is_dlopen = is_dlopen};
+                  .is_dlopen = asking == Asking::dlopen};
   if (request.object != k_no_index) {
     request.is_reused = true;
     request.via = m_requests[m_objects[request.object].request].via;
@@ -162,13 +160,15 @@ Index Process::map(const std::string& path, Request& request)
   if (is_new) {
     add_name(path, index);
     add_name(file->soname, index);
-    m_objects.push_back(
+    m_objects.push_back({.path = path,
+                         .real_path = m_host.real_path(path),
+                         .soname = file->soname,
+                         .tls_size = file->tls_size,
+                         .request = m_requests.size()});
+    m_mappings.push_back(
         {.file = file,
          .symbols = m_options.checks_symbols ? std::make_shared<Symbols>(*file) : nullptr,
-         .path = path,
-         .real_path = m_host.real_path(path),
          .origin = dir_name(m_host.absolute_path(path)),
-         .request = m_requests.size(),
          .parent = request.is_dlopen ? k_no_index : request.requester});
   }
   return index;
@@ -184,9 +184,9 @@ std::vector<Index> Process::map_closure(std::vector<Index> scope,
   for (size_t next = 0; next < scope.size(); ++next) {
     const Index object = scope[next];
     if (object >= m_first_new && expanded.insert(object).second) {
-      const auto file = m_objects[object].file;
+      const auto file = m_mappings[object].file;
       for (const std::string& name : file->needed) {
-        const Index dependency = ask(name, object, false);
+        const Index dependency = ask(name, object, Asking::needed);
         m_objects[object].dependencies.push_back(dependency);
       }
     }
@@ -199,12 +199,12 @@ std::vector<Index> Process::map_closure(std::vector<Index> scope,
   return scope;
 }
 
-void Process::link(const std::vector<Index>& scope, bool now)
+void Process::link(const std::vector<Index>& scope, Binding binding)
 {
   for (const Index object : scope) {
     if (m_options.checks_symbols && object >= m_first_new) {
       check_versions(object, m_loads.back());
-      check_symbols(object, scope, now, m_loads.back());
+      check_symbols(object, scope, binding, m_loads.back());
     }
   }
 }

@@ -24,7 +24,7 @@ size_t token_length(std::string_view text, std::string_view name)
 std::string Process::expand(std::string_view text, Index owner) const
 {
   const std::pair<std::string_view, const std::string*> tokens[] = {
-      {"ORIGIN", &m_objects[owner].origin},
+      {"ORIGIN", &m_mappings[owner].origin},
       {"LIB", &m_system->lib},
       {"PLATFORM", &m_system->capabilities.platform}};
   std::string result;
@@ -71,7 +71,7 @@ const Process::Directories& Process::run_path_of(Index object)
 {
   const auto [at, is_new] = m_run_paths.try_emplace(object);
   if (is_new) {
-    const ElfFile& file = *m_objects[object].file;
+    const ElfFile& file = *m_mappings[object].file;
     at->second = directories_in(file.runpath.value_or(file.rpath.value_or("")), ":", object);
   }
   return at->second;
@@ -87,7 +87,7 @@ Process::Search Process::try_file(const std::string& path, Via via, Index owner,
     return error == ENOENT || error == EACCES ? Search::goes_on : Search::list_ends;
   }
   const auto file = ElfFile::open(m_host, path);
-  const bool is_foreign = file->machine != 0 && file->machine != m_objects[0].file->machine;
+  const bool is_foreign = file->machine != 0 && file->machine != m_mappings[0].file->machine;
   if (is_foreign || file->condition == ElfFile::Condition::other_class
       || file->condition == ElfFile::Condition::unreadable) {
     note("passed over: " + (is_foreign ? "it is for another processor" : file->problem));
@@ -105,6 +105,7 @@ Process::Search Process::try_file(const std::string& path, Via via, Index owner,
     note("found");
   } else {
     request.bad_file = path;
+    request.real_bad_file = m_host.real_path(path);
     note("ends the search: " + request.problem);
   }
   return Search::ends;
@@ -138,7 +139,7 @@ bool Process::search_cache(Request& request)
     request.attempts.push_back({Via::cache, m_system->cache_path, "not listed"});
     return false;
   }
-  if (m_objects[request.requester].file->skips_default_directories
+  if (m_mappings[request.requester].file->skips_default_directories
       && std::any_of(defaults.begin(), defaults.end(),
                      [&](const std::string& directory) { return is_within(path, directory); })) {
     request.attempts.push_back({Via::cache, path, "barred by NODEFLIB"});
@@ -158,17 +159,17 @@ void Process::search(Request& request)
     try_file(expand(request.name, requester), Via::path, k_no_index, request);
     return;
   }
-  const auto file = m_objects[requester].file;
+  const auto file = m_mappings[requester].file;
   if (!file->runpath) {
     std::vector<Index> chain;
-    for (Index object = requester; object != k_no_index; object = m_objects[object].parent) {
+    for (Index object = requester; object != k_no_index; object = m_mappings[object].parent) {
       chain.push_back(object);
     }
     if (chain.back() != 0) {
       chain.push_back(0);
     }
     for (const Index owner : chain) {
-      if (m_objects[owner].file->rpath
+      if (m_mappings[owner].file->rpath
           && search_list(run_path_of(owner), Via::rpath, owner, request)) {
         return;
       }

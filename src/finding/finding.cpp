@@ -3,7 +3,6 @@
 #include "util/format.hpp"
 
 #include <algorithm>
-#include <span>
 #include <unordered_set>
 
 namespace cuenv {
@@ -81,12 +80,6 @@ bool has_error(const Findings& findings)
 {
   return std::any_of(findings.begin(), findings.end(),
                      [](const Finding& finding) { return finding.severity == Severity::error; });
-}
-
-bool has_code(const Findings& findings, Code code)
-{
-  return std::any_of(findings.begin(), findings.end(),
-                     [code](const Finding& finding) { return finding.code == code; });
 }
 
 void sort_findings(Findings& findings)

@@ -85,7 +85,6 @@ Strings code_names();
 std::optional<Code> code_named(std::string_view name);
 
 bool has_error(const Findings& findings);
-bool has_code(const Findings& findings, Code code);
 // Worst first, otherwise in the order found, and each message once.
 void sort_findings(Findings& findings);
 // One finding for each cause, with the others as its symptoms and the weight of the worst. Sorted.

@@ -1,38 +1,51 @@
 #pragma once
 
-#include "host/environment.hpp"
-#include "host/host.hpp"
-#include "profile/version.hpp"
+#include "version/version.hpp"
 
 namespace cuenv {
 
-// What the kernel shows of the driver. It explains a failure; only the probe can tell if there is
-// one.
+struct Device {
+  int index = 0;
+  std::string name;
+  int capability = 0; // 86 for 8.6
+  uint64_t memory = 0;
+
+  // "GPU 0 (NVIDIA A100, compute capability 8.0)".
+  std::string describe() const;
+};
+
+// The libcuda.so.1 that a dlopen would get.
+struct Driver {
+  std::string path; // real; empty if there is none
+  Version version;  // unknown where the file's name has none, as under WSL2
+  Version ceiling;  // the newest CUDA that it runs in full, where it has said so
+  bool is_stub = false;
+  std::optional<std::string> failure; // why no dlopen can succeed, where the files show that
+};
+
+// Where a job would run. Whoever reads this cannot tell how it was found out.
 struct Machine {
-  static Machine read(Host& host);
+  // The library's, else the kernel module's.
+  Version driver_version() const { return driver.version ? driver.version : kernel_module; }
 
   std::string name;
+  Version glibc;
   Version kernel_module; // unknown without one, and under WSL2
+  Driver driver;
+  Strings drivers_off_the_path; // looked for only once the driver has failed to load
+  std::vector<Device> devices;  // none, too, while nobody has asked the driver
+  bool denies_device_access = false;
   bool is_wsl = false;
   bool is_container = false;
 };
 
 // The version on the first line of /proc/driver/nvidia/version.
 Version kernel_module_version(std::string_view text);
-
 // The version in the real name of a libcuda; unknown where the name has none, as under WSL2.
 Version driver_library_version(const std::string& real_path);
-// Whether a libcuda is the toolkit's link-time stub.
-bool is_stub_driver(Host& host, const std::string& real_path);
 // Whether a libcuda comes from a cuda-compat package.
 bool is_compat_driver(const std::string& real_path);
-// The real drivers in the places where systems put them, on the search path or not.
-Strings installed_drivers(Host& host);
-
 // Whether CUDA_VISIBLE_DEVICES leaves no device, whatever the machine has.
 bool hides_every_device(const std::optional<std::string>& visible_devices);
-
-// Differs between machines and between boots.
-std::string boot_identity(Host& host);
 
 } // namespace cuenv

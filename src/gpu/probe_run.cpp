@@ -31,11 +31,6 @@ private:
 
 } // namespace
 
-std::string Device::describe() const
-{
-  return sformat("GPU {} ({}, compute capability {})", index, name, dotted(capability));
-}
-
 bool is_busy(const ProbeResult& result)
 {
   return !result.ok && result.has_answered() && result.stage == probe::k_stage_context

@@ -1,22 +1,13 @@
 #pragma once
 
+#include "gpu/machine.hpp"
 #include "host/environment.hpp"
 #include "host/host.hpp"
-#include "profile/version.hpp"
+#include "version/version.hpp"
 
 #include <functional>
 
 namespace cuenv {
-
-struct Device {
-  int index = 0;
-  std::string name;
-  int capability = 0; // 86 for 8.6
-  uint64_t memory = 0;
-
-  // "GPU 0 (NVIDIA A100, compute capability 8.0)".
-  std::string describe() const;
-};
 
 // The outcome of one stage on one device.
 struct ProbeResult {

@@ -1,6 +1,6 @@
 #include "gpu/smoke_cache.hpp"
 
-#include "gpu/machine.hpp"
+#include "gpu/this_machine.hpp"
 #include "host/cache_file.hpp"
 #include "host/host.hpp"
 #include "util/error.hpp"

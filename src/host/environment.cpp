@@ -41,6 +41,12 @@ void Environment::apply(const Changes& changes)
   }
 }
 
+void Environment::prepend_to_path(const std::string& directory)
+{
+  const std::string rest = get("PATH").value_or("/usr/local/bin:/usr/bin:/bin");
+  set("PATH", rest.empty() ? directory : directory + ":" + rest);
+}
+
 void Environment::clear()
 {
   m_changes.clear();

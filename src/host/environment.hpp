@@ -21,6 +21,8 @@ public:
   std::string text(const std::string& name) const { return get(name).value_or(""); }
   void set(const std::string& name, std::optional<std::string> value);
   void apply(const Changes& changes);
+  // Even where PATH starts with it already: that entry may go away, and ours is taken out again.
+  void prepend_to_path(const std::string& directory);
   // Removes every variable, as `env -i` does.
   void clear();
 

@@ -1,11 +1,12 @@
 #include "launch/activation.hpp"
 
+#include "catalog/libraries.hpp"
+#include "elf/elf_file.hpp"
 #include "host/directories.hpp"
 #include "launch/launch.hpp"
 #include "profile/trust.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
-#include "toolchain/libraries.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -28,8 +29,10 @@ struct Move {
 std::string digest_of(const std::optional<Project>& project)
 {
   RecordWriter files;
-  for (const ProjectFile& file : project ? project->files : std::vector<ProjectFile>()) {
-    files.text(file.path).text(file.content);
+  if (project) {
+    for (const ProjectFile& file : project->files) {
+      files.text(file.path).text(file.content);
+    }
   }
   return digest(files.bytes());
 }
@@ -45,16 +48,20 @@ std::string project_directory_here(Host& host)
 }
 
 // The environment's own copy of a library that the view would serve in another build.
-std::string wheel_that_would_mix(const Launch& launch)
+std::string wheel_that_would_mix(Host& host, const Selection& selection)
 {
-  Host& host = launch.host();
-  const Toolchain* toolchain = launch.facts().toolchain();
-  for (const Installation* own : toolchain ? launch.discovery().in(Source::environment)
-                                           : std::vector<const Installation*>()) {
+  const std::optional<Toolchain>& toolchain = selection.toolchain;
+  if (!toolchain) {
+    return {};
+  }
+  Discovery discovery(host, selection.places);
+  for (const Installation* own : discovery.in(Source::environment)) {
+    if (toolchain->has_part(*own)) {
+      continue;
+    }
     for (const auto& [name, path] : own->libraries) {
       if (const std::string pinned = toolchain->library(host, name);
-          own != toolchain->cuda && own != toolchain->cudnn && version_suffix(name)
-          && !pinned.empty() && !is_same_build(host, pinned, path)) {
+          version_suffix(name) && !pinned.empty() && !is_same_build(host, pinned, path)) {
         return path;
       }
     }
@@ -62,48 +69,48 @@ std::string wheel_that_would_mix(const Launch& launch)
   return {};
 }
 
-void watch_selection(const Launch& launch, Strings& watched)
+void watch_selection(Host& host, const Intent& intent, Strings& watched)
 {
-  Host& host = launch.host();
-  const Facts& facts = launch.facts();
-  append(watched, {store_directory(host), config_home(host) + "/cuenv/profiles",
-                   facts.profile.cuda_root, facts.profile.cudnn_root});
-  append(watched, facts.profile.files);
-  append(watched, facts.target.python ? facts.target.python->path : Strings());
+  const Profile& profile = intent.profile;
+  append(watched, {store_directory(host), config_home(host) + "/cuenv/profiles", profile.cuda_root,
+                   profile.cudnn_root});
+  append(watched, profile.files);
+  append(watched, intent.target.python ? intent.target.python->path : Strings());
+  if (!profile.python.empty()) {
+    watched.push_back(python_prefix(host, profile) + "/bin");
+  }
   std::erase(watched, "");
 }
 
-void select(Host& host, Move& next, const std::string& name, const std::optional<Project>& project)
+void move_to_profile(Host& host, Move& next, const std::string& name,
+                     const std::optional<Project>& project)
 {
-  Launch launch(
-      host, {.profile = name, .may_lack_python = true, .project = project, .finds_project = false});
-  const Facts& facts = launch.facts();
-  watch_selection(launch, next.state.watched);
-  if (!facts.profile.python.empty()) {
-    next.state.watched.push_back(python_prefix(host, facts.profile) + "/bin");
-  }
-  for (const Finding& finding : launch.verify_toolchain()) {
+  const Choice choice =
+      choose_toolchain(host, {.profile = name, .project = project, .may_lack_python = true});
+  const Evidence& evidence = choice.evidence;
+  watch_selection(host, choice.intent, next.state.watched);
+  for (const Finding& finding : choice.findings) {
     if (finding.severity == Severity::error) {
-      next.message = sformat("{} is not active: {}; {}", facts.profile.name,
+      next.message = sformat("{} is not active: {}; {}", evidence.profile.name,
                              before(finding.message, "\n"), finding.fix.text());
       return;
     }
   }
-  if (const std::string wheel = wheel_that_would_mix(launch); !wheel.empty()) {
+  if (const std::string wheel = wheel_that_would_mix(host, choice.selection); !wheel.empty()) {
     next.message =
         sformat("{} is not active: its libraries would mix with {}; `cuenv check` tells more",
-                facts.profile.name, wheel);
+                evidence.profile.name, wheel);
     return;
   }
-  launch.prepare();
-  next.environment = launch.environment();
-  next.state.profile = facts.profile.name;
-  next.message = facts.profile.name + " is active";
-  if (const Toolchain* toolchain = facts.toolchain()) {
-    next.message += sformat(" (CUDA {}{})", toolchain->cuda->version.text(),
+  const Plan plan = prepare(host, choice.intent, choice.selection);
+  next.environment = plan.environment;
+  next.state.profile = evidence.profile.name;
+  next.message = evidence.profile.name + " is active";
+  if (const Toolchain* toolchain = evidence.toolchain()) {
+    next.message += sformat(" (CUDA {}{})", toolchain->cuda.version.text(),
                             toolchain->cudnn ? ", cuDNN " + toolchain->cudnn->version.text() : "");
   }
-  if (const std::optional<View>& view = launch.view()) {
+  if (const std::optional<View>& view = plan.view) {
     next.state.watched.push_back(view->libraries);
   }
 }
@@ -204,7 +211,7 @@ ShellUpdate update_at_prompt(Host& host)
     if (is_by_hand && digest_of(project) == old->approved) {
       next.state.approved = old->approved;
       next.state.requested = old->requested;
-      select(host, next, old->requested, project);
+      move_to_profile(host, next, old->requested, project);
     } else if (is_by_hand) {
       next.state.mode = Mode::follows_directory;
       next.message =
@@ -213,7 +220,7 @@ ShellUpdate update_at_prompt(Host& host)
       next.message = sformat("{} is not allowed as it is; read it, then run `cuenv allow`",
                              path_join(directory, k_project_file));
     } else if (project) {
-      select(host, next, "", project);
+      move_to_profile(host, next, "", project);
     }
   } catch (const Error& error) {
     next.message = sformat("{}; {}", before(error.what(), "\n"), error.fix());
@@ -226,7 +233,7 @@ ShellUpdate activate(Host& host, const std::string& profile)
   Move next = begin(host, Mode::by_hand, Project::find_directory(host));
   const std::optional<Project> project = Project::at(host, next.state.directory);
   next.state.approved = digest_of(project);
-  select(host, next, profile, project);
+  move_to_profile(host, next, profile, project);
   if (next.state.profile.empty()) {
     return {.messages = {next.message}, .ok = false};
   }

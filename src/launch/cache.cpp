@@ -1,9 +1,9 @@
 #include "launch/cache.hpp"
 
-#include "command/wrappers.hpp"
-#include "gpu/machine.hpp"
+#include "gpu/this_machine.hpp"
 #include "host/cache_file.hpp"
 #include "host/host.hpp"
+#include "target/wrappers.hpp"
 #include "util/record.hpp"
 
 #include <unistd.h>

@@ -1,77 +1,50 @@
 #pragma once
 
 #include "gpu/smoke_cache.hpp"
-#include "launch/target.hpp"
-#include "profile/project.hpp"
-#include "toolchain/view.hpp"
+#include "judge/judge.hpp"
+#include "launch/probe.hpp"
+#include "plan/plan.hpp"
+
+// The stages, chained. Each command takes the chain that ends where it has what it needs.
 
 namespace cuenv {
 
-struct LaunchRequest {
-  std::string profile; // empty: the default one
-  Strings command;
-  std::optional<GpuMode> gpu;
-  std::optional<Isolation> isolation;
-  bool is_ambient = false; // no profile, and the environment as it is
-  Command::Libraries libraries = Command::Libraries::refused;
-  bool ignores_lock = false;
-  bool may_lack_python = false; // the profile's environment need not exist yet
-  std::optional<Project> project;
-  bool finds_project = true; // from the working directory, in place of `project`
+// The stages as far as the toolchain, and what is wrong with that. Nothing is written.
+struct Choice {
+  Intent intent;
+  Selection selection;
+  Evidence evidence;
+  Findings findings;
 };
 
-struct SmokeOptions {
-  bool may_reuse = false; // an earlier pass, and the model's word that there is no driver
-  bool all_devices = false;
-  bool stress = false;
-  std::function<void(const std::string& stage, const std::string& device)> on_stage;
+Choice choose_toolchain(Host& host, const LaunchRequest& request);
+
+// All the stages.
+struct Verdict {
+  Plan plan;
+  Evidence evidence;
+  Findings findings;
+  SmokeAnswer smoke; // blank until `with_smoke`
+  bool has_followed_imports = false;
 };
 
-// The pipeline: profile, target, toolchain, environment, verify, smoke. Each command calls the
-// stages in that order and stops where it has what it needs.
-class Launch {
-public:
-  // Reads the profile, finds the target and selects the toolchain. Writes nothing.
-  Launch(Host& host, LaunchRequest request);
-  Launch(const Launch&) = delete;
-  Launch& operator=(const Launch&) = delete;
+// All that needs no GPU.
+Verdict check(Host& host, const LaunchRequest& request);
+// The verdict, judged again with the probe's answer among the evidence.
+Verdict with_smoke(Host& host, Verdict verdict, const SmokeOptions& options);
 
-  // Builds the view and the environment.
-  void prepare();
-  // Whether there is a toolchain, and the right one. For those who stop at the environment.
-  Findings verify_toolchain() const;
-  // All that needs no GPU.
-  Findings verify();
-  // The probe, and the rules about the device.
-  Findings smoke(const SmokeOptions& options);
-
-  // Whether the smoke stage would end the same way again, given the journal and the ticket.
-  bool is_smoke_repeatable() const;
-
-  Host& host() const { return m_host; }
-  const Facts& facts() const { return m_facts; }
-  const std::optional<Project>& project() const { return m_request.project; }
-  const Environment& environment() const { return m_environment; }
-  const std::optional<View>& view() const { return m_view; }
-  const SmokeAnswer& smoke_answer() const { return m_smoke; }
-  Discovery& discovery() const { return *m_discovery; }
-
-private:
-  void read_profile();
-  Target target_in(const Environment& environment) const;
-  void select();
-  void apply_lock();
-  void isolate(const std::string& view);
-  ProbeRequest probe_request(const SmokeOptions& options) const;
-
-  Host& m_host;
-  LaunchRequest m_request;
-  Facts m_facts;
-  Environment m_environment;
-  std::unique_ptr<Discovery> m_discovery;
-  std::optional<View> m_view;
-  SmokeAnswer m_smoke;
-  std::optional<std::string> m_driver_failure; // set where the files show that it cannot load
+struct RunOptions {
+  bool is_fresh = false;  // no earlier pass of the probe counts
+  bool is_forced = false; // the command starts whatever is found
 };
+
+struct Decision {
+  Verdict verdict;
+  bool is_refused = false;
+  bool is_repeatable = false; // it holds while the host's journal and the smoke's ticket do
+};
+
+// Whether `cuenv run` starts the command.
+Decision decide(Host& host, const LaunchRequest& request, const RunOptions& options);
 
 } // namespace cuenv

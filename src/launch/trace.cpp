@@ -1,9 +1,9 @@
 #include "launch/trace.hpp"
 
+#include "catalog/libraries.hpp"
 #include "host/directories.hpp"
-#include "launch/guard.hpp"
+#include "plan/guard.hpp"
 #include "protocol/guard.hpp"
-#include "toolchain/libraries.hpp"
 #include "util/write.hpp"
 
 #include <algorithm>
@@ -107,20 +107,26 @@ std::vector<TracedProcess> parse_trace(Host& host, std::string_view log)
   return processes;
 }
 
-Trace run_traced(const Launch& launch, const Strings& command)
+bool can_be_traced(const Verdict& verdict)
 {
-  Host& host = launch.host();
+  const Evidence& evidence = verdict.evidence;
+  return evidence.toolchain() || !evidence.selection.shortfall
+         || !has_error(judge(evidence, Scope::toolchain));
+}
+
+Trace run_traced(Host& host, const Verdict& verdict, const Strings& command)
+{
   const std::string home = private_directory(host, "cuenv");
   claim_private_directory(home);
   const TemporaryTree scratch(make_unique_directory(home + "/trace-"));
   const std::string log = scratch.path() + "/log";
   write_file(log, "", {.durable = false});
 
-  Environment environment = launch.environment();
+  Environment environment = verdict.plan.environment;
   add_guard(host, environment);
-  reserve_static_tls(environment, launch.facts().simulations);
+  reserve_static_tls(environment, verdict.evidence.simulations);
   environment.set(guard::k_trace_variable, log);
-  const std::optional<Command>& resolved = launch.facts().target.command;
+  const std::optional<Command>& resolved = verdict.plan.intent.target.command;
   Trace trace{.exit = run_child({.program = resolved ? resolved->program : command[0],
                                  .arguments = command,
                                  .environment = environment,

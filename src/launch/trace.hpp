@@ -27,7 +27,9 @@ struct Trace {
 // The processes in the guard's records.
 std::vector<TracedProcess> parse_trace(Host& host, std::string_view log);
 
-// Runs the verified launch's command as a child, with the guard recording.
-Trace run_traced(const Launch& launch, const Strings& command);
+// What is broken is often the very thing to trace, so only the lack of a toolchain stops it.
+bool can_be_traced(const Verdict& verdict);
+// Runs the checked command as a child, with the guard recording.
+Trace run_traced(Host& host, const Verdict& verdict, const Strings& command);
 
 } // namespace cuenv

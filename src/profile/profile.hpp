@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/environment.hpp"
-#include "profile/requirement.hpp"
 #include "util/value.hpp"
+#include "version/requirement.hpp"
 
 namespace cuenv {
 

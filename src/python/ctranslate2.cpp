@@ -1,9 +1,9 @@
 // CTranslate2 has a static CUDA runtime and opens cuBLAS by name at the first GPU operation. It has
 // no path to NVIDIA's wheels. Some releases also bundle cuDNN's dispatcher without its parts.
 
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "python/framework.hpp"
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
 
 namespace cuenv {
 namespace {

@@ -2,10 +2,10 @@
 // first use. From version 14 it asks cuda-pathfinder, which looks in wheels, in the conda prefix,
 // by name and in CUDA_HOME, in that order.
 
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 
@@ -20,25 +20,21 @@ results = float((ones(8, 8) @ ones(8, 8)).sum()), float(convolve(ones(8, 8), one
 assert results == (512, 576), results
 )";
 
-Strings pathfinder_candidates(const FrameworkContext& context, const std::string& soname,
-                              int cuda_major)
+Step open_by_pathfinder(const FrameworkContext& context, const std::string& soname, int cuda_major)
 {
-  Host& host = context.host;
-  if (const std::string path = wheel_library(host, context.python, soname, cuda_major);
+  Step step{.mode = {.now = true, .global = true}};
+  const std::string conda = context.environment.text("CONDA_PREFIX");
+  if (std::string path = wheel_library(context.host, context.python, soname, cuda_major);
       !path.empty()) {
-    return {path};
+    step.names = {std::move(path)};
+  } else if (!conda.empty()) {
+    step.names = context.host.glob(conda, "lib/" + soname);
   }
-  const auto below = [&](const char* variable, const char* directory) {
-    const std::string root = context.environment.text(variable);
-    return root.empty() ? Strings() : host.glob(root, sformat("{}/{}", directory, soname));
-  };
-  if (Strings in_conda = below("CONDA_PREFIX", "lib"); !in_conda.empty()) {
-    return in_conda;
+  if (step.names.empty()) {
+    step.names = {soname};
+    step.fallbacks = {{"CUDA_HOME", "lib*/" + soname}, {"CUDA_PATH", "lib*/" + soname}};
   }
-  Strings candidates{soname};
-  append(candidates, below("CUDA_HOME", "lib*"));
-  append(candidates, below("CUDA_PATH", "lib*"));
-  return candidates;
+  return step;
 }
 
 } // namespace
@@ -80,11 +76,9 @@ void model_cupy(const FrameworkContext& context, Framework& framework)
     const std::string soname = soname_in(stem, series);
     const bool is_compiler = soname.starts_with("libnvrtc");
     if (!soname.empty() && (has_pathfinder || is_compiler)) {
-      framework.on_use.push_back(
-          {has_pathfinder ? pathfinder_candidates(context, soname, series[0]) : Strings{soname},
-           "",
-           is_compiler ? Need::required : Need::wanted,
-           {.now = true, .global = has_pathfinder}});
+      Step step = has_pathfinder ? open_by_pathfinder(context, soname, series[0]) : Step{{soname}};
+      step.need = is_compiler ? Need::required : Need::wanted;
+      framework.on_use.push_back(std::move(step));
     }
   }
   for (const std::string& module : modules) {

@@ -1,6 +1,6 @@
 #include "python/extensions.hpp"
 
-#include "toolchain/libraries.hpp"
+#include "catalog/libraries.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -95,7 +95,7 @@ std::vector<NativeDistribution> native_distributions(Host& host, const Python& p
     const MappedFile record(host.open_file(package.record + "/RECORD"));
     if (std::vector<RecordedFile> libraries = libraries_in_record(record.bytes());
         !libraries.empty()) {
-      found.push_back({&package, std::move(libraries)});
+      found.push_back({package, std::move(libraries)});
     }
   }
   return found;
@@ -107,17 +107,17 @@ std::vector<Extension> extensions_of(Host& host, const Framework& framework,
 {
   std::vector<Extension> extensions;
   for (const auto& [package, libraries] : distributions) {
-    if (package->name.starts_with("nvidia-") || is_superseded(*package, framework)
-        || !Metadata::of(host, *package).depends_on(framework.name)) {
+    if (package.name.starts_with("nvidia-") || is_superseded(package, framework)
+        || !Metadata::of(host, package).depends_on(framework.name)) {
       continue;
     }
     std::map<std::string, size_t> by_module; // indices into `extensions`
     for (const RecordedFile& library : libraries) {
-      const std::string path = path_join(dir_name(package->record), library.path);
+      const std::string path = path_join(dir_name(package.record), library.path);
       // A module at the top of the site directory, as flash_attn_2_cuda is, goes by its
       // distribution.
       const std::string module = has(library.path, "/") ? std::string(before(library.path, "/"))
-                                                        : replace_all(package->name, "-", "_");
+                                                        : replace_all(package.name, "-", "_");
       const bool is_vendored = module.ends_with(".libs") || is_cuda_library(path);
       if (!is_vendored && module != framework.name
           && is_variant_in_use(base_name(path), framework, environment)
@@ -125,7 +125,7 @@ std::vector<Extension> extensions_of(Host& host, const Framework& framework,
         const auto [known, is_new] =
             by_module.try_emplace(without_versions(library.path), extensions.size());
         if (is_new) {
-          extensions.push_back({package, module, {}});
+          extensions.push_back({&package, module, {}});
         }
         extensions[known->second].builds.push_back(path);
       }

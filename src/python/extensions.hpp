@@ -8,7 +8,7 @@ namespace cuenv {
 
 // A distribution with compiled code, and that code.
 struct NativeDistribution {
-  const Package* package;
+  Package package;
   std::vector<RecordedFile> libraries;
 };
 

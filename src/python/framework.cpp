@@ -1,7 +1,7 @@
 #include "python/framework.hpp"
 
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -43,6 +43,15 @@ std::optional<Package> distribution_beside(const Python& python, const std::stri
 std::string Framework::describe() const
 {
   return version.empty() ? title : title + " " + version;
+}
+
+std::string Framework::built_for() const
+{
+  if (!is_gpu_build) {
+    return "the CPU";
+  }
+  return (cuda ? "CUDA " + cuda.text() : "an unknown CUDA")
+         + (cudnn ? ", cuDNN " + cudnn.text() : "");
 }
 
 std::vector<Framework> find_frameworks(const FrameworkContext& context)

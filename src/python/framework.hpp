@@ -2,8 +2,8 @@
 
 #include "elf/loader.hpp"
 #include "host/host.hpp"
-#include "profile/version.hpp"
 #include "python/imports.hpp"
+#include "version/version.hpp"
 
 namespace cuenv {
 
@@ -16,11 +16,19 @@ enum class Need {
 
 // One dlopen that a framework makes.
 struct Step {
+  // Files that match `pattern` below the directory that a variable names.
+  struct Fallback {
+    std::string variable;
+    std::string pattern;
+  };
+
   Strings names;      // paths or bare names, tried in turn
   std::string caller; // the file that calls dlopen; empty for the interpreter
   Need need = Need::required;
   OpenMode mode = {.now = true}; // as Python's import and ctypes ask
   std::vector<Step> rescue;      // if it fails these are opened, and it is tried again
+  // Tried after `names`. The variables are those that the process ends up with.
+  std::vector<Fallback> fallbacks;
 };
 
 // A GPU framework as it is installed.
@@ -30,6 +38,8 @@ struct Framework {
 
   // "TensorFlow 2.13.1".
   std::string describe() const;
+  // "CUDA 11.8, cuDNN 8.6", "the CPU".
+  std::string built_for() const;
 
   std::string name;  // as it is imported
   std::string title; // as its makers write it

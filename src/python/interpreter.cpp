@@ -247,6 +247,13 @@ Strings Python::library_roots(Host& host) const
   return roots;
 }
 
+Strings library_roots_of(Host& host, const std::string& executable, const Environment& environment)
+{
+  return Python::at(host, executable, {.skips_first_entry = true}, environment,
+                    host.working_directory())
+      .library_roots(host);
+}
+
 std::string interpreter_in(Host& host, const std::string& prefix)
 {
   return prefix.empty() ? "" : host.first_existing(prefix, {"bin/python", "bin/python3"});

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "command/invocation.hpp"
 #include "host/environment.hpp"
 #include "host/host.hpp"
-#include "toolchain/packages.hpp"
+#include "python/invocation.hpp"
+#include "python/packages.hpp"
 
 namespace cuenv {
 
@@ -33,6 +33,9 @@ struct Python {
   std::vector<Package> distributions;
   Strings unverified;
 };
+
+// Python::library_roots for an interpreter, whatever it is asked to run.
+Strings library_roots_of(Host& host, const std::string& executable, const Environment& environment);
 
 // The interpreter of a virtual environment or conda prefix; empty if it has none.
 std::string interpreter_in(Host& host, const std::string& prefix);

@@ -1,7 +1,7 @@
 #include "python/metadata.hpp"
 
 #include "host/host.hpp"
-#include "profile/requirement.hpp"
+#include "version/requirement.hpp"
 
 #include <algorithm>
 

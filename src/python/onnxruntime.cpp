@@ -1,10 +1,10 @@
 // ONNX Runtime opens its CUDA provider when a session asks for it, and uses the CPU if that fails.
 // The provider has no path to NVIDIA's wheels unless the script calls preload_dlls.
 
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {

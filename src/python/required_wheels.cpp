@@ -1,8 +1,8 @@
 #include "python/required_wheels.hpp"
 
+#include "catalog/libraries.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
-#include "toolchain/libraries.hpp"
 
 namespace cuenv {
 namespace {

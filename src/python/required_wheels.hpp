@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/host.hpp"
-#include "profile/requirement.hpp"
 #include "python/interpreter.hpp"
+#include "version/requirement.hpp"
 
 namespace cuenv {
 

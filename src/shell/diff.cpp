@@ -13,15 +13,6 @@ constexpr int k_format = 1;
 
 using Text = std::optional<std::string>;
 
-// Empty for a variable that is not a list.
-std::string_view separator_of(const std::string& name)
-{
-  if (is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "LD_AUDIT", "GLIBC_TUNABLES"})) {
-    return ":";
-  }
-  return name == "XLA_FLAGS" ? " " : "";
-}
-
 // The entries of `from` that `other` lacks; one listed twice counts twice.
 Strings without(Strings from, const Strings& other)
 {
@@ -72,6 +63,33 @@ std::vector<Change> recorded_in(const Environment& environment)
 }
 
 } // namespace
+
+std::string_view separator_of(const std::string& name)
+{
+  if (is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "LD_AUDIT", "GLIBC_TUNABLES"})) {
+    return ":";
+  }
+  return name == "XLA_FLAGS" ? " " : "";
+}
+
+Environment::Changes additions_to(const Environment& inherited, const Environment::Changes& changes)
+{
+  Environment::Changes additions;
+  for (const auto& [name, value] : changes) {
+    const std::string_view separator = separator_of(name);
+    if (separator.empty()) {
+      additions[name] = value;
+      continue;
+    }
+    const Strings theirs = words(inherited.text(name), separator);
+    Strings entries = words(value.value_or(""), separator);
+    std::erase_if(entries, [&](const std::string& entry) { return contains(theirs, entry); });
+    if (!entries.empty()) {
+      additions[name] = join(entries, separator);
+    }
+  }
+  return additions;
+}
 
 std::string to_printable(std::string_view bytes)
 {
@@ -148,8 +166,10 @@ Strings added_to_path(const Environment& environment)
 {
   Strings added;
   for (const auto& [name, earlier, written] : recorded_in(environment)) {
-    for (const std::string& entry : words(name == "PATH" ? written.value_or("") : "", ":")) {
-      append(added, contains(words(earlier.value_or(""), ":"), entry) ? Strings() : Strings{entry});
+    if (name == "PATH") {
+      const Strings theirs = words(earlier.value_or(""), ":");
+      added = words(written.value_or(""), ":");
+      std::erase_if(added, [&](const std::string& entry) { return contains(theirs, entry); });
     }
   }
   return added;

@@ -11,6 +11,9 @@ namespace cuenv {
 constexpr const char* k_state_variable = "CUENV_STATE";
 constexpr const char* k_hook_variable = "CUENV_HOOK"; // see hook.hpp
 
+// What stands between the entries of a variable that is a list; empty for any other.
+std::string_view separator_of(const std::string& name);
+
 // Notes in `after` how it differs from `before`.
 void record_changes(const Environment& before, Environment& after);
 
@@ -26,6 +29,10 @@ Strings added_to_path(const Environment& environment);
 
 // The changes in `after` that this process's own environment does not have yet.
 Environment::Changes pending_changes(Host& host, const Environment& after);
+
+// `changes` with each list cut down to the entries that `inherited` lacks.
+Environment::Changes additions_to(const Environment& inherited,
+                                  const Environment::Changes& changes);
 
 // Any bytes as printable ASCII, and back.
 std::string to_printable(std::string_view bytes);

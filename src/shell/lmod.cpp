@@ -1,3 +1,4 @@
+#include "shell/diff.hpp"
 #include "shell/shell.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -20,10 +21,12 @@ public:
       throw failure(sformat("a modulefile cannot hold the value of {}: it has a line break", name),
                     "take it out of the profile's env, or use another --format");
     }
-    if (is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "LD_AUDIT", "GLIBC_TUNABLES"})) {
+    // The first entry of a path wins, and the last of several flags.
+    const std::string_view separator = separator_of(name);
+    if (separator == ":") {
       return sformat("prepend_path(\"{}\", {})\n", name, lua_string(value));
     }
-    if (name == "XLA_FLAGS") {
+    if (separator == " ") {
       return sformat("append_path(\"{}\", {}, \" \")\n", name, lua_string(value));
     }
     return sformat("pushenv(\"{}\", {})\n", name, lua_string(value));

@@ -1,16 +1,23 @@
 #include "toolchain/discovery.hpp"
 
+#include "catalog/libraries.hpp"
 #include "elf/system.hpp"
 #include "host/directories.hpp"
 #include "host/process.hpp"
-#include "toolchain/libraries.hpp"
 #include "toolchain/store.hpp"
 
 #include <algorithm>
+#include <deque>
 #include <set>
 
 namespace cuenv {
 namespace {
+
+// Each root is read once for a host, however many searches lead to it.
+struct Found {
+  std::deque<Installation> installations;
+  std::map<std::pair<std::string, Source>, std::vector<const Installation*>> by_root;
+};
 
 Strings values_of(Host& host, const Environment& environment,
                   std::initializer_list<const char*> names)
@@ -99,30 +106,22 @@ void drop_repeats(Host& host, std::vector<const Installation*>& installations)
 
 } // namespace
 
-Discovery::Discovery(Host& host, Environment inherited, Strings own_roots, Strings bystander_roots)
-    : m_host(host),
-      m_inherited(std::move(inherited)),
-      m_own_roots(std::move(own_roots)),
-      m_bystander_roots(std::move(bystander_roots))
-{
-}
-
 Strings Discovery::roots_of(Source source) const
 {
   switch (source) {
   case Source::profile:
     return {};
   case Source::environment:
-    return m_own_roots;
+    return m_places.own_roots;
   case Source::store:
     return store_directory(m_host).empty() ? Strings() : m_host.glob(store_directory(m_host), "*");
   case Source::variable:
-    return values_of(m_host, m_inherited,
+    return values_of(m_host, m_places.environment,
                      {"CUDA_HOME", "CUDA_PATH", "CUDNN_HOME", "CUDNN_PATH", "CUDNN_ROOT"});
   case Source::inherited_path:
-    return inherited_roots(m_host, m_inherited);
+    return inherited_roots(m_host, m_places.environment);
   case Source::conda:
-    return conda_prefixes(m_host, m_inherited);
+    return conda_prefixes(m_host, m_places.environment);
   case Source::usr_local:
     return matching(m_host, "/usr/local", "cuda?* cuda cudnn*");
   case Source::opt:
@@ -130,7 +129,7 @@ Strings Discovery::roots_of(Source source) const
                     "cuda* cudnn* cuda/[0-9]* cudnn/[0-9]* nvidia/cuda* nvidia/cudnn*");
   case Source::hpc_sdk: {
     Strings roots = m_host.glob("/opt/nvidia/hpc_sdk", "Linux_*/*/cuda/[0-9]*");
-    for (const std::string& sdk : values_of(m_host, m_inherited, {"NVHPC_ROOT"})) {
+    for (const std::string& sdk : values_of(m_host, m_places.environment, {"NVHPC_ROOT"})) {
       append(roots, m_host.glob(sdk, "cuda/[0-9]*"));
     }
     return roots;
@@ -138,18 +137,20 @@ Strings Discovery::roots_of(Source source) const
   case Source::distribution:
     return distribution_roots(m_host);
   case Source::bystander:
-    return m_bystander_roots;
+    return m_places.bystander_roots;
   }
   return {};
 }
 
 const std::vector<const Installation*>& Discovery::at(const std::string& root, Source source)
 {
-  const auto [found, is_new] = m_by_root.try_emplace({m_host.real_path(root), source});
+  auto& [installations, by_root] = m_host.memo<Found>();
+  const auto [found, is_new] = by_root.try_emplace({m_host.real_path(root), source});
   if (is_new) {
-    for (Installation& installation :
-         installations_at(m_host, source == Source::profile ? root : found->first.first, source)) {
-      found->second.push_back(&m_installations.emplace_back(std::move(installation)));
+    // A root that the profile names is shown as it was written.
+    const std::string& shown = source == Source::profile ? root : found->first.first;
+    for (Installation& installation : installations_at(m_host, shown, source)) {
+      found->second.push_back(&installations.emplace_back(std::move(installation)));
     }
   }
   return found->second;

@@ -1,9 +1,10 @@
 #include "toolchain/installation.hpp"
 
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "elf/elf_file.hpp"
 #include "toolchain/layout.hpp"
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
+#include "toolchain/library_files.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 

@@ -1,8 +1,8 @@
 #pragma once
 
 #include "host/host.hpp"
-#include "profile/version.hpp"
-#include "toolchain/packages.hpp"
+#include "python/packages.hpp"
+#include "version/version.hpp"
 
 #include <map>
 

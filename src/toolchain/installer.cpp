@@ -3,11 +3,11 @@
 #include "host/directories.hpp"
 #include "host/host.hpp"
 #include "host/process.hpp"
-#include "profile/requirement.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 #include "util/write.hpp"
+#include "version/requirement.hpp"
 
 #include <sys/statvfs.h>
 

@@ -1,7 +1,7 @@
 #include "toolchain/layout.hpp"
 
+#include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
-#include "toolchain/libraries.hpp"
 #include "util/format.hpp"
 
 #include <elf.h>

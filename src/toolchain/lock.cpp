@@ -2,9 +2,9 @@
 
 #include "toolchain/lock.hpp"
 
+#include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
 #include "toolchain/layout.hpp"
-#include "toolchain/libraries.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
@@ -43,7 +43,7 @@ void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
   if (ptxas == toolchain.tools.programs.end()) {
     return;
   }
-  const Strings names{wheel_name("cuda-nvcc", toolchain.cuda->version[0]), "nvidia-nvvm",
+  const Strings names{wheel_name("cuda-nvcc", toolchain.cuda.version[0]), "nvidia-nvvm",
                       "cuda-nvcc-tools", "cuda-nvvm-tools"};
   const std::string home = dir_name(dir_name(ptxas->second));
   for (const Layout& layout :
@@ -58,16 +58,16 @@ void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
 
 // Empty if the installation has the locked build.
 std::string drift_of_one(Host& host, const std::string& soname, const LockedLibrary& locked,
-                         const Installation* installation)
+                         const Installation& installation)
 {
-  const std::string path = installation ? installation->library(host, soname) : "";
+  const std::string path = installation.library(host, soname);
   if (path.empty()) {
     // What only a full toolkit has is not missed until something asks for it.
     const Component* component = component_of(soname);
     const bool is_core = component && component->is_core && !has(soname, ".alt.");
     return is_core ? sformat("{}: locked {}, found none", soname, locked.describe()) : "";
   }
-  const LockedLibrary found{installation->version_of(host, soname), identity_of(host, path)};
+  const LockedLibrary found{installation.version_of(host, soname), identity_of(host, path)};
   return found.build_id == locked.build_id
              ? ""
              : sformat("{}: locked {}, found {} at {}", soname, locked.describe(), found.describe(),
@@ -83,9 +83,9 @@ std::string LockedLibrary::describe() const
 
 LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)
 {
-  LockEntry entry{.cuda = toolchain.cuda->version.text(),
+  LockEntry entry{.cuda = toolchain.cuda.version.text(),
                   .cudnn = toolchain.cudnn ? toolchain.cudnn->version.text() : "",
-                  .is_from_environment = toolchain.cuda->source == Source::environment};
+                  .is_from_environment = toolchain.cuda.source == Source::environment};
   for (const Installation* part : toolchain.parts()) {
     for (const auto& [name, path] : part->libraries) {
       const std::string& soname = ElfFile::open(host, path)->soname;
@@ -112,7 +112,7 @@ bool LockEntry::is_held_by(Host& host, const Installation& installation) const
 {
   return std::all_of(libraries.begin(), libraries.end(), [&](const auto& library) {
     return is_cudnn(library.first) != (installation.product == Installation::Product::cudnn)
-           || drift_of_one(host, library.first, library.second, &installation).empty();
+           || drift_of_one(host, library.first, library.second, installation).empty();
   });
 }
 
@@ -120,8 +120,7 @@ Strings LockEntry::drift_of(Host& host, const Toolchain& toolchain) const
 {
   Strings lines;
   for (const auto& [soname, locked] : libraries) {
-    lines.push_back(
-        drift_of_one(host, soname, locked, is_cudnn(soname) ? toolchain.cudnn : toolchain.cuda));
+    lines.push_back(drift_of_one(host, soname, locked, toolchain.part_for(soname)));
   }
   std::erase(lines, "");
   return lines;
@@ -133,7 +132,7 @@ Strings LockEntry::drift_within(Host& host, const Installation& installation) co
   for (const auto& [soname, locked] : libraries) {
     lines.push_back(installation.library(host, soname).empty()
                         ? ""
-                        : drift_of_one(host, soname, locked, &installation));
+                        : drift_of_one(host, soname, locked, installation));
   }
   std::erase(lines, "");
   return lines;

@@ -1,8 +1,8 @@
 // The format of cuenv.lock.
 
+#include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
 #include "profile/profile.hpp"
-#include "toolchain/libraries.hpp"
 #include "toolchain/lock.hpp"
 #include "util/format.hpp"
 

@@ -1,7 +1,7 @@
 #include "toolchain/recipe.hpp"
 
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "toolchain/lock.hpp"
+#include "toolchain/pin.hpp"
 
 namespace cuenv {
 

@@ -1,12 +1,13 @@
 #include "toolchain/selection.hpp"
 
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "host/host.hpp"
 #include "toolchain/layout.hpp"
-#include "toolchain/libraries.hpp"
-#include "toolchain/releases.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <tuple>
 
 namespace cuenv {
@@ -104,8 +105,9 @@ public:
                         .wanted = product == Product::cuda ? m_pin.cuda : m_pin.cudnn,
                         .root = root,
                         .cuda = cuda ? std::optional(*cuda) : std::nullopt};
-    for (const Installation* each :
-         root.empty() ? m_discovery.all() : m_discovery.at(root, Source::profile)) {
+    const Candidates candidates =
+        root.empty() ? m_discovery.all() : m_discovery.at(root, Source::profile);
+    for (const Installation* each : candidates) {
       if (const std::optional<Reason> reason = fault_of(*each, m_pin, cuda);
           reason && each->product == product) {
         shortfall.passed_over.push_back({*reason, *each});
@@ -145,7 +147,8 @@ private:
     if (is_own(each)) {
       return {is_incomplete || is_too_old, false, false, false, false};
     }
-    return {is_incomplete || is_too_old, true, m_pin.is_locked && !m_pin.is_locked(each),
+    return {is_incomplete || is_too_old, true,
+            m_pin.locked && !m_pin.locked->is_held_by(m_host, each),
             is_cuda && !each.version.starts_with(m_pin.preferred_cuda),
             is_cuda && m_pin.driver && m_pin.driver < driver_floor(each.version)};
   }
@@ -192,14 +195,15 @@ void borrow(const Tools& lent, Toolchain& toolchain)
 // so a compiler of the same major that the user had before has to stay within reach.
 void borrow_tools(Host& host, Toolchain& toolchain, Discovery& discovery)
 {
-  const Installation& cuda = *toolchain.cuda;
+  const Installation& cuda = toolchain.cuda;
   const int major = cuda.version[0];
   Strings prefixes = discovery.own_roots();
   prefixes.push_back(cuda.root);
   for (const std::string& root : prefixes) {
-    for (const Layout& layout : toolchain.tools.programs.contains("ptxas")
-                                    ? std::vector<Layout>()
-                                    : layouts_at(host, root)) {
+    if (toolchain.tools.programs.contains("ptxas")) {
+      break;
+    }
+    for (const Layout& layout : layouts_at(host, root)) {
       if (layout.kind == Installation::Layout::wheels
           && find_package(layout.packages, wheel_name("cuda-nvcc", major))) {
         borrow(tools_of(host, layout, major), toolchain);
@@ -221,12 +225,6 @@ void borrow_tools(Host& host, Toolchain& toolchain, Discovery& discovery)
 }
 
 } // namespace
-
-std::string Pin::describe() const
-{
-  return sformat("CUDA{}{}", cuda ? " " + cuda->text() : "",
-                 cudnn ? " with cuDNN " + cudnn->text() : "");
-}
 
 std::string Shortfall::describe() const
 {
@@ -257,35 +255,14 @@ std::string Shortfall::explain(const PassedOver& passed) const
   return {};
 }
 
-std::string Toolchain::library(Host& host, const std::string& name) const
+Selection select_toolchain(Host& host, Pin wanted, SearchPlaces places)
 {
-  const Installation* part = is_cudnn(name) ? cudnn : cuda;
-  return part ? part->library(host, name) : "";
-}
-
-const Installation& Toolchain::part_for(std::string_view name) const
-{
-  return is_cudnn(name) && cudnn ? *cudnn : *cuda;
-}
-
-std::vector<const Installation*> Toolchain::parts() const
-{
-  return cudnn ? std::vector{cuda, cudnn} : std::vector{cuda};
-}
-
-Strings Toolchain::lacks(Host& host, const Strings& needed) const
-{
-  Strings names = needed;
-  std::erase_if(names, [&](const std::string& name) { return !library(host, name).empty(); });
-  return names;
-}
-
-Selection select_toolchain(Host& host, const Pin& pin, Discovery& discovery)
-{
-  Selection selection;
+  Selection selection{std::move(wanted), std::move(places)};
+  const Pin& pin = selection.pin;
   if (!pin.wants_cuda()) {
     return selection;
   }
+  Discovery discovery(host, selection.places);
   Selector selector(host, pin, discovery);
   const Installation* cuda = selector.best(Product::cuda, nullptr, [&](const Installation& each) {
     return !pin.wants_cudnn() || selector.cudnn_for(each);
@@ -298,11 +275,13 @@ Selection select_toolchain(Host& host, const Pin& pin, Discovery& discovery)
     }
   }
   Toolchain& toolchain =
-      selection.toolchain.emplace(Toolchain{cuda, selector.cudnn_for(*cuda), cuda->tools});
+      selection.toolchain.emplace(Toolchain{.cuda = *cuda, .tools = cuda->tools});
   borrow_tools(host, toolchain, discovery);
-  for (const std::string& directory :
-       toolchain.cudnn ? toolchain.cudnn->tools.include_directories : Strings()) {
-    append_unique(toolchain.tools.include_directories, directory);
+  if (const Installation* cudnn = selector.cudnn_for(*cuda)) {
+    toolchain.cudnn = *cudnn;
+    for (const std::string& directory : cudnn->tools.include_directories) {
+      append_unique(toolchain.tools.include_directories, directory);
+    }
   }
   return selection;
 }

@@ -1,8 +1,8 @@
 #include "toolchain/view.hpp"
 
+#include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
 #include "host/directories.hpp"
-#include "toolchain/libraries.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
@@ -38,8 +38,8 @@ FileMap library_links(Host& host, const Toolchain& toolchain)
         aliases.try_emplace(stem + ".so", real);
       }
       // cuDNN 9 asks for its parts by their full version first, and would take that from anywhere.
-      for (size_t count = 2;
-           part == toolchain.cudnn && part->version[0] >= 9 && count <= part->version.size();
+      for (size_t count = 2; part->product == Installation::Product::cudnn && part->version[0] >= 9
+                             && count <= part->version.size();
            ++count) {
         aliases.try_emplace(sformat("{}.so.{}", stem, part->version.first(count).text()), real);
       }
@@ -51,7 +51,7 @@ FileMap library_links(Host& host, const Toolchain& toolchain)
 
 bool has_standard_layout(const Toolchain& toolchain)
 {
-  const Installation& cuda = *toolchain.cuda;
+  const Installation& cuda = toolchain.cuda;
   return cuda.layout == Installation::Layout::toolkit && !toolchain.borrows_tools
          && std::all_of(cuda.libraries.begin(), cuda.libraries.end(),
                         [&](const auto& library) { return is_within(library.second, cuda.root); });
@@ -214,7 +214,7 @@ View View::of(Host& host, const Toolchain& toolchain)
   View view{.directory = place(host, content_of(host, toolchain, !is_standard))};
   view.libraries = view.directory + "/lib64";
   view.programs = toolchain.tools.programs.empty() ? "" : view.directory + "/bin";
-  view.cuda_home = is_standard ? toolchain.cuda->root : view.directory;
+  view.cuda_home = is_standard ? toolchain.cuda.root : view.directory;
   for (const char* part : {"", "/lib64", "/bin"}) {
     host.journal().contents(view.directory + part); // a cached launch must notice damage
   }

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/host.hpp"
-#include "toolchain/selection.hpp"
+#include "toolchain/toolchain.hpp"
 
 namespace cuenv {
 

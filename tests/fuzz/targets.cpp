@@ -1,21 +1,21 @@
 // A libFuzzer target for each parser written here. CUENV_FUZZ_TARGET names the one to run.
 
-#include "command/fatbin.hpp"
-#include "command/shell_script.hpp"
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "elf/fatbin.hpp"
 #include "elf/ld_cache.hpp"
 #include "elf/symbols.hpp"
 #include "gpu/machine.hpp"
 #include "gpu/running.hpp"
 #include "launch/cache.hpp"
-#include "profile/catalog.hpp"
+#include "profile/known_profiles.hpp"
 #include "python/import_statements.hpp"
 #include "python/imports.hpp"
 #include "python/metadata.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
-#include "toolchain/libraries.hpp"
+#include "target/shell_script.hpp"
 #include "toolchain/lock.hpp"
-#include "toolchain/releases.hpp"
 #include "util/error.hpp"
 
 #include <elf.h>
@@ -122,7 +122,7 @@ void fuzz_project(std::string_view input)
       require(Lock::parse(written, k_lock_file).text() == written);
     } else {
       Host host(FileSystem(), {});
-      Catalog(host, Project{"/p", {{"/p/cuenv.toml", text}}}).resolve("", {});
+      KnownProfiles(host, Project{"/p", {{"/p/cuenv.toml", text}}}).resolve("", {});
     }
   } catch (const Error& error) {
     require(!error.fix().empty());

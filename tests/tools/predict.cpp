@@ -5,7 +5,7 @@
 // to model are given with the prefix MODEL_, so that they do not act on this program.
 
 #include "elf/loader.hpp"
-#include "launch/guard.hpp"
+#include "plan/guard.hpp"
 #include "util/value.hpp"
 
 #include <cstdio>

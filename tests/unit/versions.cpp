@@ -1,6 +1,6 @@
+#include "catalog/releases.hpp"
 #include "gpu/machine.hpp"
-#include "profile/requirement.hpp"
-#include "toolchain/releases.hpp"
+#include "version/requirement.hpp"
 
 #include <doctest/doctest.h>
 

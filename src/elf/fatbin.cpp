@@ -1,0 +1,158 @@
+#include "elf/fatbin.hpp"
+
+#include "util/bytes.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace cuenv {
+namespace {
+
+constexpr uint32_t k_magic = 0xba55ed50;
+constexpr uint64_t k_flag_exact = 0x100000;
+constexpr uint64_t k_flag_family = 0x200000;
+constexpr uint64_t k_largest_link_stub = 2048;
+
+struct ContainerHeader {
+  uint32_t magic;
+  uint16_t version;
+  uint16_t header_size;
+  uint64_t size;
+};
+
+struct ImageHeader {
+  uint16_t kind; // 1 PTX, 2 cubin
+  uint16_t version;
+  uint32_t header_size;
+  uint64_t size;
+  uint64_t unused_1;
+  uint16_t minor;
+  uint16_t major;
+  uint32_t capability;
+  uint64_t unused_2;
+  uint64_t flags;
+  uint64_t unused_3;
+  uint64_t uncompressed_size;
+};
+
+std::optional<GpuContainer> read_container(std::string_view bytes)
+{
+  GpuContainer images;
+  while (!bytes.empty()) {
+    const auto header = load<ImageHeader>(bytes, 0);
+    if (header.header_size < sizeof(header) || !holds(bytes, header.header_size, header.size)) {
+      return std::nullopt;
+    }
+    if (header.kind == 1 || header.kind == 2) {
+      GpuImage image{.is_ptx = header.kind == 1,
+                     .capability = static_cast<int>(header.capability & 0xffff),
+                     .ptx_version = header.major * 10 + header.minor,
+                     .size = std::max(header.size, header.uncompressed_size)};
+      if ((header.flags & k_flag_exact) != 0) {
+        image.reach = GpuImage::Reach::exact;
+      } else if ((header.flags & k_flag_family) != 0) {
+        image.reach = GpuImage::Reach::family;
+      }
+      images.push_back(image);
+    }
+    bytes = slice(bytes, header.header_size + header.size);
+  }
+  return images;
+}
+
+// nvcc's link step adds a container of empty cubins with no PTX, which holds no kernel.
+bool is_link_stub(const GpuContainer& container)
+{
+  return std::all_of(container.begin(), container.end(), [](const GpuImage& image) {
+    return !image.is_ptx && image.size < k_largest_link_stub;
+  });
+}
+
+bool is_general(const GpuContainer& container)
+{
+  return !is_link_stub(container)
+         && std::any_of(container.begin(), container.end(), [](const GpuImage& image) {
+              return image.reach == GpuImage::Reach::onward;
+            });
+}
+
+} // namespace
+
+bool GpuImage::runs_on(int device) const
+{
+  if (reach == Reach::exact) {
+    return device == capability;
+  }
+  return device >= capability
+         && ((is_ptx && reach == Reach::onward) || device / 10 == capability / 10);
+}
+
+std::string GpuImage::name() const
+{
+  constexpr const char* k_suffixes[] = {"", "f", "a"};
+  return sformat("{}_{}{}", is_ptx ? "compute" : "sm", capability,
+                 k_suffixes[static_cast<size_t>(reach)]);
+}
+
+std::optional<std::vector<GpuContainer>> read_fatbin(std::string_view section)
+{
+  std::vector<GpuContainer> containers;
+  while (true) {
+    section = slice(section, section.find_first_not_of('\0')); // linkers may pad
+    if (section.empty()) {
+      return containers;
+    }
+    const auto header = load<ContainerHeader>(section, 0);
+    if (header.magic != k_magic || header.header_size < sizeof(header)
+        || !holds(section, header.header_size, header.size)) {
+      return std::nullopt;
+    }
+    std::optional<GpuContainer> container =
+        read_container(slice(section, header.header_size, header.size));
+    if (!container) {
+      return std::nullopt;
+    }
+    if (!container->empty()) {
+      containers.push_back(std::move(*container));
+    }
+    section = slice(section, header.header_size + header.size);
+  }
+}
+
+GpuFit judge_fit(const std::vector<GpuContainer>& containers, int device, int driver_ptx)
+{
+  const bool has_general = std::any_of(containers.begin(), containers.end(), is_general);
+  const bool has_only_stubs = std::all_of(containers.begin(), containers.end(), is_link_stub);
+  GpuFit fit;
+  std::set<std::pair<int, std::string>> architectures;
+  for (const GpuContainer& container : containers) {
+    if (has_general ? !is_general(container) : !has_only_stubs && is_link_stub(container)) {
+      continue;
+    }
+    bool runs = false;
+    int oldest_ptx = 0;
+    for (const GpuImage& image : container) {
+      architectures.emplace(image.capability, image.name());
+      if (!image.runs_on(device)) {
+        continue;
+      }
+      if (!image.is_ptx || driver_ptx == 0 || image.ptx_version <= driver_ptx) {
+        runs = true;
+      } else if (oldest_ptx == 0 || image.ptx_version < oldest_ptx) {
+        oldest_ptx = image.ptx_version;
+      }
+    }
+    ++fit.containers;
+    if (!runs) {
+      ++(oldest_ptx == 0 ? fit.without_image : fit.ptx_too_new);
+      fit.ptx_needed = std::max(fit.ptx_needed, oldest_ptx);
+    }
+  }
+  for (const auto& entry : architectures) {
+    fit.architectures.push_back(entry.second);
+  }
+  return fit;
+}
+
+} // namespace cuenv

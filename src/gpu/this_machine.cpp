@@ -1,0 +1,102 @@
+#include "gpu/this_machine.hpp"
+
+#include "elf/loader.hpp"
+#include "elf/symbols.hpp"
+
+#include <sys/utsname.h>
+
+namespace cuenv {
+namespace {
+
+std::string host_name()
+{
+  utsname names{};
+  uname(&names);
+  return names.nodename;
+}
+
+// The real drivers in the places where systems put them, on the search path or not.
+Strings installed_drivers(Host& host)
+{
+  Strings drivers;
+  for (const char* directory :
+       {"/usr/lib/wsl/lib", "/usr/lib/*-linux-gnu", "/usr/lib/*-linux-gnu/nvidia/current",
+        "/usr/lib64", "/usr/lib/*-linux-gnu/nvidia", "/usr/lib/*-linux-gnu/tegra",
+        "/run/opengl-driver/lib", "/usr/local/nvidia/lib64",
+        "/run/nvidia/driver/usr/lib/*-linux-gnu"}) {
+    for (const std::string& path : host.glob("/", path_join(directory, "libcuda.so.1"))) {
+      if (const auto file = ElfFile::open(host, path);
+          file->is_sound() && file->machine == host_machine()) {
+        drivers.push_back(path);
+      }
+    }
+  }
+  return drivers;
+}
+
+} // namespace
+
+Driver look_for_driver(Host& host, const Environment& environment)
+{
+  const LoaderSystem& system = LoaderSystem::native(host);
+  if (!system.is_glibc) {
+    return {};
+  }
+  Process process(host, system.interpreter, environment, {.checks_symbols = false});
+  const Request& request =
+      process.requests()[process.loads()[process.dlopen("libcuda.so.1", 0)].root];
+  if (request.object == k_no_index) {
+    return {.path = request.bad_file, .failure = request.problem};
+  }
+  const std::string& path = process.objects()[request.object].real_path;
+  return {
+      .path = path, .version = driver_library_version(path), .is_stub = is_stub_driver(host, path)};
+}
+
+Machine read_machine(Host& host)
+{
+  const LoaderSystem& system = LoaderSystem::native(host);
+  return {.name = host_name(),
+          .glibc = system.is_glibc ? Version{2, system.glibc_minor} : Version(),
+          .kernel_module =
+              kernel_module_version(host.journal().kernel_file("/proc/driver/nvidia/version")),
+          .is_wsl = host.exists("/dev/dxg") || host.exists("/usr/lib/wsl/lib"),
+          .is_container = host.exists("/.dockerenv") || host.exists("/run/.containerenv")
+                          || host.exists("/.singularity.d")
+                          || host.environment().get("KUBERNETES_SERVICE_HOST")};
+}
+
+Machine with_probe(Host& host, Machine machine, const ProbeReport& report)
+{
+  machine.devices = report.devices;
+  machine.driver.ceiling = report.ceiling;
+  if (machine.driver.path.empty()) {
+    machine.driver.path = report.driver_path;
+  }
+  if (machine.driver.path.empty()) {
+    machine.drivers_off_the_path = installed_drivers(host);
+  } else if (machine.devices.empty()) {
+    machine.denies_device_access =
+        host.exists("/dev/nvidiactl") && access("/dev/nvidiactl", R_OK | W_OK) != 0;
+  }
+  return machine;
+}
+
+bool is_stub_driver(Host& host, const std::string& real_path)
+{
+  // Wherever a stub has been copied to, its cuInit is a few instructions that return 34.
+  constexpr size_t k_longest_stub_function = 24;
+  constexpr std::string_view k_x86_return_34("\xb8\x22\0\0\0", 5);
+  constexpr std::string_view k_arm_return_34 = "\x40\x04\x80\x52";
+  const std::string_view code = Symbols(*ElfFile::open(host, real_path)).data_of("cuInit");
+  return base_name(dir_name(real_path)) == "stubs"
+         || (code.size() <= k_longest_stub_function
+             && (has(code, k_x86_return_34) || has(code, k_arm_return_34)));
+}
+
+std::string boot_identity(Host& host)
+{
+  return host_name() + " " + host.journal().kernel_file("/proc/sys/kernel/random/boot_id");
+}
+
+} // namespace cuenv

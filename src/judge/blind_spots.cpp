@@ -1,0 +1,84 @@
+// unverified
+
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+// Empty if the model of the loader covers the program.
+std::string describe_limit(const CommandEvidence& command)
+{
+  using Limit = CommandEvidence::Limit;
+  const std::string& path = command.executable;
+  switch (command.limit) {
+  case Limit::none:
+    break;
+  case Limit::unreadable:
+    return sformat("{} cannot be examined: {}", path, command.limit_detail);
+  case Limit::other_processor:
+    return path + " is built for another processor";
+  case Limit::statically_linked:
+    return path + " is linked statically, so no pin governs it";
+  case Limit::other_loader:
+    return sformat("{} uses the loader {}, which is not glibc's and is not modelled", path,
+                   command.limit_detail);
+  case Limit::setuid:
+    return path + " is setuid or setgid, so the loader may ignore LD_LIBRARY_PATH and the pin";
+  case Limit::static_cuda_runtime:
+    return path
+           + " has the CUDA runtime linked in statically, which no pin governs; build it with "
+             "`nvcc -cudart shared`";
+  }
+  return {};
+}
+
+} // namespace
+
+void check_blind_spots(const Evidence& evidence, Findings& findings)
+{
+  Strings notes;
+  if (evidence.command) {
+    notes = evidence.command->unverified;
+    notes.push_back(describe_limit(*evidence.command));
+  }
+  if (evidence.is(Command::Kind::opaque)) {
+    notes.push_back(sformat(
+        "what {} starts cannot be known{}", evidence.command->program,
+        evidence.python ? sformat("; {} was checked in its place", evidence.python->executable)
+                        : ""));
+  }
+  if (evidence.is(Command::Kind::repair)) {
+    notes.push_back(evidence.command->program
+                    + " manages packages, so neither frameworks nor the GPU were checked");
+  }
+  if (evidence.python) {
+    append(notes, evidence.python->unverified);
+  }
+  for (const std::string& name : framework_names()) {
+    if (contains(evidence.imported, name) && !evidence.framework_named(name)) {
+      notes.push_back(sformat(
+          "the script imports {}, which is not on the search path as far as files show", name));
+    }
+  }
+  std::erase(notes, "");
+  for (const std::string& note : notes) {
+    findings.push_back({Code::unverified, Severity::note, note});
+  }
+  // What is odd about a framework is a warning, so that nobody takes it for checked.
+  for (const Framework& framework : evidence.frameworks) {
+    for (const std::string& note : framework.unverified) {
+      findings.push_back(in_package(
+          evidence, Role::of(framework),
+          {Code::unverified, Severity::warning, note,
+           Fix::by_hand("see what really loads with `cuenv trace`")
+               .noting(sformat("if the installation is damaged, run `{}`",
+                               shell_words(pip_install(
+                                   evidence, {"--force-reinstall", framework.gpu_package}))))}));
+    }
+  }
+}
+
+} // namespace cuenv

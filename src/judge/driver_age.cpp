@@ -1,0 +1,106 @@
+// driver-too-old, for the CUDA in use and for the copies of CUDA that wheels carry
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "judge/blame.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+// A CUDA that the driver will have to run.
+struct Runtime {
+  Version cuda;
+  Role role;
+  std::string private_copy; // its file, unless it is the CUDA in use
+};
+
+std::vector<Runtime> runtimes_of(const Evidence& evidence)
+{
+  const Version in_use = cuda_in_use(evidence).first(2);
+  std::vector<Runtime> runtimes;
+  if (in_use) {
+    runtimes.push_back({in_use, role_of_cuda(evidence)});
+  }
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      if (is_private_copy(object->path) && library_stem(object->path) == "libcudart") {
+        if (const Version own = series_of(version_suffix(object->path)); own[0] > in_use[0]) {
+          runtimes.push_back({own, simulation.role_of(*object), object->real_path});
+        }
+      }
+    }
+  }
+  return runtimes;
+}
+
+std::string title_of(const Runtime& runtime)
+{
+  return sformat("CUDA {}{}", runtime.cuda.text(),
+                 runtime.private_copy.empty() ? "" : ", in " + runtime.private_copy + ",");
+}
+
+Fix by_upgrading_to(const Version& driver, const Version& ceiling)
+{
+  return Fix::by_hand(driver
+                          ? sformat("ask the administrator for driver {} or later", driver.text())
+                          : "ask the administrator for a newer driver")
+      .noting(ceiling ? sformat("or use a build for CUDA {} or older", ceiling.text()) : "");
+}
+
+// By the version in the name of libcuda, or the kernel module's.
+void check_floor(const Evidence& evidence, const Runtime& runtime, Findings& findings)
+{
+  const Machine& machine = evidence.machine;
+  const Version driver = machine.driver_version();
+  if (const Version floor = driver_floor(runtime.cuda); driver && driver < floor) {
+    findings.push_back(in_package(
+        evidence, runtime.role,
+        {Code::driver_too_old,
+         severity_of(runtime.role),
+         sformat("{} needs driver {} or later, but {} is {}", title_of(runtime), floor.text(),
+                 machine.driver.version ? machine.driver.path : "the kernel module", driver.text()),
+         by_upgrading_to(floor, cuda_of_driver(driver)),
+         {Cause::Kind::driver_age}}));
+  }
+}
+
+// By what the driver itself says.
+void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& findings)
+{
+  const Version& ceiling = evidence.machine.driver.ceiling;
+  if (!ceiling || evidence.machine.devices.empty() || ceiling >= runtime.cuda) {
+    return;
+  }
+  Finding finding{Code::driver_too_old,
+                  severity_of(runtime.role),
+                  sformat("{} is newer than the driver {}, which runs CUDA up to {}",
+                          title_of(runtime), evidence.machine.driver.path, ceiling.text()),
+                  by_upgrading_to(driver_floor(runtime.cuda), ceiling),
+                  {Cause::Kind::driver_age}};
+  if (runs_on_ceiling(runtime.cuda, ceiling)) {
+    const Release* release = release_of(runtime.cuda);
+    finding.severity = Severity::warning;
+    finding.message += ": it works, except for PTX and calls that are newer than the driver";
+    finding.fix =
+        by_upgrading_to(release ? Version::parse(release->own_driver) : Version(), ceiling);
+    finding.fix.remark += "; ignore = [\"driver-too-old\"] accepts the limits";
+  }
+  findings.push_back(in_package(evidence, runtime.role, std::move(finding)));
+}
+
+} // namespace
+
+void check_driver_age(const Evidence& evidence, Findings& findings)
+{
+  if (evidence.profile.gpu == GpuMode::off) {
+    return;
+  }
+  for (const Runtime& runtime : runtimes_of(evidence)) {
+    check_floor(evidence, runtime, findings);
+    check_ceiling(evidence, runtime, findings);
+  }
+}
+
+} // namespace cuenv

@@ -1,0 +1,115 @@
+// framework-mismatch
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+void report(const Evidence& evidence, const Framework& framework, const std::string& message,
+            const Fix& fix, const Cause& cause, Findings& findings)
+{
+  findings.push_back(in_package(evidence, Role::of(framework),
+                                {Code::framework_mismatch, Severity::error, message, fix, cause}));
+}
+
+void check_python(const Evidence& evidence, const Framework& framework, Findings& findings)
+{
+  if (!framework.stale_module.empty()) {
+    report(evidence, framework,
+           sformat("{} was built for another version of Python: its module is {}",
+                   framework.describe(), framework.stale_module),
+           Fix::by_running(pip_install(evidence, {"--force-reinstall", framework.gpu_package})),
+           {Cause::Kind::build, framework.name}, findings);
+  }
+}
+
+void check_pin(const Evidence& evidence, const Framework& framework, Findings& findings)
+{
+  const Profile& profile = evidence.profile;
+  const auto mismatch = [&](const std::string& built_for, const std::string& pinned,
+                            const Fix& fix) {
+    report(evidence, framework,
+           sformat("{} at {} is built for {}, but profile {} pins {}", framework.describe(),
+                   framework.directory, built_for, profile.name, pinned),
+           fix.noting(sformat("or use the profile auto, or another build of {}", framework.title)),
+           {Cause::Kind::build, framework.name}, findings);
+  };
+  if (contradicts_cuda_pin(evidence, framework)) {
+    const std::string series = series_of(framework.cuda).text();
+    mismatch("CUDA " + framework.cuda.text(),
+             evidence.toolchain() ? evidence.toolchain()->cuda.describe()
+                                  : evidence.selection.pin.describe(),
+             profile.cuda_root.empty()
+                 ? Fix::by_setting("cuda", series)
+                 : Fix::by_hand(sformat("set cuda_root to an installation of CUDA {}", series)));
+  } else if (contradicts_cudnn_pin(evidence, framework)) {
+    mismatch("cuDNN " + framework.cudnn.text(), "cuDNN " + profile.cudnn->text(),
+             Fix::by_setting("cudnn", framework.cudnn.first(1).text()));
+  }
+}
+
+Fix by_upgrading_cudnn(const Evidence& evidence, const Framework& framework,
+                       const Role& first_loader, const Object& cudnn)
+{
+  const std::string range = sformat(">={},<{}", framework.cudnn.text(), framework.cudnn[0] + 1);
+  if (const Framework* first = framework_of(evidence, first_loader); first && first != &framework) {
+    return Fix::by_hand(
+               sformat("{} loads it first: import {} before it", first->title, framework.name))
+        .noting("or install one cuDNN that suits both");
+  }
+  if (has(cudnn.real_path, "/nvidia/cudnn/")) {
+    return Fix::by_running(pip_install(evidence, {wheel_name("cudnn", framework.cuda[0]) + range}));
+  }
+  return Fix::by_setting("cudnn", range).then(by_installing_toolchain(evidence).actions[0]);
+}
+
+// The version that a framework is told is that of the sub-library which answers for cuDNN.
+void check_loaded_cudnn(const Evidence& evidence, const Simulation& simulation,
+                        const Framework& framework, Findings& findings)
+{
+  const int major = framework.cudnn[0];
+  const char* stem = major == 8 ? "libcudnn_ops_infer" : "libcudnn_graph";
+  const std::vector<const Object*> objects = simulation.objects();
+  const auto found = std::ranges::find(
+      objects, sformat("{}.so.{}", major < 8 ? "libcudnn" : stem, major), &Object::soname);
+  const bool is_its_process = std::ranges::any_of(
+      simulation.roles, [&](const Role& role) { return role.framework == framework.name; });
+  if (found == objects.end() || !is_its_process) {
+    return;
+  }
+  const Object& object = **found;
+  const Version& loaded = evidence.library(object).release;
+  if (loaded && loaded.first(2) < framework.cudnn.first(2)) {
+    report(
+        evidence, framework,
+        sformat("{} is built for cuDNN {} and refuses an older one, but would get {} from {}, {}",
+                framework.describe(), framework.cudnn.text(), loaded.text(), object.real_path,
+                route_of(simulation, object)),
+        by_upgrading_cudnn(evidence, framework, simulation.role_of(object), object),
+        cause_in(evidence, object.real_path), findings);
+  }
+}
+
+} // namespace
+
+void check_framework_builds(const Evidence& evidence, Findings& findings)
+{
+  for (const Framework& framework : evidence.frameworks) {
+    check_python(evidence, framework, findings);
+    check_pin(evidence, framework, findings);
+    if (framework.is_gpu_build) {
+      for (const Simulation& simulation : evidence.simulations) {
+        check_loaded_cudnn(evidence, simulation, framework, findings);
+      }
+    }
+  }
+}
+
+} // namespace cuenv

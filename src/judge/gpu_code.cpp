@@ -1,0 +1,169 @@
+// unsupported-gpu: whether the toolchain and the target's own kernels run on the devices
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "elf/fatbin.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+#include <set>
+
+namespace cuenv {
+namespace {
+
+constexpr int k_oldest_for_recent_cudnn = 75; // from cuDNN 9.11 on
+
+// A job takes the first visible device unless it says otherwise.
+Severity weight_on(const Device& device, Severity severity)
+{
+  return device.index == 0 ? severity : std::min(severity, Severity::warning);
+}
+
+Cause cause_of(const Device& device)
+{
+  return {Cause::Kind::device, dotted(device.capability)};
+}
+
+void check_toolchain_on(const Evidence& evidence, const Device& device, Findings& findings)
+{
+  const auto report = [&](const std::string& what, int least, const Fix& fix) {
+    findings.push_back(in_package(evidence, role_of_cuda(evidence),
+                                  {Code::unsupported_gpu, weight_on(device, Severity::error),
+                                   sformat("{} needs compute capability {} or more, which {} lacks",
+                                           what, dotted(least), device.describe()),
+                                   fix, cause_of(device)}));
+  };
+  const Toolchain* toolchain = evidence.toolchain();
+  const Version cuda = cuda_in_use(evidence);
+  const Release* release =
+      cuda ? release_of(cuda.size() >= 2 ? cuda : Version{cuda[0], 0}) : nullptr;
+  release = !release && cuda >= releases().back().version() ? &releases().back() : release;
+  if (release && device.capability < release->oldest_capability) {
+    report(toolchain ? toolchain->cuda.describe() : "CUDA " + cuda.text(),
+           release->oldest_capability,
+           Fix::by_hand(sformat("use a build for CUDA {} or older", cuda[0] - 1)));
+  } else if (toolchain && toolchain->cudnn && toolchain->cudnn->version >= Version{9, 11}
+             && device.capability < k_oldest_for_recent_cudnn
+             && (evidence.selection.pin.needs_cudnn || needs(evidence, "libcudnn"))) {
+    const std::string older = "<9.11";
+    report(toolchain->cudnn->describe(), k_oldest_for_recent_cudnn,
+           toolchain->cudnn->is_environments_wheel()
+               ? Fix::by_running(pip_install(evidence, {wheel_name("cudnn", cuda[0]) + older}))
+               : Fix::by_setting("cudnn", older));
+  }
+}
+
+// One file's GPU code, held against one device.
+struct Kernels {
+  size_t failing() const { return fit.without_image + fit.ptx_too_new; }
+  bool mostly_fail() const { return failing() * 2 > fit.containers; }
+
+  const Object* object;
+  const Role* role;
+  size_t size;
+  GpuFit fit;
+};
+
+Finding describe(const Evidence& evidence, const Kernels& kernels, const Device& device)
+{
+  const Role& role = *kernels.role;
+  const GpuFit& fit = kernels.fit;
+  const Severity severity =
+      weight_on(device, kernels.mostly_fail() ? severity_of(role) : Severity::warning);
+  const std::string share = sformat("{} of {} code units in {}", kernels.failing(), fit.containers,
+                                    kernels.object->real_path);
+  if (fit.ptx_too_new > fit.without_image) {
+    return in_package(evidence, role,
+                      {Code::driver_too_old,
+                       severity,
+                       sformat("{} have only PTX {} for {}, and the driver compiles up to {}",
+                               share, dotted(fit.ptx_needed), device.describe(),
+                               dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
+                       Fix::by_hand("ask the administrator for a newer driver")
+                           .noting(sformat("or use a build with sm_{}", device.capability)),
+                       {Cause::Kind::driver_age}});
+  }
+  return in_package(
+      evidence, role,
+      {Code::unsupported_gpu, severity,
+       sformat("{} have no code for {}; it is built for {}", share, device.describe(),
+               join(fit.architectures, " ")),
+       Fix::by_hand(role.package.empty()
+                        ? sformat("build it with `nvcc -arch=sm_{}`", device.capability)
+                        : sformat("install a build of {} that includes sm_{}", role.package,
+                                  device.capability)),
+       cause_of(device)});
+}
+
+// A package holds modules for some GPUs only, and knows not to call them on others. So it is enough
+// that one of an extension's files suits the device, and for a framework that its largest does.
+void check_package(const Evidence& evidence, std::span<const Kernels> files, const Device& device,
+                   Findings& findings)
+{
+  const Kernels& largest = *std::ranges::max_element(files, {}, &Kernels::size);
+  const bool is_extension = largest.role->is_extension;
+  if (!largest.mostly_fail()
+      || (is_extension && !std::ranges::all_of(files, &Kernels::mostly_fail))) {
+    return;
+  }
+  Finding finding = describe(evidence, largest, device);
+  // An extension is at fault by itself unless what it is built on lacks the GPU too.
+  if (is_extension && std::ranges::find(findings, finding.cause, &Finding::cause) == findings.end()
+      && finding.code == Code::unsupported_gpu) {
+    finding.cause = {Cause::Kind::build, finding.package};
+  }
+  findings.push_back(std::move(finding));
+}
+
+void check_process_on(const Evidence& evidence, const Simulation& simulation, const Device& device,
+                      Findings& findings)
+{
+  // Frameworks come before extensions in this order.
+  std::map<std::pair<bool, std::string>, std::vector<Kernels>> by_package;
+  for (const Object* object : simulation.objects()) {
+    const auto code = evidence.gpu_code.find(object->real_path);
+    if (code == evidence.gpu_code.end()) {
+      continue;
+    }
+    const auto& [size, containers] = code->second;
+    if (!containers) {
+      findings.push_back(
+          {Code::unverified, Severity::note,
+           sformat("the GPU code in {} is in a format that cuenv cannot read", object->real_path)});
+      continue;
+    }
+    const Role& role = simulation.role_of(*object);
+    const Kernels kernels{
+        object, &role, size,
+        judge_fit(*containers, device.capability, ptx_of_ceiling(evidence.machine.driver.ceiling))};
+    if (role.package.empty() && kernels.failing() > 0) {
+      findings.push_back(describe(evidence, kernels, device));
+    } else if (!role.package.empty() && kernels.fit.containers > 0) {
+      by_package[{role.is_extension, role.package}].push_back(kernels);
+    }
+  }
+  for (const auto& [package, files] : by_package) {
+    check_package(evidence, files, device, findings);
+  }
+}
+
+} // namespace
+
+void check_gpu_code(const Evidence& evidence, Findings& findings)
+{
+  std::set<int> capabilities;
+  for (const Device& device : evidence.machine.devices) {
+    if (!capabilities.insert(device.capability).second) {
+      continue;
+    }
+    check_toolchain_on(evidence, device, findings);
+    for (const Simulation& simulation : evidence.simulations) {
+      check_process_on(evidence, simulation, device, findings);
+    }
+  }
+}
+
+} // namespace cuenv

@@ -1,0 +1,100 @@
+// missing-jit-tool: XLA compiles kernels at run time, with ptxas and libdevice
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// A fault that XLA has no way round is fatal to a framework that compiles all of its kernels.
+void complain(const Evidence& evidence, const Framework& framework, const std::string& problem,
+              Severity severity, Findings& findings)
+{
+  const bool is_fatal =
+      severity == Severity::error && framework.compiler == Framework::Compiler::essential;
+  const int major =
+      evidence.toolchain() ? evidence.toolchain()->cuda.version[0] : framework.cuda[0];
+  const Role role = Role::of(framework);
+  findings.push_back(in_package(
+      evidence, role,
+      {.code = Code::missing_jit_tool,
+       .severity = is_fatal ? Severity::error : Severity::warning,
+       .message = sformat("{}; {} at {} {}", problem, framework.title, framework.directory,
+                          is_fatal ? "cannot compile its kernels"
+                                   : "will stall or fail in operations that XLA compiles"),
+       .fix = under_cuenv(evidence, Fix::by_running(pip_install(
+                                        evidence, {"--upgrade", wheel_name("cuda-nvcc", major)}))),
+       .cause = misfit_of(evidence, role).value_or(Cause{Cause::Kind::compiler}),
+       .is_symptom = true}));
+}
+
+// How a ptxas fails the first device, as in "too old for GPU 0"; nothing if it does not.
+std::optional<std::string> misfit_on(const Machine& machine, const Framework& framework,
+                                     const Version& ptxas)
+{
+  const Device& device = machine.devices[0];
+  const Release* release = release_of(ptxas);
+  // XLA compiles for the newest architecture that it knows itself: 8.6 in TensorFlow 2.4.
+  const Release* own = release_of(std::max(framework.cuda, Version{11, 1}));
+  const int wanted = own ? std::min(device.capability, own->newest_capability) : device.capability;
+  if (release && wanted > release->newest_capability) {
+    return "too old for " + device.describe();
+  }
+  if (release && device.capability < release->oldest_capability) {
+    return "too new for " + device.describe();
+  }
+  if (machine.driver.ceiling && ptxas[0] > machine.driver.ceiling[0]) {
+    return "too new for a driver that runs CUDA " + machine.driver.ceiling.text();
+  }
+  return std::nullopt;
+}
+
+// Nothing if the ptxas will do.
+std::optional<std::string> problem_with_ptxas(const Machine& machine, const Framework& framework,
+                                              const JitTools& tools)
+{
+  if (tools.ptxas.empty()) {
+    return "there is no ptxas in the toolchain or on PATH";
+  }
+  std::optional<std::string> misfit;
+  if (tools.ptxas_version && tools.ptxas_version < framework.least_ptxas) {
+    misfit = "older than " + framework.least_ptxas.text();
+  } else if (tools.ptxas_version && !machine.devices.empty()) {
+    misfit = misfit_on(machine, framework, tools.ptxas_version);
+  }
+  if (!misfit) {
+    return std::nullopt;
+  }
+  return sformat("{} is release {}, {}", tools.ptxas, tools.ptxas_version.text(), *misfit);
+}
+
+} // namespace
+
+void check_jit_tools(const Evidence& evidence, Findings& findings)
+{
+  // The toolchain that is yet to be installed will bring them.
+  if (evidence.profile.gpu == GpuMode::off
+      || (!evidence.toolchain() && evidence.selection.shortfall)) {
+    return;
+  }
+  for (const auto& [name, tools] : evidence.jit_tools) {
+    const Framework& framework = *evidence.framework_named(name);
+    if (const std::optional<std::string> problem =
+            problem_with_ptxas(evidence.machine, framework, tools)) {
+      complain(evidence, framework, *problem,
+               tools.has_built_in_ptxas ? Severity::warning : Severity::error, findings);
+    }
+    if (!tools.has_libdevice) {
+      complain(evidence, framework, "there is no nvvm/libdevice/libdevice.10.bc where XLA looks",
+               Severity::error, findings);
+    }
+  }
+}
+
+} // namespace cuenv

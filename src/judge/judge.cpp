@@ -1,0 +1,78 @@
+#include "judge/judge.hpp"
+
+#include "judge/rules.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+struct Rule {
+  void (*check)(const Evidence&, Findings&);
+  Scope scope;
+};
+
+// Causes come before their effects: of equal findings with one cause, the first heads the rest.
+constexpr Rule k_rules[] = {
+    {check_missing_frameworks, Scope::all},
+    {check_cpu_builds, Scope::all},
+    {check_framework_builds, Scope::all},
+    {check_toolchain, Scope::toolchain},
+    {check_lock, Scope::toolchain},
+    {check_shared_files, Scope::all},
+    {check_damaged_libraries, Scope::all},
+    {check_missing_libraries, Scope::all},
+    {check_symbols, Scope::all},
+    {check_sonames, Scope::all},
+    {check_foreign_libraries, Scope::all},
+    {check_mixed_libraries, Scope::all},
+    {check_executable_stacks, Scope::all},
+    {check_requirements, Scope::all},
+    {check_jit_tools, Scope::probe},
+    {check_driver_files, Scope::probe},
+    {check_driver_age, Scope::probe},
+    {check_gpu_code, Scope::probe},
+    {check_probe_results, Scope::probe},
+    {check_shadowed_libraries, Scope::all},
+    {check_static_tls, Scope::all},
+    {check_blind_spots, Scope::all},
+};
+
+} // namespace
+
+Findings judge(const Evidence& evidence, Scope scope)
+{
+  Findings findings;
+  for (const Rule& rule : k_rules) {
+    if (rule.scope <= scope) {
+      rule.check(evidence, findings);
+    }
+  }
+  return settle(evidence, std::move(findings));
+}
+
+Findings settle(const Evidence& evidence, Findings findings)
+{
+  for (Finding& finding : findings) {
+    if (evidence.is(Command::Kind::repair)) {
+      finding.severity = std::min(finding.severity, Severity::warning);
+    }
+    if (finding.severity != Severity::note
+        && contains(evidence.profile.ignore, name_of(finding.code))) {
+      finding.severity = Severity::note;
+      finding.message += " (ignored by the profile)";
+    }
+  }
+  return merge_by_cause(std::move(findings));
+}
+
+bool depends_on_reach(const Findings& findings)
+{
+  return std::ranges::any_of(findings, [](const Finding& finding) {
+    // A CPU build stops being a fault once a framework that has the GPU is reached.
+    return finding.is_unreached
+           || (finding.code == Code::cpu_only_build && finding.severity != Severity::note);
+  });
+}
+
+} // namespace cuenv

@@ -1,0 +1,24 @@
+#pragma once
+
+#include "observe/evidence.hpp"
+
+namespace cuenv {
+
+// Which rules are applied. Each scope includes those before it.
+enum class Scope {
+  toolchain, // whether there is one, and the locked one
+  probe,     // what bears on the probe's computing on the GPU
+  all,
+};
+
+// The fifth stage: one finding for each cause, worst first.
+Findings judge(const Evidence& evidence, Scope scope = Scope::all);
+
+// The last step of `judge`, for findings that were made or added to elsewhere. It turns those that
+// the profile ignores into notes, lets none block a repair, and leaves one for each cause.
+Findings settle(const Evidence& evidence, Findings findings);
+
+// Whether the findings could change if the command were shown to reach more packages.
+bool depends_on_reach(const Findings& findings);
+
+} // namespace cuenv

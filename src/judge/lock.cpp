@@ -1,0 +1,55 @@
+// lock-drift
+
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+#include "judge/fixes.hpp"
+
+namespace cuenv {
+namespace {
+
+constexpr size_t k_most_lines = 12;
+
+} // namespace
+
+void check_lock(const Evidence& evidence, Findings& findings)
+{
+  const Toolchain* toolchain = evidence.toolchain();
+  const Fix by_locking = Fix::by_running({"cuenv", "lock", evidence.profile.name});
+  if (!evidence.lock.entry) {
+    if (toolchain && evidence.lock.is_expected) {
+      findings.push_back({Code::lock_drift, Severity::warning,
+                          sformat("{} has no entry for profile {} on {}", evidence.lock.path,
+                                  evidence.profile.name, platform_name()),
+                          by_locking});
+    }
+    return;
+  }
+  const LockEntry& entry = *evidence.lock.entry;
+  Strings lines = evidence.drift.in_wheels;
+  const bool is_in_environment =
+      !lines.empty() || (toolchain && toolchain->cuda.source == Source::environment);
+  append(lines, evidence.drift.in_toolchain);
+  if (lines.empty()) {
+    return;
+  }
+  if (lines.size() > k_most_lines) {
+    lines[k_most_lines] = sformat("and {} more", lines.size() - k_most_lines);
+    lines.resize(k_most_lines + 1);
+  }
+  Strings wheels;
+  for (const Package& package : entry.packages) {
+    if (package.source == Package::Source::pypi) {
+      wheels.push_back(package.name + "==" + package.version);
+    }
+  }
+  const Fix restore = is_in_environment && !wheels.empty()
+                          ? Fix::by_running(pip_install(evidence, wheels))
+                          : by_installing_toolchain(evidence);
+  findings.push_back(
+      {Code::lock_drift, Severity::error,
+       sformat("the libraries differ from {}\n{}", evidence.lock.path, join(lines, "\n")),
+       restore.noting(sformat("to accept these libraries instead, {}", by_locking.text()))});
+}
+
+} // namespace cuenv

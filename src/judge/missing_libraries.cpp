@@ -1,0 +1,203 @@
+// missing-library
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "util/format.hpp"
+
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// Why a name does not resolve, and what would make it.
+struct Diagnosis {
+  Cause cause;
+  Fix fix;
+  bool is_symptom = false;
+};
+
+// Names that one file misses for one reason.
+struct Lack {
+  Strings names;
+  std::string needed_by;
+  Role role;
+  Severity severity;
+  Diagnosis diagnosis;
+};
+
+Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std::string& name,
+                          const Absence& absence)
+{
+  const Toolchain* toolchain = evidence.toolchain();
+  const Cause incomplete{Cause::Kind::toolchain};
+  const Version implied = cuda_of_soname(name);
+  if (toolchain && implied && !toolchain->cuda.version.starts_with(implied)) {
+    return {{Cause::Kind::build, role.module},
+            Fix::by_setting("cuda", implied.text())
+                .noting(sformat("{} belongs to that CUDA, so the other way is a build for CUDA {}",
+                                name, toolchain->cuda.version.first(2).text()))};
+  }
+  if (evidence.pinned_file(name)) {
+    return {
+        incomplete,
+        Fix::by_hand(
+            "the toolchain has it, but the command sets LD_LIBRARY_PATH anew: put its entries in "
+            "library_path instead")};
+  }
+  if (evidence.is_ambient) {
+    return {
+        incomplete,
+        under_cuenv(evidence, absence.copies.empty() ? by_installing_toolchain(evidence) : Fix())};
+  }
+  if (const Component* component = component_of(name);
+      component && toolchain && toolchain->part_for(name).is_environments_wheel()) {
+    const std::string wheel = wheel_name(component->wheel, toolchain->cuda.version[0]);
+    const Package* installed = toolchain->part_for(name).package_of(name);
+    const std::string series = is_cudnn(name) ? sformat("=={}.*", version_suffix(name)[0]) : "";
+    return {{Cause::Kind::files, wheel},
+            installed ? by_reinstalling(evidence, *installed)
+                      : Fix::by_running(pip_install(evidence, {wheel + series}))};
+  }
+  return {incomplete, by_installing_toolchain(evidence), true};
+}
+
+Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string& requested)
+{
+  const std::string name = base_name(requested);
+  const Absence& absence = evidence.absence(role, requested);
+  if (absence.lost_from) {
+    return {{Cause::Kind::files, absence.lost_from->name},
+            by_reinstalling(evidence, *absence.lost_from)};
+  }
+  if (!absence.required_wheel.empty()) {
+    return {{Cause::Kind::requirements, role.package}}; // one fix serves all of its wheels
+  }
+  if (is_pinned(name) && !is_private_copy(name)) {
+    return diagnose_pinned(evidence, role, name, absence);
+  }
+  if (kind_of(name) == LibraryKind::driver) {
+    return {
+        {Cause::Kind::driver_library},
+        Fix::by_hand(
+            "it comes with the NVIDIA driver: use a machine that has one, or start the container "
+            "with `--gpus all`")};
+  }
+  if (!absence.copies.empty()) {
+    const std::string directory = dir_name(absence.copies[0]);
+    return {{Cause::Kind::files, directory}, by_adding_to_library_path(evidence, directory)};
+  }
+  if (has(requested, "/")) {
+    return {{}, by_restoring(evidence, requested)};
+  }
+  return {{},
+          Fix::by_hand(sformat("install the package that provides {}", name))
+              .noting("or add its directory to library_path")};
+}
+
+// Each name once, with the most that its lack weighs.
+std::vector<Lack> lacks_of(const Evidence& evidence)
+{
+  std::vector<Lack> lacks;
+  std::map<std::string, std::pair<bool, Severity>> worst_by_name;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      if (!simulation.is_missing(*request)) {
+        continue;
+      }
+      const Role& role = simulation.role_of(*request);
+      const bool is_preload = request->via == Via::preload;
+      const Severity severity = is_preload ? Severity::warning : severity_of(role);
+      const std::pair weight(reaches(evidence, role), severity);
+      auto& worst = worst_by_name[request->name];
+      if (weight <= worst) {
+        continue;
+      }
+      worst = weight;
+      Lack lack{{request->name},
+                is_preload ? "LD_PRELOAD" : simulation.requester_of(*request),
+                role,
+                severity,
+                diagnose(evidence, role, request->name)};
+      if (const std::optional<Cause> misfit = misfit_of(evidence, role);
+          misfit && is_cuda_library(request->name)) {
+        lack.diagnosis.cause = *misfit;
+        lack.diagnosis.is_symptom = true;
+      }
+      if (!lacks.empty() && lacks.back().needed_by == lack.needed_by
+          && lacks.back().severity == severity
+          && lacks.back().diagnosis.cause == lack.diagnosis.cause
+          && lack.diagnosis.cause != Cause()) {
+        lacks.back().names.push_back(request->name);
+      } else {
+        lacks.push_back(std::move(lack));
+      }
+    }
+  }
+  return lacks;
+}
+
+// What the package of `role` requires and is not installed, among all that is missed.
+Strings required_wheels(const Evidence& evidence, std::span<const Lack> lacks, const Role& role)
+{
+  Strings wheels;
+  for (const Lack& lack : lacks) {
+    for (const std::string& name : lack.names) {
+      if (const std::string wheel = evidence.absence(lack.role, name).required_wheel;
+          lack.role.package == role.package && !wheel.empty()) {
+        append_unique(wheels, wheel);
+      }
+    }
+  }
+  return wheels;
+}
+
+Finding describe(const Evidence& evidence, std::span<const Lack> lacks, const Lack& lack)
+{
+  Finding finding{.code = Code::missing_library,
+                  .severity = lack.severity,
+                  .message = sformat("{} needs {}, which {} not found", lack.needed_by,
+                                     join(lack.names, ", "), lack.names.size() == 1 ? "is" : "are"),
+                  .fix = lack.diagnosis.fix,
+                  .cause = lack.diagnosis.cause,
+                  .is_symptom = lack.diagnosis.is_symptom};
+  if (const Framework* framework = framework_of(evidence, lack.role);
+      framework && framework->falls_back_to_cpu && is_cuda_library(lack.names[0])) {
+    finding.message += sformat("; {} would go on without the GPU", framework->title);
+  }
+  const Absence& absence = evidence.absence(lack.role, lack.names[0]);
+  if (absence.lost_from) {
+    finding.message += sformat("\n{} is installed, but its {} is gone", absence.lost_from->name,
+                               base_name(lack.names[0]));
+  } else if (!absence.required_wheel.empty()) {
+    const Strings wheels = required_wheels(evidence, lacks, lack.role);
+    finding.message += sformat("\n{} requires {}, which {} not installed", lack.role.package,
+                               summarize(wheels, 3), wheels.size() == 1 ? "is" : "are");
+    finding.fix = Fix::by_running(pip_install(evidence, wheels));
+  } else if (!absence.copies.empty()) {
+    finding.message += sformat("\n{} is on this disk, off the search path: {}",
+                               base_name(lack.names[0]), summarize(absence.copies, 3));
+  }
+  return in_package(evidence, lack.role, std::move(finding));
+}
+
+} // namespace
+
+Cause missing_library_cause(const Evidence& evidence, const Role& role,
+                            const std::string& requested)
+{
+  return misfit_of(evidence, role).value_or(diagnose(evidence, role, requested).cause);
+}
+
+void check_missing_libraries(const Evidence& evidence, Findings& findings)
+{
+  const std::vector<Lack> lacks = lacks_of(evidence);
+  for (const Lack& lack : lacks) {
+    findings.push_back(describe(evidence, lacks, lack));
+  }
+}
+
+} // namespace cuenv

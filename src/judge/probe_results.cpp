@@ -1,0 +1,227 @@
+// no-gpu, gpu-hidden, gpu-busy, smoke-failed and whatever else a failure in the probe means
+
+#include "catalog/driver_errors.hpp"
+#include "judge/rules.hpp"
+#include "protocol/probe.hpp"
+#include "util/format.hpp"
+
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr const char* k_start_container_with_gpus =
+    "start it with `docker run --gpus all` or `apptainer run --nv`";
+
+// The lack of a GPU is the one failure that gpu = "optional" excuses.
+Finding no_gpu(const Evidence& evidence, const std::string& message, const std::string& advice)
+{
+  return {Code::no_gpu,
+          evidence.profile.gpu == GpuMode::required ? Severity::error : Severity::note,
+          message,
+          Fix::by_hand(advice).noting("to run on the CPU, pass `--gpu optional`"),
+          {Cause::Kind::driver_library}};
+}
+
+Finding wrong_driver(const std::string& message, const Fix& fix)
+{
+  return {Code::wrong_driver, Severity::error, message, fix, {Cause::Kind::driver_library}};
+}
+
+Finding without_driver(const Evidence& evidence, const ProbeResult& result)
+{
+  const Machine& machine = evidence.machine;
+  if (!evidence.machine.driver.path.empty()) {
+    return wrong_driver(
+        sformat("the driver {} cannot be loaded: {}", evidence.machine.driver.path, result.detail),
+        Fix::by_hand("ask the administrator to reinstall the NVIDIA driver")
+            .noting("in a container, remove copies "
+                    "of libcuda from the image"));
+  }
+  if (const Strings& drivers = machine.drivers_off_the_path; !drivers.empty()) {
+    return wrong_driver(
+        sformat("the driver {} is installed, but not on the loader's search path", drivers[0]),
+        by_adding_to_library_path(evidence, dir_name(drivers[0])));
+  }
+  const std::string message = "there is no NVIDIA driver here: libcuda.so.1 is not found";
+  if (machine.is_container) {
+    return no_gpu(evidence, message + ", and this is a container", k_start_container_with_gpus);
+  }
+  if (machine.kernel_module) {
+    return wrong_driver(
+        sformat("the kernel module {} is loaded, but its libcuda.so.1 is not installed",
+                machine.kernel_module.text()),
+        Fix::by_hand(
+            "ask the administrator to install the driver's libraries in the same version"));
+  }
+  return no_gpu(evidence, message,
+                machine.is_wsl
+                    ? "install NVIDIA's driver in Windows, not in Linux, and run `wsl --shutdown`"
+                    : "use a machine with an NVIDIA GPU and its driver");
+}
+
+Finding without_device(const Evidence& evidence, const std::string& driver)
+{
+  if (evidence.visible_devices) {
+    return hidden_devices(evidence);
+  }
+  const Machine& machine = evidence.machine;
+  const std::string message =
+      sformat("the driver {} finds no GPU (CUDA_ERROR_NO_DEVICE, 100)", driver);
+  if (machine.denies_device_access) {
+    return no_gpu(evidence, message + ": you may not open /dev/nvidiactl",
+                  "ask to join the group that owns /dev/nvidia*; in a container, start it anew");
+  }
+  if (machine.is_container) {
+    return no_gpu(evidence, message + ", and this is a container", k_start_container_with_gpus);
+  }
+  return no_gpu(
+      evidence,
+      message + (machine.kernel_module || machine.is_wsl ? "" : ": no kernel module is loaded"),
+      "check that `nvidia-smi -L` lists one; under Slurm, ask for --gres=gpu:1");
+}
+
+// What the rules about files take for the cause of a finding with this code.
+Cause cause_of(Code code, const Device* device)
+{
+  switch (code) {
+  case Code::wrong_driver:
+  case Code::driver_mismatch:
+    return {Cause::Kind::driver_library};
+  case Code::driver_too_old:
+    return {Cause::Kind::driver_age};
+  case Code::unsupported_gpu:
+    return {Cause::Kind::device, device ? dotted(device->capability) : ""};
+  default:
+    return {};
+  }
+}
+
+bool is_cudnn_stage(const std::string& stage)
+{
+  return stage == probe::k_stage_convolution || stage == probe::k_stage_convolutions;
+}
+
+bool is_library_stage(const std::string& stage)
+{
+  return is_cudnn_stage(stage) || stage == probe::k_stage_sgemm
+         || stage == probe::k_stage_large_sgemm;
+}
+
+std::string what_happened(const ProbeResult& result)
+{
+  if (!result.has_answered()) {
+    return "the probe " + result.detail;
+  }
+  if (result.code == probe::k_wrong_result) {
+    return "it gave a wrong result: " + result.detail;
+  }
+  return result.code < 0 ? result.detail
+                         : sformat("{} returned {}{}", result.call, result.code,
+                                   result.detail.empty() ? "" : " (" + result.detail + ")");
+}
+
+Finding library_failure(const Evidence& evidence, const ProbeResult& result,
+                        const std::string& where)
+{
+  const bool is_cudnn = is_cudnn_stage(result.stage);
+  const char* stem = is_cudnn ? "libcudnn" : "libcublas";
+  const Toolchain* toolchain = evidence.toolchain();
+  const bool matters =
+      (is_cudnn ? evidence.selection.pin.needs_cudnn : evidence.profile.pins_cuda())
+      || needs(evidence, stem);
+  const bool is_wrong_architecture =
+      is_cudnn ? result.code == 6 || result.code == 3007 : result.code == 8;
+  const bool is_from_library = result.call.starts_with(is_cudnn ? "cudnn" : "cublas");
+  if (is_from_library && (is_cudnn ? result.code == 2 || result.code == 4004 : result.code == 3)) {
+    return {Code::gpu_busy, Severity::warning,
+            sformat("there is too little free memory on {}: {}", where, what_happened(result)),
+            Fix::by_hand(std::string(driver_error(probe::k_out_of_memory)->fix))};
+  }
+  const bool is_unsupported = is_from_library && is_wrong_architecture;
+  Finding finding{
+      is_unsupported ? Code::unsupported_gpu : Code::smoke_failed,
+      matters ? Severity::error : Severity::warning,
+      sformat("the {} test with {} of {} failed on {}: {}", result.stage, stem,
+              toolchain ? toolchain->part_for(sformat("{}.so", stem)).describe() : "the system",
+              where, what_happened(result)),
+      is_unsupported
+          ? Fix::by_hand("pin a CUDA and a cuDNN that support this GPU")
+          : by_installing_toolchain(evidence).noting(
+                "if a whole toolchain fails too, show `cuenv doctor` to the administrator")};
+  if (const PinnedFile* file = evidence.pinned_file(sformat("{}.so", stem));
+      file && !is_unsupported) {
+    finding.cause = cause_in(evidence, file->real_path);
+  }
+  return matters ? finding : in_package(evidence, role_of_cuda(evidence), finding);
+}
+
+const Device* device_of(const Evidence& evidence, const ProbeResult& result)
+{
+  const auto found = std::ranges::find(evidence.machine.devices, result.device, &Device::index);
+  return found == evidence.machine.devices.end() ? nullptr : &*found;
+}
+
+Finding describe(const Evidence& evidence, const ProbeResult& result)
+{
+  const std::string& driver = evidence.machine.driver.path;
+  std::string where = "the driver " + (driver.empty() ? "libcuda.so.1" : driver);
+  if (const Device* device = device_of(evidence, result)) {
+    where = sformat("{} with {}", device->describe(), where);
+  }
+  if (result.has_answered() && result.stage == probe::k_stage_load) {
+    return without_driver(evidence, result);
+  }
+  if (result.has_answered() && result.stage == probe::k_stage_init
+      && result.code == probe::k_no_device) {
+    return without_device(evidence, driver);
+  }
+  const bool is_from_driver = result.has_answered() && result.call.size() > 2
+                              && result.call[2] >= 'A' && result.call[2] <= 'Z';
+  if (const DriverError* error = is_from_driver ? driver_error(result.code) : nullptr) {
+    return {error->code, error->code == Code::gpu_busy ? Severity::warning : Severity::error,
+            sformat("{} returned CUDA_ERROR_{} ({}) on {}: {}", result.call, error->name,
+                    error->status, where, error->cause),
+            Fix::by_hand(std::string(error->fix))};
+  }
+  if (is_library_stage(result.stage)) {
+    return library_failure(evidence, result, where);
+  }
+  return {
+      Code::smoke_failed, Severity::error,
+      sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
+      result.end == ProbeResult::End::timed_out
+          ? Fix::by_hand("check that `nvidia-smi` answers")
+                .noting("if the machine is only slow, raise smoke_timeout "
+                        "in the profile")
+          : Fix::by_hand(
+                "run `nvidia-smi` and `dmesg | grep -i xid`, and show them to the administrator")};
+}
+
+} // namespace
+
+void check_probe_results(const Evidence& evidence, Findings& findings)
+{
+  const bool found_a_free_one = std::any_of(
+      evidence.probe_results.begin(), evidence.probe_results.end(), [](const ProbeResult& result) {
+        return result.ok && result.stage == probe::k_stage_context;
+      });
+  for (const ProbeResult& result : evidence.probe_results) {
+    if (result.ok) {
+      continue;
+    }
+    Finding& finding = findings.emplace_back(describe(evidence, result));
+    if (finding.cause == Cause()) {
+      finding.cause = cause_of(finding.code, device_of(evidence, result));
+    }
+    finding.is_symptom = true; // a rule about files can name the file
+    if (is_busy(result) && found_a_free_one) {
+      finding.message += "; another GPU is free";
+    }
+  }
+}
+
+} // namespace cuenv

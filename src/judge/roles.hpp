@@ -1,0 +1,24 @@
+#pragma once
+
+#include "observe/evidence.hpp"
+
+// What the loads of a command are for.
+
+namespace cuenv {
+
+// Null for a load that has to do with no framework.
+const Framework* framework_of(const Evidence& evidence, const Role& role);
+// Whether the command is shown to make a load.
+bool reaches(const Evidence& evidence, const Role& role);
+// Whether a reached part of the command cannot do without a library of this stem.
+bool needs(const Evidence& evidence, std::string_view stem);
+// Whether a load is for a framework of another CUDA major than the toolchain's. Under a pin that is
+// a finding of its own; without one, a second framework may bring its CUDA along.
+bool is_for_other_cuda(const Evidence& evidence, const Role& role);
+
+// The CUDA that will run: the toolchain's, else what the command was built for.
+Version cuda_in_use(const Evidence& evidence);
+// For whose sake that CUDA is there.
+Role role_of_cuda(const Evidence& evidence);
+
+} // namespace cuenv

@@ -1,0 +1,41 @@
+#pragma once
+
+#include "judge/roles.hpp"
+
+// The rules, one to a file. Each adds what it finds. None is given a Host, so none can look
+// further.
+
+namespace cuenv {
+
+void check_missing_frameworks(const Evidence& evidence, Findings& findings);
+void check_cpu_builds(const Evidence& evidence, Findings& findings);
+void check_framework_builds(const Evidence& evidence, Findings& findings);
+void check_toolchain(const Evidence& evidence, Findings& findings);
+void check_lock(const Evidence& evidence, Findings& findings);
+void check_shared_files(const Evidence& evidence, Findings& findings);
+void check_damaged_libraries(const Evidence& evidence, Findings& findings);
+void check_missing_libraries(const Evidence& evidence, Findings& findings);
+void check_symbols(const Evidence& evidence, Findings& findings);
+void check_sonames(const Evidence& evidence, Findings& findings);
+void check_foreign_libraries(const Evidence& evidence, Findings& findings);
+void check_mixed_libraries(const Evidence& evidence, Findings& findings);
+void check_executable_stacks(const Evidence& evidence, Findings& findings);
+void check_requirements(const Evidence& evidence, Findings& findings);
+void check_jit_tools(const Evidence& evidence, Findings& findings);
+void check_driver_files(const Evidence& evidence, Findings& findings);
+void check_driver_age(const Evidence& evidence, Findings& findings);
+void check_gpu_code(const Evidence& evidence, Findings& findings);
+void check_probe_results(const Evidence& evidence, Findings& findings);
+void check_shadowed_libraries(const Evidence& evidence, Findings& findings);
+void check_static_tls(const Evidence& evidence, Findings& findings);
+void check_blind_spots(const Evidence& evidence, Findings& findings);
+
+// What one rule knows and another needs.
+
+// Why a request of a load with this role does not resolve.
+Cause missing_library_cause(const Evidence& evidence, const Role& role,
+                            const std::string& requested);
+// The finding for a CUDA_VISIBLE_DEVICES that leaves no GPU.
+Finding hidden_devices(const Evidence& evidence);
+
+} // namespace cuenv

@@ -1,0 +1,188 @@
+// missing-symbol, missing-version
+
+#include "catalog/libraries.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// All that one file misses of one other.
+struct Gap {
+  Strings names;
+  bool fails_load = false;
+  bool is_abi = false; // it was built against another release of the framework
+};
+
+bool is_cuda_symbol(std::string_view name)
+{
+  name = trim(name, "_");
+  for (const char* prefix : {"cuda", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse",
+                             "cupti", "nccl", "nvrtc", "nvJitLink"}) {
+    if (name.starts_with(prefix)) {
+      return true;
+    }
+  }
+  return false;
+}
+
+bool is_abi_symbol(std::string_view name, const Framework* framework)
+{
+  return framework && name.starts_with("_Z")
+         && std::any_of(framework->abi_markers.begin(), framework->abi_markers.end(),
+                        [name](const std::string& marker) {
+                          return has(name, "N" + marker) || has(name, "NK" + marker);
+                        });
+}
+
+// A library of the object's own dependencies that an unversioned symbol is named after.
+Index likely_provider(const Simulation& simulation, const Unresolved& gap)
+{
+  for (const Index dependency : simulation.object_at(gap.object).dependencies) {
+    const std::string stem =
+        dependency == k_no_index ? "" : library_stem(simulation.object_at(dependency).soname);
+    if (gap.provider == k_no_index && stem.size() > 5
+        && trim(gap.symbol, "_").starts_with(stem.substr(3))) {
+      return dependency;
+    }
+  }
+  return gap.provider;
+}
+
+Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object& object,
+            const Object* provider, const Gap& gap)
+{
+  const Role& role = simulation.role_of(object);
+  if (const Framework* framework = framework_of(evidence, role); gap.is_abi && role.is_extension) {
+    return Fix::by_hand(sformat("{} was built for another release of {}: install a build for {}",
+                                role.package, framework->title, framework->describe()))
+        .noting(sformat("or compile it with `{}`",
+                        shell_words(pip_install(evidence, {"--force-reinstall", "--no-deps",
+                                                           "--no-build-isolation", "--no-binary",
+                                                           role.package, role.package}))));
+  }
+  if (gap.names[0].starts_with("iJIT_")) {
+    return Fix::by_running({"conda", "install", "mkl<2024.1"})
+        .noting("MKL 2024.1 dropped this symbol");
+  }
+  if (gap.names[0].starts_with("cu")
+      && gap.names[0].find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2) {
+    return Fix::by_hand(
+        "the NVIDIA driver is too old for it: ask the administrator for a newer one");
+  }
+  if (!provider) {
+    return Fix::by_hand(sformat("install the release of its libraries that {} was built against",
+                                base_name(object.real_path)));
+  }
+  if (library_stem(provider->path) == "libstdc++") {
+    return Fix::by_hand(
+        "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, or name a "
+        "directory with one in library_path");
+  }
+  if (gap.names[0].starts_with("GLIBC_")) {
+    return Fix::by_hand(sformat(
+        "it was built for a newer system than this one{}: use an older build of it, or a container",
+        evidence.machine.glibc ? ", which has glibc " + evidence.machine.glibc.text() : ""));
+  }
+  if (is_toolchains_file(evidence, *provider)) {
+    return Fix::by_hand(
+               sformat("the toolchain's {} is too old for it: pin a newer CUDA", provider->soname))
+        .then(by_installing_toolchain(evidence).actions[0]);
+  }
+  return simulation.request_for(*provider).via == Via::library_path
+                 || is_cuda_library(provider->path)
+             ? by_avoiding(evidence, simulation, *provider)
+             : Fix::by_hand(sformat("install a newer {}", base_name(provider->path)));
+}
+
+Cause cause_of(const Evidence& evidence, const Role& role, const Object* provider, const Gap& gap)
+{
+  if (const std::optional<Cause> misfit = misfit_of(evidence, role)) {
+    return *misfit;
+  }
+  if (role.is_extension && (gap.is_abi || !provider)) {
+    return {Cause::Kind::build, role.module};
+  }
+  if (!provider) {
+    return {};
+  }
+  // CUDA's libraries come and go together. Any other is at fault by itself.
+  return is_cuda_library(provider->path) ? cause_in(evidence, provider->real_path)
+                                         : Cause{Cause::Kind::files, provider->real_path};
+}
+
+bool is_relevant(const Evidence& evidence, const Role& role, const Unresolved& gap)
+{
+  const std::string_view name = gap.symbol;
+  if (name.empty()) {
+    return true;
+  }
+  // An extension's other symbols may come from a sibling that its package loads first.
+  if (role.is_extension && gap.provider == k_no_index && !is_cuda_symbol(name)
+      && !is_abi_symbol(name, framework_of(evidence, role))) {
+    return false;
+  }
+  const bool is_pythons = trim(name, "_").starts_with("Py") && evidence.is(Command::Kind::library);
+  return !is_pythons && (gap.fails_load || !gap.is_supplied_later);
+}
+
+void check_load(const Evidence& evidence, const Simulation& simulation, Index load,
+                Findings& findings)
+{
+
+  const Role& role = simulation.roles[load];
+  std::map<std::tuple<Index, Index, bool>, Gap> gaps;
+  for (const Unresolved& each : simulation.closure.loads[load].unresolved) {
+    if (is_relevant(evidence, role, each)) {
+      const bool is_version = each.symbol.empty();
+      Gap& gap = gaps[{each.object, likely_provider(simulation, each), is_version}];
+      if (const std::string name(is_version ? each.version : each.symbol);
+          gap.names.empty() || gap.names.back() != name) {
+        gap.names.push_back(name);
+      }
+      gap.fails_load |= each.fails_load;
+      gap.is_abi |= is_abi_symbol(each.symbol, framework_of(evidence, role));
+    }
+  }
+  for (const auto& [key, gap] : gaps) {
+    const auto [importer, provider_index, is_version] = key;
+    const Object& object = simulation.object_at(importer);
+    const Object* provider =
+        provider_index == k_no_index ? nullptr : &simulation.object_at(provider_index);
+    const bool concerns_cuda = is_cuda_library(object.path)
+                               || (provider && is_cuda_library(provider->path))
+                               || std::any_of(gap.names.begin(), gap.names.end(), is_cuda_symbol);
+    const std::string message =
+        sformat("{} needs {} {}, which {}{}", object.real_path, is_version ? "version" : "symbol",
+                summarize(gap.names, 3),
+                provider ? sformat("{} lacks; that file is loaded {}", provider->real_path,
+                                   route_of(simulation, *provider))
+                         : "no loaded library has",
+                gap.fails_load ? "" : "; it fails at the first call");
+    findings.push_back(
+        in_package(evidence, role,
+                   {is_version ? Code::missing_version : Code::missing_symbol,
+                    gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
+                    message, fix_for(evidence, simulation, object, provider, gap),
+                    cause_of(evidence, role, provider, gap)}));
+  }
+}
+
+} // namespace
+
+void check_symbols(const Evidence& evidence, Findings& findings)
+{
+  for (const Simulation& simulation : evidence.simulations) {
+    for (Index load = 0; load < simulation.roles.size(); ++load) {
+      if (!simulation.closure.loads[load].is_undone) {
+        check_load(evidence, simulation, load, findings);
+      }
+    }
+  }
+}
+
+} // namespace cuenv

@@ -1,0 +1,126 @@
+#include "launch/doctor.hpp"
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "gpu/this_machine.hpp"
+#include "host/process.hpp"
+#include "profile/known_profiles.hpp"
+#include "toolchain/library_files.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+using Product = Installation::Product;
+
+Loaded describe_loaded(Host& host, const Object& object, Product product)
+{
+  const std::string root = root_of_library_directory(host, dir_name(object.real_path));
+  Discovery discovery(host, {});
+  for (const Installation* each : discovery.at(root, Source::profile)) {
+    if (each->product == product
+        && host.is_same_file(each->library(host, object.soname), object.path)) {
+      return {object.real_path, each->version, root};
+    }
+  }
+  return {object.real_path,
+          product == Product::cuda ? cuda_of_soname(object.soname) : version_suffix(object.soname),
+          root};
+}
+
+LoadedPair loaded_by(Host& host, const Evidence& evidence, const std::string& framework)
+{
+  LoadedPair loaded;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      if (simulation.role_of(*object).framework != framework) {
+        continue;
+      }
+      if (loaded.cuda.path.empty() && cuda_of_soname(object->soname)) {
+        loaded.cuda = describe_loaded(host, *object, Product::cuda);
+      } else if (loaded.cudnn.path.empty() && is_cudnn(object->soname)) {
+        loaded.cudnn = describe_loaded(host, *object, Product::cudnn);
+      }
+    }
+  }
+  return loaded;
+}
+
+Version nvcc_version(Host& host, const std::string& nvcc)
+{
+  if (Version version = tool_version(host, nvcc)) {
+    return version;
+  }
+  // A distribution's nvcc, like the view's, is a script that starts the real one.
+  for (const std::string& word : words(host.read_file(nvcc, 4096).value_or(""), " \n'\"")) {
+    if (Version version = word.ends_with("/nvcc") ? tool_version(host, word) : Version()) {
+      return version;
+    }
+  }
+  return {};
+}
+
+std::vector<ListedInstallation> list_installations(Host& host, const Plan& plan)
+{
+  Strings roots{plan.intent.profile.cuda_root, plan.intent.profile.cudnn_root};
+  std::erase(roots, "");
+  const std::optional<Toolchain>& toolchain = plan.selection.toolchain;
+  std::vector<ListedInstallation> listed;
+  for (const Installation* each : Discovery(host, plan.selection.places).all(roots)) {
+    const auto is_it = [&](const Installation* part) {
+      return host.is_same_file(part->libraries.begin()->second, each->libraries.begin()->second);
+    };
+    listed.push_back({*each, toolchain && std::ranges::any_of(toolchain->parts(), is_it)});
+  }
+  return listed;
+}
+
+// Whether a finding with this code, or with it among its symptoms, is there.
+bool mentions(const Findings& findings, Code code)
+{
+  return std::ranges::any_of(findings, [code](const Finding& finding) {
+    return finding.code == code || std::ranges::count(finding.symptoms, code, &Symptom::code) > 0;
+  });
+}
+
+} // namespace
+
+Examination examine(Host& host, LaunchRequest request)
+{
+  request.may_lack_python = true;
+  // A project with several profiles and no default is no reason not to look at the machine.
+  if (request.profile.empty() && KnownProfiles(host, request.project).default_name().empty()) {
+    request.profile = "auto";
+  }
+  Examination exam{.verdict = check(host, request)};
+  if (exam.verdict.evidence.profile.gpu != GpuMode::off) {
+    exam.verdict = with_smoke(host, std::move(exam.verdict), {.all_devices = true});
+  }
+  const Evidence& evidence = exam.verdict.evidence;
+
+  const Verdict ambient =
+      check(host, {.command = evidence.python ? Strings{evidence.python->executable} : Strings(),
+                   .is_ambient = true});
+  exam.ambient_findings = ambient.findings;
+  std::erase_if(exam.ambient_findings, [&](const Finding& finding) {
+    return finding.severity == Severity::note || mentions(exam.verdict.findings, finding.code);
+  });
+
+  for (const Framework& framework : evidence.frameworks) {
+    exam.frameworks.push_back({loaded_by(host, evidence, framework.name),
+                               loaded_by(host, ambient.evidence, framework.name)});
+  }
+  exam.installations = list_installations(host, exam.verdict.plan);
+  exam.nvcc = find_program(host, "nvcc", host.environment());
+  exam.nvcc_version = nvcc_version(host, exam.nvcc);
+  return exam;
+}
+
+std::string node_name(Host& host)
+{
+  const std::string node = host.environment().text("SLURMD_NODENAME");
+  return node.empty() ? read_machine(host).name : node;
+}
+
+} // namespace cuenv

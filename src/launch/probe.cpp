@@ -1,0 +1,58 @@
+#include "launch/probe.hpp"
+
+#include "catalog/libraries.hpp"
+#include "protocol/probe.hpp"
+
+namespace cuenv {
+namespace {
+
+// The soname of the toolchain's library of this stem; empty if it has none.
+std::string soname_of(Host& host, const Toolchain& toolchain, std::string_view stem)
+{
+  for (const Installation* part : toolchain.parts()) {
+    for (const auto& [name, path] : part->libraries) {
+      if (stem_of(name) == stem) {
+        const std::string& soname = ElfFile::open(host, path)->soname;
+        return stem_of(soname) == stem ? soname : name;
+      }
+    }
+  }
+  return {};
+}
+
+ProbeRequest request_for(Host& host, const Plan& plan, const SmokeOptions& options)
+{
+  ProbeRequest request{.environment = plan.job_environment,
+                       .timeout_seconds = plan.intent.profile.smoke_timeout,
+                       .on_stage = options.on_stage};
+  if (const std::optional<Toolchain>& toolchain = plan.selection.toolchain) {
+    request.cublas = soname_of(host, *toolchain, "libcublas");
+    request.cudnn = soname_of(host, *toolchain, "libcudnn");
+  }
+  if (options.all_devices) {
+    request.options.emplace_back(probe::k_option_all);
+  }
+  if (options.stress) {
+    request.options.emplace_back(probe::k_option_stress);
+  }
+  return request;
+}
+
+} // namespace
+
+SmokeAnswer ask_probe(Host& host, const Plan& plan, const Machine& machine,
+                      const SmokeOptions& options)
+{
+  const Driver& driver = machine.driver;
+  // The probe would only confirm that there is no driver, and a FIFO in its place would hang it.
+  if (driver.failure && (options.may_reuse || !driver.path.empty())) {
+    return {.report = {.results = {{.stage = probe::k_stage_load,
+                                    .code = probe::k_not_loadable,
+                                    .detail = *driver.failure}}}};
+  }
+  return probe_or_reuse(host, request_for(host, plan, options),
+                        driver.path + " " + machine.kernel_module.text(),
+                        options.may_reuse ? plan.intent.profile.smoke_ttl : 0);
+}
+
+} // namespace cuenv

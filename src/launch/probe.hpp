@@ -1,0 +1,19 @@
+#pragma once
+
+#include "gpu/smoke_cache.hpp"
+#include "plan/plan.hpp"
+
+namespace cuenv {
+
+struct SmokeOptions {
+  bool may_reuse = false; // an earlier pass, and the model's word that there is no driver
+  bool all_devices = false;
+  bool stress = false;
+  std::function<void(const std::string& stage, const std::string& device)> on_stage;
+};
+
+// What the probe says in the plan's environment, with the plan's cuBLAS and cuDNN.
+SmokeAnswer ask_probe(Host& host, const Plan& plan, const Machine& machine,
+                      const SmokeOptions& options);
+
+} // namespace cuenv

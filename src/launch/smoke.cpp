@@ -1,0 +1,73 @@
+#include "launch/smoke.hpp"
+
+#include "host/process.hpp"
+#include "judge/roles.hpp"
+#include "util/format.hpp"
+
+#include <chrono>
+
+namespace cuenv {
+namespace {
+
+// Runs a framework's own matrix product and convolution, with its CPU fallback forbidden. This is
+// the one check that starts Python.
+void test_framework(const Framework& framework, Verdict& verdict)
+{
+  // A framework with no code for the GPU compiles all of its own at the first start.
+  constexpr int k_patience_factor = 5;
+  const Evidence& evidence = verdict.evidence;
+  const std::string python = evidence.python->executable;
+  const auto started = std::chrono::steady_clock::now();
+  const Exit exit = run_child(
+      {.program = python,
+       .arguments = {python, "-c",
+                     "import sys; sys.path[:] = filter(None, sys.path)" + framework.smoke_test},
+       .environment = verdict.plan.environment,
+       .patience_seconds = std::min(evidence.profile.smoke_timeout, INT32_MAX / k_patience_factor)
+                           * k_patience_factor});
+  const auto elapsed = std::chrono::duration_cast<std::chrono::milliseconds>(
+      std::chrono::steady_clock::now() - started);
+  if (!exit.ok()) {
+    verdict.findings.push_back(
+        {Code::smoke_failed,
+         reaches(evidence, Role::of(framework)) ? Severity::error : Severity::warning,
+         sformat("{} did not compute on the GPU: {} {}\n{}", framework.describe(), python,
+                 exit.describe(), exit.last_line()),
+         Fix::by_running({"cuenv", "doctor"}).noting("it names the cause")});
+  }
+  verdict.smoke.report.results.push_back({.stage = framework.name,
+                                          .ok = exit.ok(),
+                                          .detail = exit.ok() ? "" : exit.last_line(),
+                                          .milliseconds = static_cast<int>(elapsed.count())});
+}
+
+} // namespace
+
+Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& options)
+{
+  request.gpu = GpuMode::required;
+  Verdict verdict = with_smoke(host, check(host, request), options.probe);
+  const Evidence& evidence = verdict.evidence;
+  verdict.findings = judge(evidence, Scope::probe);
+  for (Finding& finding : verdict.findings) {
+    if (finding.code == Code::gpu_busy && !verdict.smoke.report.passed()) {
+      finding.severity = Severity::error; // nothing was computed
+    }
+  }
+  if (options.tests_frameworks && evidence.frameworks.empty()) {
+    verdict.findings.push_back(
+        {Code::missing_framework, Severity::error,
+         sformat("there is no framework to test in {}",
+                 evidence.python ? evidence.python->executable : "any Python on PATH"),
+         Fix::by_hand("activate the project's environment, or set python in the profile")});
+  } else if (options.tests_frameworks && !evidence.machine.devices.empty()) {
+    for (const Framework& framework : evidence.frameworks) {
+      options.on_framework(framework);
+      test_framework(framework, verdict);
+    }
+  }
+  verdict.findings = settle(evidence, std::move(verdict.findings));
+  return verdict;
+}
+
+} // namespace cuenv

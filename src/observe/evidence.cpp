@@ -1,0 +1,40 @@
+#include "observe/evidence.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+template <typename Key, typename Mapped>
+const Mapped& value_or_blank(const std::map<Key, Mapped>& map, const Key& key)
+{
+  static const Mapped blank;
+  const auto found = map.find(key);
+  return found == map.end() ? blank : found->second;
+}
+
+} // namespace
+
+const Framework* Evidence::framework_named(std::string_view name) const
+{
+  const auto found = std::ranges::find(frameworks, name, &Framework::name);
+  return found == frameworks.end() ? nullptr : &*found;
+}
+
+const PinnedFile* Evidence::pinned_file(const std::string& name) const
+{
+  const auto found = toolchain_files.files.find(name);
+  return found == toolchain_files.files.end() ? nullptr : &found->second;
+}
+
+const LibraryEvidence& Evidence::library(const Object& object) const
+{
+  return value_or_blank(libraries, object.real_path);
+}
+
+const Absence& Evidence::absence(const Role& role, const std::string& requested) const
+{
+  return value_or_blank(absences, {role.package, requested});
+}
+
+} // namespace cuenv

@@ -1,0 +1,155 @@
+#pragma once
+
+#include "elf/fatbin.hpp"
+#include "gpu/probe_run.hpp"
+#include "python/extensions.hpp"
+#include "target/intent.hpp"
+#include "target/simulation.hpp"
+#include "toolchain/selection.hpp"
+
+// Everything that the rules may know, as plain values.
+
+namespace cuenv {
+
+// The command, as far as it could be followed.
+struct CommandEvidence {
+  // Why the model of the loader does not cover a program.
+  enum class Limit {
+    none,
+    unreadable,
+    other_processor,
+    statically_linked,
+    other_loader,
+    setuid,
+    static_cuda_runtime
+  };
+
+  Command::Kind kind = Command::Kind::native;
+  std::string program;    // the file to exec
+  std::string executable; // the ELF file that does the work; may be empty
+  Strings unverified;     // what could not be followed, in words
+  Limit limit = Limit::none;
+  std::string limit_detail; // why it is unreadable, or the other loader's path
+  std::optional<DamagedFile> damage;
+};
+
+// The toolchain's file for a name.
+struct PinnedFile {
+  std::string path;
+  std::string real_path;
+};
+
+struct ToolchainEvidence {
+  std::map<std::string, PinnedFile> files; // for the names that are asked for, where it has them
+  std::vector<DamagedFile> lost_files;     // those that are no files any more, by real path
+  bool has_all_that_is_needed = false;
+};
+
+// One of NVIDIA's libraries that would load.
+struct LibraryEvidence {
+  Version release;              // exact; unknown where only its major shows
+  Version built_for_cuda;       // for the part of cuDNN that tells
+  Strings displaces_beside;     // loaded files of its component that lie beside another build of it
+  bool is_pinned_build = false; // the toolchain's own, wherever it lies
+  bool is_stub_driver = false;
+};
+
+// What the disk shows of a library that does not resolve.
+struct Absence {
+  Strings copies;                   // files of that name, off the search path
+  std::optional<Package> lost_from; // a distribution that records the file, which is gone
+  std::string required_wheel;       // has it, is required by the package that asks, and is absent
+};
+
+// An entry of LD_LIBRARY_PATH with other builds of libraries that the system's own tools use.
+struct Shadow {
+  std::string directory;
+  std::string real_directory;
+  Strings libraries;
+};
+
+// A GPU library that several distributions record.
+struct SharedFile {
+  struct Claim {
+    Package package;
+    int64_t size; // -1 if the record gives none
+  };
+
+  std::string path;
+  std::string real_path;
+  int64_t size; // on the disk
+  std::vector<Claim> claims;
+};
+
+// What XLA would compile a framework's kernels with.
+struct JitTools {
+  std::string ptxas;     // empty if there is none
+  Version ptxas_version; // read only where there is something to hold it against
+  bool has_libdevice = false;
+  bool has_built_in_ptxas = false;
+};
+
+// The .nv_fatbin section of a loaded file.
+struct GpuCode {
+  size_t size = 0;
+  std::optional<std::vector<GpuContainer>> containers; // nothing if it cannot be read
+};
+
+// How what was found differs from the lock, in a line for each library.
+struct Drift {
+  Strings
+      in_wheels; // the environment's own, where the lock was made from them and they are not used
+  Strings in_toolchain;
+};
+
+struct Evidence {
+  bool is(Command::Kind kind) const { return command && command->kind == kind; }
+  // Null if there is none.
+  const Toolchain* toolchain() const
+  {
+    return selection.toolchain ? &*selection.toolchain : nullptr;
+  }
+  const Framework* framework_named(std::string_view name) const;
+  const PinnedFile* pinned_file(const std::string& name) const;
+  // Blank for what was not looked at.
+  const LibraryEvidence& library(const Object& object) const;
+  const Absence& absence(const Role& role, const std::string& requested) const;
+
+  // What is asked for.
+  Profile profile;
+  bool is_ambient = false;
+  LockedProfile lock;
+  std::optional<CommandEvidence> command; // none: the Python environment alone
+  std::optional<std::string> visible_devices;
+
+  // The Python environment.
+  std::optional<Python> python;
+  bool is_python_guessed = false; // the command does not name it
+  bool lacks_python = false;      // the profile names an environment that is not there
+  std::vector<Framework> frameworks;
+  Strings imported; // the modules that the script imports anywhere
+  Strings reached;  // those that the command is shown to import
+  std::vector<NativeDistribution> native_distributions;
+  std::map<std::string, std::string> stated_versions; // of those that the profile has limits on
+  std::vector<SharedFile> shared_files;
+  std::map<std::string, JitTools> jit_tools; // by framework
+
+  // The toolchain.
+  Selection selection;
+  ToolchainEvidence toolchain_files;
+  Drift drift;
+  uint64_t static_tls = 0; // what is reserved for the guard's sake
+
+  // What would load.
+  std::vector<Simulation> simulations;
+  std::map<std::string, LibraryEvidence> libraries;                // by real path
+  std::map<std::pair<std::string, std::string>, Absence> absences; // by package and requested name
+  std::vector<Shadow> shadows;
+
+  // Where it would run. The last two are empty before the probe.
+  Machine machine;
+  std::map<std::string, GpuCode> gpu_code; // by real path
+  std::vector<ProbeResult> probe_results;
+};
+
+} // namespace cuenv

@@ -1,0 +1,74 @@
+#include "catalog/libraries.hpp"
+#include "elf/elf_file.hpp"
+#include "gpu/this_machine.hpp"
+#include "observe/observers.hpp"
+#include "toolchain/library_files.hpp"
+
+namespace cuenv {
+namespace {
+
+LibraryEvidence observe_library(Host& host, const Evidence& evidence, const Object& object,
+                                const std::string& name)
+{
+  const std::string stem = library_stem(name);
+  if (stem == "libcuda") {
+    return {.is_stub_driver = is_stub_driver(host, object.real_path)};
+  }
+  const PinnedFile* pinned = evidence.pinned_file(name);
+  const bool tells_cuda = stem == "libcudnn_ops_infer" || stem == "libcudnn_adv";
+  return {.release = release_of_library(host, object.real_path),
+          .built_for_cuda = tells_cuda ? cuda_of_cudnn(host, object.real_path) : Version(),
+          .is_pinned_build = pinned && is_same_build(host, pinned->path, object.path)};
+}
+
+} // namespace
+
+std::map<std::string, LibraryEvidence> observe_libraries(Host& host, const Evidence& evidence)
+{
+  std::map<std::string, LibraryEvidence> libraries;
+  for (const Simulation& simulation : evidence.simulations) {
+    std::map<const Component*, Strings> families;
+    for (const Object* object : simulation.objects()) {
+      const std::string name = simulation.cuda_name_of(*object);
+      if (!is_cuda_library(name) || is_private_copy(object->path)) {
+        continue;
+      }
+      if (!libraries.contains(object->real_path)) {
+        libraries[object->real_path] = observe_library(host, evidence, *object, name);
+      }
+      if (const Component* component = component_of(name)) {
+        families[component].push_back(object->real_path);
+      }
+    }
+    for (const auto& [component, paths] : families) {
+      for (const std::string& path : paths) {
+        for (const std::string& neighbour : paths) {
+          if (has_other_build_beside(host, neighbour, path)) {
+            append_unique(libraries[path].displaces_beside, neighbour);
+          }
+        }
+      }
+    }
+  }
+  return libraries;
+}
+
+std::map<std::string, GpuCode> observe_gpu_code(Host& host, const Evidence& evidence)
+{
+  std::map<std::string, GpuCode> code;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      // NVIDIA's own libraries are judged by their release.
+      if (is_cuda_library(object->soname) || code.contains(object->real_path)) {
+        continue;
+      }
+      if (const std::string_view section = ElfFile::open(host, object->path)->section(".nv_fatbin");
+          !section.empty()) {
+        code[object->real_path] = {section.size(), read_fatbin(section)};
+      }
+    }
+  }
+  return code;
+}
+
+} // namespace cuenv

@@ -1,0 +1,91 @@
+#include "observe/observe.hpp"
+
+#include "gpu/this_machine.hpp"
+#include "observe/observers.hpp"
+#include "plan/guard.hpp"
+#include "target/reach.hpp"
+#include "target/simulator.hpp"
+
+namespace cuenv {
+namespace {
+
+Evidence restate(const Intent& intent, const Selection& selection)
+{
+  const Target& target = intent.target;
+  Evidence evidence{.profile = intent.profile,
+                    .is_ambient = intent.is_ambient,
+                    .lock = intent.lock,
+                    .python = target.python,
+                    .is_python_guessed = target.is_python_guessed,
+                    .lacks_python = intent.lacks_python,
+                    .frameworks = target.frameworks,
+                    .imported = target.imports.modules,
+                    .selection = selection};
+  if (target.command) {
+    evidence.command = {.kind = target.command->kind};
+  }
+  // No rule is to read a variable by itself.
+  evidence.selection.places.environment = {};
+  return evidence;
+}
+
+} // namespace
+
+Evidence observe_toolchain(Host& host, const Intent& intent, const Selection& selection)
+{
+  Evidence evidence = restate(intent, selection);
+  evidence.drift = observe_drift(host, evidence);
+  return evidence;
+}
+
+Evidence observe(Host& host, const Plan& plan)
+{
+  const Target& target = plan.intent.target;
+  const Environment& environment = plan.job_environment;
+  Evidence evidence = restate(plan.intent, plan.selection);
+  if (target.command) {
+    evidence.command = observe_command(host, *target.command);
+  }
+  evidence.visible_devices = environment.get("CUDA_VISIBLE_DEVICES");
+  evidence.static_tls = plan.static_tls;
+  evidence.machine = read_machine(host);
+  evidence.machine.driver = look_for_driver(host, environment);
+
+  if (!target.frameworks.empty()) {
+    evidence.native_distributions = native_distributions(host, *target.python);
+  }
+  evidence.reached = reached_modules(host, target, evidence.profile, Depth::project);
+  evidence.stated_versions = observe_stated_versions(host, evidence);
+  evidence.shared_files = observe_shared_files(host, evidence);
+  evidence.jit_tools = observe_jit_tools(host, plan, evidence);
+
+  evidence.simulations =
+      simulate(host, target, evidence.profile, environment, evidence.native_distributions,
+               loader_options_in(host, environment));
+  evidence.toolchain_files = observe_toolchain_files(host, evidence);
+  evidence.libraries = observe_libraries(host, evidence);
+  evidence.absences = observe_absences(host, plan, evidence);
+  evidence.drift = observe_drift(host, evidence);
+  evidence.shadows = observe_shadows(host, plan);
+  return evidence;
+}
+
+void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence)
+{
+  evidence.machine = with_probe(host, std::move(evidence.machine), report);
+  evidence.probe_results = report.results;
+  if (evidence.machine.devices.empty()) {
+    return;
+  }
+  evidence.gpu_code = observe_gpu_code(host, evidence);
+  for (auto& [name, tools] : evidence.jit_tools) {
+    read_ptxas_versions(host, *evidence.framework_named(name), tools);
+  }
+}
+
+void observe_reach(Host& host, const Plan& plan, Evidence& evidence)
+{
+  evidence.reached = reached_modules(host, plan.intent.target, evidence.profile, Depth::installed);
+}
+
+} // namespace cuenv

@@ -1,0 +1,104 @@
+#include "plan/demand.hpp"
+
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "plan/search_path.hpp"
+#include "target/simulator.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// The framework whose build decides: one that the profile names, else the first that is imported.
+const Framework* leading_framework(const Target& target, const Profile& profile)
+{
+  Strings order = profile.frameworks;
+  append(order, target.imports.certain);
+  append(order, target.imports.modules);
+  append(order, framework_names());
+  for (const std::string& name : order) {
+    for (const Framework& framework : target.frameworks) {
+      if (framework.name == name && framework.is_gpu_build && framework.cuda) {
+        return &framework;
+      }
+    }
+  }
+  return nullptr;
+}
+
+// A first pass of the loader, with no toolkit on the path, shows what the target asks for and what
+// it reaches by itself.
+void add_requests(Host& host, const Target& target, const Profile& profile, const Framework* leader,
+                  Demand& demand)
+{
+  Strings others;
+  Environment bare = target.environment;
+  bare.set("LD_LIBRARY_PATH",
+           join(library_path_for(host, profile, bare, CudaEntries::dropped), ":"));
+  for (const Simulation& simulation :
+       simulate(host, target, profile, bare, {}, {.checks_symbols = false})) {
+    for (const Request* request : simulation.requests()) {
+      const Role& role = simulation.role_of(*request);
+      const auto framework = std::ranges::find(target.frameworks, role.framework, &Framework::name);
+      const bool is_for_other_cuda =
+          framework != target.frameworks.end() && leader && framework->cuda[0] != leader->cuda[0];
+      if (request->requester == k_no_index || !is_pinned(request->name) || is_for_other_cuda
+          || is_pinned(simulation.object_at(request->requester).soname)) {
+        continue;
+      }
+      const Object* object =
+          request->object == k_no_index ? nullptr : &simulation.object_at(request->object);
+      if (role.need != Need::optional) {
+        append_unique(demand.pin.needed, object && has(request->name, "/")
+                                             ? object->soname
+                                             : base_name(request->name));
+      }
+      const bool beats_path = request->via == Via::rpath || request->via == Via::path;
+      if (object && (beats_path || request->via == Via::runpath)) {
+        Strings& roots = role.framework == demand.pin.leader ? demand.own_roots : others;
+        append_unique(roots, root_of_library_directory(host, dir_name(object->path)));
+        demand.pin.is_bound_to_environment |= beats_path && !role.framework.empty();
+      }
+    }
+  }
+  append(demand.own_roots, others);
+  append(demand.own_roots, target.python ? target.python->library_roots(host) : Strings());
+}
+
+} // namespace
+
+Demand demand_of(Host& host, const Target& target, const Profile& profile)
+{
+  Demand demand{.pin = {.cuda = profile.cuda,
+                        .cudnn = profile.cudnn,
+                        .cuda_root = profile.cuda_root,
+                        .cudnn_root = profile.cudnn_root,
+                        .needs_cudnn = profile.cudnn || !profile.cudnn_root.empty(),
+                        .preferred_cuda = profile.cuda_prefer}};
+  Pin& pin = demand.pin;
+  const Framework* leader = leading_framework(target, profile);
+  pin.leader = leader ? leader->name : "";
+  add_requests(host, target, profile, leader, demand);
+
+  Version cuda = leader ? series_of(leader->cuda) : Version();
+  Version cudnn = leader ? leader->cudnn : Version();
+  for (const std::string& name : pin.needed) {
+    cuda = cuda ? cuda : cuda_of_soname(name);
+    cudnn = cudnn || !is_cudnn(name) ? cudnn : version_suffix(name).first(1);
+  }
+  if (!profile.pins_cuda() && cuda) {
+    pin.cuda = VersionSpec::starting_with(cuda);
+  }
+  if (!pin.needs_cudnn && cudnn) {
+    pin.cudnn = VersionSpec::starting_with(cudnn.first(1));
+  }
+  pin.least_cudnn = cudnn;
+  if (!pin.preferred_cuda && leader
+      && (!pin.cuda || pin.cuda->admits_some(leader->cuda.first(2)))) {
+    pin.preferred_cuda = leader->cuda.first(2);
+  }
+  return demand;
+}
+
+} // namespace cuenv

@@ -1,0 +1,80 @@
+#include "plan/select.hpp"
+
+#include "gpu/this_machine.hpp"
+#include "plan/demand.hpp"
+
+namespace cuenv {
+namespace {
+
+bool is_compiled(const Target& target)
+{
+  return target.is(Command::Kind::native) || target.is(Command::Kind::library);
+}
+
+// A script or a launcher is served by the project's Python environment, which it may activate.
+Demand demand_with_project(Host& host, const Intent& intent, Demand own)
+{
+  const std::string python = project_python(host, intent);
+  const std::optional<Python>& on_path = intent.target.python;
+  if (on_path && host.absolute_path(python) == on_path->executable) {
+    return own;
+  }
+  Demand of_project =
+      demand_of(host, python_environment(host, python, intent.environment), intent.profile);
+  const bool says_more =
+      of_project.pin.wants_cuda() && (!of_project.pin.needed.empty() || own.pin.needed.empty());
+  return says_more ? of_project : own;
+}
+
+// A compiled program takes the libraries of the project's Python only as a last resort, unless the
+// profile names that Python.
+void add_project_libraries(Host& host, const Intent& intent, SearchPlaces& places)
+{
+  if (const std::string python = project_python(host, intent); !python.empty()) {
+    append(intent.profile.python.empty() ? places.bystander_roots : places.own_roots,
+           library_roots_of(host, python, intent.environment));
+  }
+}
+
+// A command that needs less than was locked still gets the locked toolchain, whole.
+void apply_lock(const Intent& intent, const LockEntry& entry, Pin& pin)
+{
+  pin.locked = entry;
+  if (!pin.cuda && !intent.profile.pins_cuda() && !intent.target.is(Command::Kind::repair)) {
+    pin.cuda = VersionSpec::starting_with(Version::parse(entry.cuda).first(1));
+  }
+  if (const Version cudnn = Version::parse(entry.cudnn); cudnn && !pin.wants_cudnn()) {
+    pin.cudnn = VersionSpec::starting_with(cudnn.first(1));
+  }
+}
+
+} // namespace
+
+Selection select(Host& host, const Intent& intent)
+{
+  const Target& target = intent.target;
+  if (intent.is_ambient) {
+    return {.places = {intent.environment,
+                       target.python ? target.python->library_roots(host) : Strings()}};
+  }
+  Demand demand = demand_of(host, target, intent.profile);
+  if (target.is(Command::Kind::opaque) || target.is(Command::Kind::repair)) {
+    demand = demand_with_project(host, intent, std::move(demand));
+  }
+  Pin& pin = demand.pin;
+  SearchPlaces places{intent.environment, std::move(demand.own_roots)};
+  if (is_compiled(target) && (pin.wants_cuda() || intent.lock.entry)) {
+    add_project_libraries(host, intent, places);
+  }
+  if (intent.lock.entry) {
+    apply_lock(intent, *intent.lock.entry, pin);
+  }
+  if (pin.wants_cuda()) {
+    Machine machine = read_machine(host);
+    machine.driver = look_for_driver(host, intent.environment);
+    pin.driver = machine.driver_version();
+  }
+  return select_toolchain(host, std::move(pin), std::move(places));
+}
+
+} // namespace cuenv

@@ -1,0 +1,259 @@
+#include "profile/known_profiles.hpp"
+
+#include "host/directories.hpp"
+#include "host/host.hpp"
+#include "util/error.hpp"
+#include "util/format.hpp"
+
+#include <set>
+
+namespace cuenv {
+namespace {
+
+constexpr int k_format = 1;
+constexpr size_t k_longest_chain = 64;
+
+struct BuiltIn {
+  const char* name;
+  const char* text;
+};
+
+constexpr BuiltIn k_built_in[] = {
+#include "built_in_profiles.inc"
+};
+
+// A file that holds one profile's keys.
+Layer single_profile(const std::string& file, std::string_view text)
+{
+  Layer layer{file, parse_toml(text, file)};
+  expect_format(file, layer.keys["version"], k_format);
+  std::erase_if(layer.keys.items, [](const Value& member) { return member.key == "version"; });
+  validate(layer);
+  return layer;
+}
+
+} // namespace
+
+bool is_profile_name(std::string_view name)
+{
+  return !name.empty() && name.size() <= 128 && name[0] != '-' && name[0] != '.'
+         && name.find_first_of(std::string_view("/\n\r\t\0", 5)) == std::string_view::npos;
+}
+
+KnownProfiles::KnownProfiles(Host& host, const std::optional<Project>& project) : m_host(host)
+{
+  if (const std::string config = config_home(host); !config.empty()) {
+    m_directories.push_back(config + "/cuenv/profiles");
+  }
+  m_directories.emplace_back("/etc/cuenv/profiles");
+  for (const char* name : {k_project_file, k_local_file}) {
+    if (const ProjectFile* file = project ? project->file(name) : nullptr) {
+      read_project_file(*file);
+    }
+  }
+  if (project) {
+    m_project_file = path_join(project->directory, k_project_file);
+  }
+}
+
+void KnownProfiles::read_project_file(const ProjectFile& file)
+{
+  const Value root = parse_toml(file.content, file.path);
+  expect_format(file.path, root["version"], k_format);
+  const Strings top_keys{"default", "profiles", "version"};
+  for (const Value& member : root.items) {
+    if (!contains(top_keys, member.key)) {
+      throw_at(file.path, member, sformat("unknown key \"{}\" outside a profile", member.key),
+               contains(profile_keys(), member.key)
+                   ? "put it below a [profiles.NAME] line"
+                   : did_you_mean(member.key, top_keys) + "a profile starts with [profiles.NAME]");
+    }
+  }
+  if (!root["default"].is_null()) {
+    expect_type(file.path, root["default"], Value::Type::string, "\"NAME\"");
+    m_default = {file.path, root["default"]};
+  }
+  if (!root["profiles"].is_null() && root["profiles"].type != Value::Type::table) {
+    throw_at(file.path, root["profiles"], "profiles must be a table",
+             "start each profile with [profiles.NAME]");
+  }
+  for (const Value& profile : root["profiles"].items) {
+    if (profile.type != Value::Type::table) {
+      throw_at(file.path, profile, sformat("\"{}\" is not a profile", profile.key),
+               "start each profile with [profiles.NAME], in single brackets");
+    }
+    if (!is_profile_name(profile.key)) {
+      throw_at(file.path, profile, sformat("\"{}\" cannot be a profile's name", profile.key),
+               "use a short name with no slash that does not start with - or a dot");
+    }
+    validate(m_project[profile.key].emplace_back(Layer{file.path, profile}));
+  }
+}
+
+// Source 0 is the project, then come the directories, then the built-in profiles.
+std::optional<KnownProfiles::Definition> KnownProfiles::find(const std::string& name,
+                                                             size_t first_source) const
+{
+  if (const auto found = m_project.find(name); first_source == 0 && found != m_project.end()) {
+    Definition definition{found->second};
+    // A section in the local file alone adjusts a profile from further down.
+    const bool is_local_only = definition.layers[0].file != m_project_file;
+    if (const auto below = is_local_only ? find(name, 1) : std::nullopt) {
+      definition.layers.insert(definition.layers.begin(), below->layers.begin(),
+                               below->layers.end());
+      definition.source = below->source;
+    }
+    return definition;
+  }
+  size_t source = 1;
+  for (const std::string& directory : m_directories) {
+    const std::string path = sformat("{}/{}.toml", directory, name);
+    if (source >= first_source && is_profile_name(name) && m_host.journal().entry(path).exists()) {
+      return Definition{{single_profile(path, read_toml_text(m_host, path))}, source};
+    }
+    ++source;
+  }
+  for (const BuiltIn& profile : k_built_in) {
+    if (source >= first_source && name == profile.name) {
+      return Definition{{single_profile("", profile.text)}, source};
+    }
+  }
+  return std::nullopt;
+}
+
+std::string KnownProfiles::unknown_fix(const std::string& name) const
+{
+  return did_you_mean(name, names()) + "the profiles are: " + summarize(names(), 24);
+}
+
+std::string KnownProfiles::default_name() const
+{
+  if (!m_default.keys.is_null()) {
+    return std::string(trim(m_default.keys.text));
+  }
+  if (m_project.contains("default")) {
+    return "default";
+  }
+  if (m_project.size() > 1) {
+    return "";
+  }
+  return m_project.empty() ? "auto" : m_project.begin()->first;
+}
+
+Profile KnownProfiles::resolve(const std::string& name, const Environment& environment) const
+{
+  Profile profile{.name = name.empty() ? default_name() : name};
+  std::optional<Definition> definition = find(profile.name, 0);
+  if (!definition) {
+    const std::string cause = sformat("unknown profile \"{}\"", profile.name);
+    if (!name.empty()) {
+      throw bad_input(cause, unknown_fix(name));
+    }
+    if (!m_default.keys.is_null()) {
+      throw_at(m_default.file, m_default.keys, cause, unknown_fix(profile.name));
+    }
+    Strings choices;
+    for (const auto& entry : m_project) {
+      choices.push_back(entry.first);
+    }
+    throw bad_input(sformat("{}:1: there are several profiles and no default", m_project_file),
+                    sformat("name one of {}, or add default = \"NAME\" at the top of the file",
+                            summarize(choices, 12)));
+  }
+  profile.file = definition->layers.back().file;
+
+  std::vector<Layer> layers; // most specific first
+  Strings chain{profile.name};
+  std::set<std::pair<std::string, size_t>> visited{{profile.name, definition->source}};
+  while (true) {
+    const size_t first = layers.size();
+    layers.insert(layers.end(), definition->layers.rbegin(), definition->layers.rend());
+    size_t at = first;
+    while (at < layers.size() && layers[at].keys["extends"].is_null()) {
+      ++at;
+    }
+    if (at == layers.size()) {
+      break;
+    }
+    const Value& extends = layers[at].keys["extends"];
+    const std::string parent(trim(extends.text));
+    // A profile that extends its own name builds on the one that it hides.
+    const bool is_own_name = parent == chain.back();
+    definition = find(parent, is_own_name ? definition->source + 1 : 0);
+    chain.push_back(parent);
+    if (!definition && !is_own_name) {
+      throw_at(layers[at].file, extends, sformat("unknown profile \"{}\"", parent),
+               unknown_fix(parent));
+    }
+    if (!definition || !visited.emplace(parent, definition->source).second) {
+      throw_at(layers[at].file, extends, "extends forms a cycle: " + join(chain, " -> "),
+               "remove extends from one of these profiles");
+    }
+    if (chain.size() > k_longest_chain) {
+      throw_at(layers[at].file, extends,
+               sformat("extends is nested more than {} deep", k_longest_chain),
+               "extend a common profile directly");
+    }
+  }
+
+  // A key that is overridden is never expanded, so its variables need not be set.
+  Strings overridden;
+  for (Layer& layer : layers) {
+    std::erase_if(layer.keys.items, [&](const Value& member) {
+      const bool is_overridden = member.key != "env" && contains(overridden, member.key);
+      append_unique(overridden, member.key);
+      return is_overridden;
+    });
+  }
+  for (; !layers.empty(); layers.pop_back()) {
+    apply(layers.back(), environment, profile);
+    append_unique(profile.files, layers.back().file);
+  }
+  return profile;
+}
+
+std::vector<KnownProfiles::Entry> KnownProfiles::entries() const
+{
+  std::vector<Entry> entries;
+  std::set<std::string> seen;
+  const auto add = [&](const std::string& name, const std::string& file) {
+    if (seen.insert(name).second) {
+      entries.push_back({name, file});
+    }
+  };
+  for (const auto& [name, layers] : m_project) {
+    add(name, layers[0].file);
+  }
+  for (const std::string& directory : m_directories) {
+    for (const std::string& path : m_host.glob(directory, "*.toml")) {
+      const std::string file = base_name(path);
+      add(file.substr(0, file.rfind('.')), path);
+    }
+  }
+  for (const BuiltIn& profile : k_built_in) {
+    add(profile.name, "");
+  }
+  return entries;
+}
+
+Strings KnownProfiles::names() const
+{
+  Strings names;
+  for (const Entry& entry : entries()) {
+    names.push_back(entry.name);
+  }
+  return names;
+}
+
+Strings KnownProfiles::shared_names() const
+{
+  Strings names;
+  for (const auto& entry : m_project) {
+    if (entry.second[0].file == m_project_file) {
+      names.push_back(entry.first);
+    }
+  }
+  return names;
+}
+
+} // namespace cuenv

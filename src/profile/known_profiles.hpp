@@ -1,0 +1,48 @@
+#pragma once
+
+#include "profile/profile.hpp"
+#include "profile/project.hpp"
+
+namespace cuenv {
+
+// Every profile that can be named here: the project's, the user's, the machine's and the built-in
+// ones, of which the first with a name wins.
+class KnownProfiles {
+public:
+  struct Entry {
+    std::string name;
+    std::string file; // empty if it is built in
+  };
+
+  // Throws if anything in the project's files is wrong.
+  KnownProfiles(Host& host, const std::optional<Project>& project);
+
+  // An empty name stands for the default profile.
+  Profile resolve(const std::string& name, const Environment& environment) const;
+  // Empty if the project has several profiles and names none as its default.
+  std::string default_name() const;
+  std::vector<Entry> entries() const;
+  Strings names() const;
+  // Those of cuenv.toml, which colleagues have too, without any that only cuenv.local.toml has.
+  Strings shared_names() const;
+
+private:
+  struct Definition {
+    std::vector<Layer> layers; // later ones override
+    size_t source = 0;
+  };
+
+  void read_project_file(const ProjectFile& file);
+  std::optional<Definition> find(const std::string& name, size_t first_source) const;
+  std::string unknown_fix(const std::string& name) const;
+
+  Host& m_host;
+  std::map<std::string, std::vector<Layer>> m_project;
+  std::string m_project_file;
+  Layer m_default; // the value of `default`, and its file
+  Strings m_directories;
+};
+
+bool is_profile_name(std::string_view name);
+
+} // namespace cuenv

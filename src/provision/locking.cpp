@@ -1,0 +1,116 @@
+#include "provision/locking.hpp"
+
+#include "launch/launch.hpp"
+#include "profile/known_profiles.hpp"
+#include "profile/trust.hpp"
+#include "util/format.hpp"
+#include "util/write.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+void save(Host& host, const Project& project, const Lock& lock)
+{
+  const bool was_allowed = is_allowed(host, project);
+  const std::string path = path_join(project.directory, k_lock_file);
+  const std::string text = lock.text();
+  const ProjectFile* old = project.file(k_lock_file);
+  if (old && old->content == text) {
+    return;
+  }
+  write_file(host.real_path(path), text);
+  // The user has just written it, so there is nothing new to approve.
+  if (was_allowed) {
+    Project locked = project;
+    std::erase_if(locked.files, [&](const ProjectFile& file) { return file.path == path; });
+    locked.files.push_back({path, text});
+    allow(host, locked);
+  }
+}
+
+// Why there is no whole toolchain to lock; nothing if there is one.
+std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
+{
+  const std::optional<Toolchain>& toolchain = choice.selection.toolchain;
+  if (!toolchain) {
+    const auto missing =
+        std::ranges::find(choice.findings, Code::toolchain_not_found, &Finding::code);
+    if (missing != choice.findings.end()) {
+      return *missing;
+    }
+    return Finding{
+        Code::toolchain_not_found, Severity::error,
+        sformat("profile {} has nothing to lock: it pins no CUDA, and no framework asks for one",
+                choice.intent.profile.name),
+        Fix::by_hand(
+            "set cuda in the profile, or install a framework in the project's environment")};
+  }
+  if (const std::optional<DamagedFile> damaged = toolchain->find_damage(host)) {
+    return Finding{Code::damaged_library, Severity::error,
+                   sformat("{} cannot be locked: {}", damaged->path, damaged->problem),
+                   Fix::by_hand("install its package again")};
+  }
+  return std::nullopt;
+}
+
+Finding missing_entry(const Project& project, const std::string& profile)
+{
+  return {Code::lock_drift, Severity::error,
+          sformat("{}/{} has no entry for profile {} on {}", project.directory, k_lock_file,
+                  profile, platform_name()),
+          Fix::by_running({"cuenv", "lock"}).then(ByHand{"commit the file"})};
+}
+
+} // namespace
+
+LockResult lock_project(Host& host, const LockRequest& request)
+{
+  const Project project = Project::expect(host);
+  const KnownProfiles profiles(host, project);
+  const ProjectFile* file = project.file(k_lock_file);
+  Lock lock = file ? Lock::parse(file->content, file->path) : Lock();
+  const std::string main_name = request.profile.empty() ? profiles.default_name() : request.profile;
+  Strings names = request.profile.empty() ? profiles.shared_names() : Strings();
+  if (!main_name.empty()) {
+    append_unique(names, main_name);
+  }
+
+  LockResult result;
+  for (const std::string& name : names) {
+    Choice choice =
+        choose_toolchain(host, {.profile = name,
+                                .project = project,
+                                .ignores_lock = request.selects_afresh && !request.only_checks,
+                                .may_lack_python = request.only_checks});
+    if (std::optional<Finding> obstacle = obstacle_to_locking(host, choice)) {
+      // A project may hold profiles for other machines. Their entries stay as they are.
+      obstacle->severity =
+          name == main_name || main_name.empty() ? Severity::error : Severity::warning;
+      result.findings.push_back(std::move(*obstacle));
+      continue;
+    }
+    if (!request.only_checks || !lock.find(name)) {
+      std::erase_if(choice.findings,
+                    [](const Finding& finding) { return finding.code == Code::lock_drift; });
+    }
+    std::ranges::move(choice.findings, std::back_inserter(result.findings));
+    if (!request.only_checks) {
+      result.locked.emplace_back(name, LockEntry::of(host, *choice.selection.toolchain));
+      lock.set(name, result.locked.back().second);
+    } else if (!lock.find(name)) {
+      result.findings.push_back(missing_entry(project, name));
+    }
+  }
+  if (!result.locked.empty()) {
+    if (request.selects_afresh && request.profile.empty()) {
+      lock.keep_only(profiles.names());
+    }
+    save(host, project, lock);
+  }
+  sort_findings(result.findings);
+  return result;
+}
+
+} // namespace cuenv

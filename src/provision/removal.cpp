@@ -1,0 +1,68 @@
+#include "provision/removal.hpp"
+
+#include "host/cache_file.hpp"
+#include "plan/select.hpp"
+#include "profile/known_profiles.hpp"
+#include "toolchain/store.hpp"
+#include "toolchain/view.hpp"
+#include "util/error.hpp"
+#include "util/format.hpp"
+#include "util/write.hpp"
+
+namespace cuenv {
+namespace {
+
+std::string toolchain_named(Host& host, const std::string& subject, const Strings& stored)
+{
+  if (contains(stored, subject)) {
+    return subject;
+  }
+  if (has(subject, "/")) {
+    return stored_name_of(host, subject);
+  }
+  if (subject.empty() || !contains(KnownProfiles(host, Project::find(host)).names(), subject)) {
+    return {};
+  }
+  const Intent intent =
+      resolve(host, {.profile = subject, .project = Project::find(host), .may_lack_python = true});
+  const std::optional<Toolchain> toolchain = select(host, intent).toolchain;
+  return toolchain ? stored_name_of(host, toolchain->cuda.root) : "";
+}
+
+} // namespace
+
+RemovedToolchain uninstall(Host& host, const std::string& subject)
+{
+  const Strings stored = stored_toolchains(host);
+  const std::string name = toolchain_named(host, subject, stored);
+  if (!contains(stored, name)) {
+    throw bad_input(
+        subject.empty() ? "name a toolchain, or a profile that uses it"
+                        : sformat("\"{}\" leads to no toolchain that cuenv installed", subject),
+        stored.empty() ? "there is none to remove"
+                       : did_you_mean(subject, stored) + "it installed: " + join(stored, ", "));
+  }
+  const Descriptor turn = lock_store(host, true);
+  const uint64_t size = disk_usage(path_join(store_directory(host), name));
+  remove_from_store(host, name);
+  return {name, size};
+}
+
+Cleaned clean(Host& host)
+{
+  uint64_t freed = 0;
+  for (const char* kind : {"/launches", "/smoke"}) {
+    if (const std::string directory = cache_directory(host); !directory.empty()) {
+      freed += disk_usage(directory + kind);
+      remove_tree(directory + kind);
+    }
+  }
+  // While an install runs, what looks like remains is its work.
+  if (const Descriptor turn =
+          host.is_directory(store_directory(host)) ? lock_store(host, false) : Descriptor()) {
+    freed += sweep_store(host);
+  }
+  return {remove_dead_views(host), freed};
+}
+
+} // namespace cuenv

@@ -1,0 +1,178 @@
+#include "target/command.hpp"
+
+#include "catalog/libraries.hpp"
+#include "elf/elf_file.hpp"
+#include "host/process.hpp"
+#include "target/wrappers.hpp"
+#include "util/error.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+constexpr int k_most_steps = 16;
+constexpr size_t k_script_head = 4096;
+
+// The program and the one argument that a script hands itself to.
+Strings interpreter_of(Host& host, const std::string& path, std::string_view script)
+{
+  if (!script.starts_with("#!")) {
+    return {"/bin/sh"};
+  }
+  const std::string_view line = trim(before(script, "\n").substr(2), " \t");
+  const std::string_view program = line.substr(0, line.find_first_of(" \t"));
+  // pip and uv write this where a #! line cannot hold the interpreter's path.
+  if (std::string_view rest = after(script, "\n");
+      program == "/bin/sh" && rest.starts_with("'''exec' ")) {
+    const std::string_view written = before(after(take_line(rest), " "), " \"$0\" \"$@\"");
+    if (has(written, "$(dirname")) {
+      return {path_join(dir_name(host.real_path(path)),
+                        trim(written.substr(written.rfind('/') + 1), "'\""))};
+    }
+    return {std::string(trim(written, "'\""))};
+  }
+  Strings interpreter{std::string(program)};
+  if (const std::string_view argument = trim(line.substr(program.size()), " \t");
+      !argument.empty()) {
+    interpreter.emplace_back(argument);
+  }
+  return interpreter;
+}
+
+[[noreturn]] void throw_bad_interpreter(Host& host, const std::string& script,
+                                        const std::string& interpreter)
+{
+  const bool is_crlf = interpreter.ends_with('\r');
+  throw Error(
+      host.exists(interpreter) ? Error::Kind::not_executable : Error::Kind::not_found,
+      sformat("{} names the interpreter {}, which cannot be run", script, trim(interpreter)),
+      is_crlf ? "the script has Windows line endings: convert it with dos2unix"
+              : "correct its #! line; if a virtual environment was moved, create it again");
+}
+
+void give_up(Command& command, std::string why)
+{
+  command.kind = Command::Kind::opaque;
+  command.executable.clear();
+  command.unverified.push_back(std::move(why));
+}
+
+// Returns the next file in the chain, or nothing where the chain ends.
+std::optional<std::string> step_through_script(Host& host, const std::string& path,
+                                               Command& command)
+{
+  const std::string script = host.read_file(path, k_script_head).value_or("");
+  if (auto program = follow_pyenv_shim(host, path, script, command)) {
+    if (program->empty()) {
+      give_up(command, sformat("pyenv has no {} for the selected version", base_name(path)));
+      return std::nullopt;
+    }
+    return program;
+  }
+  if (script.find('\0') != std::string::npos && !script.starts_with("#!")) {
+    throw Error(Error::Kind::not_executable, path + " is neither a program nor a script",
+                "check that it was built for Linux and copied whole");
+  }
+  Strings interpreter = interpreter_of(host, path, script);
+  std::string program = interpreter[0];
+  if (!host.is_executable(program)) {
+    throw_bad_interpreter(host, path, program);
+  }
+  interpreter.push_back(path);
+  command.arguments.insert(command.arguments.begin(), interpreter.begin() + 1, interpreter.end());
+  command.kind = Command::Kind::opaque; // unless the chain ends in Python
+  return program;
+}
+
+std::optional<std::string> step_through_program(Host& host, const std::string& path,
+                                                Command& command)
+{
+  const std::string name = base_name(path);
+  if (const std::optional<Strings> inner = unwrap(host, name, command)) {
+    const std::string first = inner->empty() ? "" : inner->front();
+    std::string program = find_program(
+        host, has(first, "/") ? path_join(command.directory, first) : first, command.environment);
+    // A tool of the toolkit's will come from the toolchain, which is not on PATH yet.
+    if (!host.is_executable(program) || contains(tool_names(), first)) {
+      give_up(command, sformat("cannot tell what {} will start", name));
+      return std::nullopt;
+    }
+    command.arguments.assign(inner->begin() + 1, inner->end());
+    return program;
+  }
+  command.executable = path;
+  if (is_python_name(name) || is_python_name(base_name(host.real_path(path)))) {
+    command.kind = Command::Kind::python;
+  } else if (is_opaque(name)) {
+    command.kind = Command::Kind::opaque;
+  }
+  return std::nullopt;
+}
+
+std::string find_first_word(Host& host, const std::string& word, const Environment& environment,
+                            Command::Libraries libraries)
+{
+  std::string program = find_program(host, word, environment);
+  if (program.empty() && libraries == Command::Libraries::allowed && has(word, ".so")
+      && host.is_file(word)) {
+    program = "./" + word;
+  }
+  if (program.empty()) {
+    throw Error(Error::Kind::not_found, sformat("{}: command not found", word),
+                host.is_file(word)
+                    ? sformat("write it as ./{}", word)
+                    : "check its spelling, and that its environment is active or on PATH");
+  }
+  return program;
+}
+
+} // namespace
+
+bool is_python_name(std::string_view name)
+{
+  return name.starts_with("python")
+         && name.find_first_not_of("0123456789.tdm", 6) == std::string_view::npos;
+}
+
+Command Command::resolve(Host& host, const Strings& words, const Environment& environment,
+                         const std::string& directory, Libraries libraries)
+{
+  Command command{.program = find_first_word(host, words[0], environment, libraries),
+                  .arguments = {words.begin() + 1, words.end()},
+                  .environment = environment,
+                  .directory = directory};
+  const auto first = ElfFile::open(host, command.program);
+  const std::string name = base_name(command.program);
+  const bool is_library = first->is_sound() ? !first->is_program && first->interpreter.empty()
+                                            : name.ends_with(".so") || has(name, ".so.");
+  if (libraries == Libraries::allowed && is_library) {
+    command.kind = Kind::library;
+    command.executable = command.program;
+    return command;
+  }
+  if (!host.is_executable(command.program)) {
+    const bool is_regular = host.is_file(command.program);
+    throw Error(Error::Kind::not_executable,
+                command.program + (is_regular ? " is not executable" : " is not a regular file"),
+                is_regular ? sformat("run `chmod +x {}`, or put its interpreter in front of it",
+                                     shell_word(command.program))
+                           : "name a program");
+  }
+
+  bool repairs = false;
+  std::optional<std::string> path = command.program;
+  for (int step = 0; path && step < k_most_steps; ++step) {
+    repairs = repairs || is_repair(base_name(*path), command.arguments);
+    path = ElfFile::open(host, *path)->condition == ElfFile::Condition::not_elf
+               ? step_through_script(host, *path, command)
+               : step_through_program(host, *path, command);
+  }
+  if (path) {
+    give_up(command,
+            sformat("{} goes through more than {} wrappers", command.program, k_most_steps));
+  }
+  command.kind = repairs ? Kind::repair : command.kind;
+  return command;
+}
+
+} // namespace cuenv

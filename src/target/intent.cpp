@@ -1,0 +1,103 @@
+#include "target/intent.hpp"
+
+#include "catalog/libraries.hpp"
+#include "profile/known_profiles.hpp"
+#include "profile/trust.hpp"
+#include "shell/diff.hpp"
+#include "util/error.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+Profile read_profile(Host& host, const LaunchRequest& request, const Environment& inherited)
+{
+  if (request.project) {
+    refuse_strangers(host, *request.project);
+  }
+  Profile profile = KnownProfiles(host, request.project).resolve(request.profile, inherited);
+  profile.gpu = request.gpu.value_or(profile.gpu);
+  profile.isolation = request.isolation.value_or(profile.isolation);
+  return profile;
+}
+
+LockedProfile read_lock(const Project& project, const Profile& profile)
+{
+  const ProjectFile* file = project.file(k_lock_file);
+  if (!file) {
+    return {};
+  }
+  const Lock lock = Lock::parse(file->content, file->path);
+  const LockEntry* entry = lock.find(profile.name);
+  return {.path = file->path,
+          .entry = entry ? std::optional(*entry) : std::nullopt,
+          .is_expected = contains(profile.files, path_join(project.directory, k_project_file))};
+}
+
+// A repair may be what creates the profile's environment, but pip would install into another one.
+bool may_create_environment(const Target& target, const Strings& command)
+{
+  const auto is_pip = [](const std::string& word) { return base_name(word).starts_with("pip"); };
+  return target.is(Command::Kind::repair)
+         && (command[0] == "uv" || std::ranges::none_of(command, is_pip));
+}
+
+} // namespace
+
+Intent resolve(Host& host, const LaunchRequest& request)
+{
+  Intent intent{.is_ambient = request.is_ambient, .inherited = host.environment()};
+  if (!request.is_ambient) {
+    intent.project = request.project;
+    intent.inherited = undo_changes(host.environment());
+    intent.profile = read_profile(host, request, intent.inherited);
+    if (request.project && !request.ignores_lock) {
+      intent.lock = read_lock(*request.project, intent.profile);
+    }
+  }
+  const Profile& profile = intent.profile;
+  intent.environment = intent.inherited.as_base();
+  intent.environment.apply(profile.env);
+  prepend_python(host, intent.environment, profile);
+
+  if (request.command.empty()) {
+    intent.target = python_environment(host, project_python(host, intent), intent.environment);
+  } else if (contains(tool_names(), request.command[0])) {
+    intent.tool_command = request.command;
+    intent.target = {.command = Command(), .environment = intent.environment.as_base()};
+  } else {
+    intent.target = find_target(host, request.command, intent.environment, request.libraries);
+  }
+
+  intent.lacks_python = !profile.python.empty() && project_python(host, intent).empty();
+  if (intent.lacks_python && !request.may_lack_python
+      && !may_create_environment(intent.target, request.command)) {
+    const Finding finding = missing_python(profile);
+    throw bad_input(finding.message, finding.fix.text());
+  }
+  return intent;
+}
+
+std::string project_python(Host& host, const Intent& intent)
+{
+  return default_python(host, intent.profile, intent.project ? intent.project->directory : "",
+                        intent.environment);
+}
+
+void prepend_python(Host& host, Environment& environment, const Profile& profile)
+{
+  if (!profile.python.empty()) {
+    environment.prepend_to_path(python_prefix(host, profile) + "/bin");
+  }
+}
+
+Finding missing_python(const Profile& profile)
+{
+  return {Code::missing_framework, Severity::error,
+          sformat("{}: python names {}, which has no bin/python", profile.file, profile.python),
+          Fix::by_running({"python3", "-m", "venv", profile.python}).noting("or correct the path")};
+}
+
+} // namespace cuenv

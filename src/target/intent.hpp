@@ -1,0 +1,55 @@
+#pragma once
+
+#include "finding/finding.hpp"
+#include "profile/project.hpp"
+#include "target/target.hpp"
+#include "toolchain/lock.hpp"
+
+namespace cuenv {
+
+// What the command line asks for.
+struct LaunchRequest {
+  std::string profile; // empty: the default one
+  Strings command;     // empty: the Python environment alone
+  std::optional<Project> project;
+  std::optional<GpuMode> gpu;
+  std::optional<Isolation> isolation;
+  Command::Libraries libraries = Command::Libraries::refused;
+  bool is_ambient = false; // no profile, and the environment as it is
+  bool ignores_lock = false;
+  bool may_lack_python = false; // the profile's environment need not exist yet
+};
+
+// What the project's lock says of one profile.
+struct LockedProfile {
+  std::string path; // empty if there is no lock
+  std::optional<LockEntry> entry;
+  bool is_expected = false; // the profile is the project's, so the lock should have an entry
+};
+
+// What will really start, in which Python and under which profile.
+struct Intent {
+  std::optional<Project> project;
+  Profile profile;
+  LockedProfile lock;
+  bool is_ambient = false;
+  bool lacks_python = false; // the profile names an environment that is not there
+  Environment inherited;     // less what an earlier profile did to it
+  Environment environment;   // with this profile's variables and its Python
+  Target target;
+  // The command, if it is one of the toolkit's programs. Those come from the toolchain, so the
+  // target is a blank until `prepare` has put that on PATH.
+  Strings tool_command;
+};
+
+// The first stage. Throws for a profile, a lock or a command that cannot be used.
+Intent resolve(Host& host, const LaunchRequest& request);
+
+// The interpreter that serves the project where no command names one; empty if there is none.
+std::string project_python(Host& host, const Intent& intent);
+// Puts the bin/ of the profile's Python, if it names one, at the front of PATH.
+void prepend_python(Host& host, Environment& environment, const Profile& profile);
+// The finding for a profile whose `python` is not there.
+Finding missing_python(const Profile& profile);
+
+} // namespace cuenv

@@ -1,0 +1,61 @@
+#include "target/simulation.hpp"
+
+#include "catalog/libraries.hpp"
+
+namespace cuenv {
+
+Role Role::of(const Framework& framework)
+{
+  return {.module = framework.name,
+          .package = framework.distribution ? framework.distribution->name : framework.name,
+          .framework = framework.name};
+}
+
+std::vector<const Request*> Simulation::requests() const
+{
+  std::vector<const Request*> kept;
+  for (const Request& request : closure.requests) {
+    if (!closure.loads[request.load].is_undone) {
+      kept.push_back(&request);
+    }
+  }
+  return kept;
+}
+
+std::vector<const Object*> Simulation::objects() const
+{
+  std::vector<const Object*> kept;
+  for (const Object& object : closure.objects) {
+    if (!closure.loads[closure.requests[object.request].load].is_undone) {
+      kept.push_back(&object);
+    }
+  }
+  return kept;
+}
+
+std::vector<const Object*> Simulation::startup_libraries() const
+{
+  std::vector<const Object*> libraries = objects();
+  std::erase_if(libraries, [this](const Object* object) {
+    return object->request == 0 || closure.requests[object->request].load != 0;
+  });
+  return libraries;
+}
+
+bool Simulation::is_missing(const Request& request) const
+{
+  return request.object == k_no_index && request.bad_file.empty()
+         && (role_of(request).framework.empty() || kind_of(request.name) != LibraryKind::driver);
+}
+
+std::string Simulation::cuda_name_of(const Object& object) const
+{
+  return is_cuda_library(object.soname) ? object.soname : base_name(request_for(object).name);
+}
+
+const std::string& Simulation::requester_of(const Request& request) const
+{
+  return closure.objects[request.requester == k_no_index ? 0 : request.requester].real_path;
+}
+
+} // namespace cuenv

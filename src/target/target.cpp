@@ -1,0 +1,122 @@
+#include "target/target.hpp"
+
+#include "catalog/libraries.hpp"
+#include "host/process.hpp"
+#include "target/wrappers.hpp"
+#include "util/error.hpp"
+
+namespace cuenv {
+namespace {
+
+// The real interpreter behind `python` on PATH, which may be a shim.
+std::string python_on_path(Host& host, const Environment& environment)
+{
+  for (const char* name : {"python", "python3"}) {
+    try {
+      if (host.is_executable(find_program(host, name, environment))) {
+        if (const Command command =
+                Command::resolve(host, {name}, environment, host.working_directory());
+            command.kind == Command::Kind::python) {
+          return command.executable;
+        }
+      }
+    } catch (const Error&) {
+      continue; // a broken shim
+    }
+  }
+  return {};
+}
+
+void add_python(Host& host, Target& target, const std::string& executable,
+                const Invocation& invocation)
+{
+  if (executable.empty()) {
+    return;
+  }
+  const std::string& directory =
+      target.command ? target.command->directory : host.working_directory();
+  const Python& python = target.python.emplace(
+      Python::at(host, executable, invocation, target.environment, directory));
+  target.invocation = invocation;
+  target.imports =
+      imports_of(host, invocation, python, target.environment, directory, Depth::project);
+  if (!invocation.script.empty() && target.command
+      && !host.exists(path_join(directory, invocation.script))) {
+    target.command->unverified.push_back("there is no script " + invocation.script
+                                         + " to read the imports of");
+  }
+  target.frameworks = find_frameworks({host, python, target.imports, target.environment});
+}
+
+} // namespace
+
+std::string python_prefix(Host& host, const Profile& profile)
+{
+  const std::string& named = profile.python;
+  if (host.is_file(named)) {
+    return dir_name(dir_name(named));
+  }
+  return base_name(named) == "bin" && !host.is_directory(named + "/bin") ? dir_name(named) : named;
+}
+
+std::string default_python(Host& host, const Profile& profile, const std::string& project_directory,
+                           const Environment& environment)
+{
+  if (!profile.python.empty()) {
+    return host.is_file(profile.python) ? profile.python
+                                        : interpreter_in(host, python_prefix(host, profile));
+  }
+  const std::string local = interpreter_in(
+      host, (project_directory.empty() ? host.working_directory() : project_directory) + "/.venv");
+  // Many shells activate conda's base by themselves, which is no choice against the project's own.
+  const bool is_base = environment.text("CONDA_DEFAULT_ENV") == "base" && !local.empty();
+  std::string venv = interpreter_in(host, environment.text("VIRTUAL_ENV"));
+  std::string conda = is_base ? "" : interpreter_in(host, environment.text("CONDA_PREFIX"));
+  if (!venv.empty() && !conda.empty()
+      && dir_name(find_program(host, "python", environment)) == dir_name(conda)) {
+    return conda; // it was activated last
+  }
+  for (const std::string& candidate : {venv, conda, local}) {
+    if (!candidate.empty()) {
+      return candidate;
+    }
+  }
+  return python_on_path(host, environment);
+}
+
+Target python_environment(Host& host, const std::string& executable, const Environment& environment)
+{
+  Target target{.environment = environment.as_base(), .is_python_guessed = true};
+  add_python(host, target, executable, {.skips_first_entry = true});
+  return target;
+}
+
+Target find_target(Host& host, const Strings& words, const Environment& environment,
+                   Command::Libraries libraries)
+{
+  Target target;
+  const Command& command = target.command.emplace(
+      Command::resolve(host, words, environment.as_base(), host.working_directory(), libraries));
+  target.environment = command.environment;
+  // The toolkit's own programs are reached through wrapper scripts, but start no Python.
+  if (contains(tool_names(), base_name(command.program))) {
+    target.command->kind = Command::Kind::native;
+  }
+  if (command.kind == Command::Kind::python) {
+    const Invocation invocation = Invocation::parse(command.arguments);
+    add_python(host, target, command.executable, invocation);
+    target.unread_words = may_run_its_arguments(invocation) ? 0 : invocation.rest.size();
+  } else if (command.kind == Command::Kind::opaque) {
+    target.is_python_guessed = true;
+    add_python(host, target, python_on_path(host, target.environment), {.skips_first_entry = true});
+  } else if (command.kind == Command::Kind::native && command.program == command.executable) {
+    target.unread_words =
+        arguments_matter(base_name(command.program)) || holds_python_call(command.arguments)
+            ? 0
+            : command.arguments.size();
+  }
+  target.unread_words = std::min(target.unread_words, words.size() - 1);
+  return target;
+}
+
+} // namespace cuenv

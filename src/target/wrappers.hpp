@@ -1,0 +1,29 @@
+#pragma once
+
+#include "host/host.hpp"
+#include "target/command.hpp"
+
+// Programs that start the command in their arguments.
+
+namespace cuenv {
+
+// If `name` is such a program, returns the words that it would start and applies what it does to
+// the environment and the directory. Empty words: it is one, but cannot be followed.
+std::optional<Strings> unwrap(Host& host, const std::string& name, Command& command);
+
+// Whether the program only manages packages when it is given these arguments.
+bool is_repair(const std::string& name, const Strings& arguments);
+bool is_shell(const std::string& name);
+// Whether the program is a shell or starts jobs in ways of its own.
+bool is_opaque(const std::string& name);
+// Whether the words hold something like "python x.py", which any program may be there to start.
+bool holds_python_call(const Strings& words);
+// Whether, apart from that, any of the above depends on the arguments of this program.
+bool arguments_matter(const std::string& name);
+
+// If `script`, the start of the file `path`, is a pyenv shim: the program that it stands for, which
+// is empty if pyenv has none.
+std::optional<std::string> follow_pyenv_shim(Host& host, const std::string& path,
+                                             std::string_view script, const Command& command);
+
+} // namespace cuenv

@@ -1,0 +1,30 @@
+#pragma once
+
+#include "toolchain/lock.hpp"
+
+namespace cuenv {
+
+// What a toolchain has to be, and what makes one better than another.
+struct Pin {
+  std::optional<VersionSpec> cuda;
+  std::optional<VersionSpec> cudnn;
+  std::string cuda_root;
+  std::string cudnn_root;
+  bool needs_cudnn = false; // otherwise CUDA alone will do where no cuDNN fits
+
+  Strings needed;     // the sonames that the command asks for
+  std::string leader; // the framework whose build completed the pin, if one did
+  Version preferred_cuda;
+  Version least_cudnn;
+  Version driver; // unknown where there is none
+  // The command loads its own libraries, whatever the path says.
+  bool is_bound_to_environment = false;
+  std::optional<LockEntry> locked; // an installation that holds its builds is preferred
+
+  bool wants_cuda() const { return cuda || !cuda_root.empty() || wants_cudnn() || !needed.empty(); }
+  bool wants_cudnn() const { return cudnn || !cudnn_root.empty(); }
+  // "CUDA 11.8 with cuDNN >=8.6,<9".
+  std::string describe() const;
+};
+
+} // namespace cuenv

@@ -1,0 +1,33 @@
+#pragma once
+
+#include "toolchain/installation.hpp"
+
+namespace cuenv {
+
+// A library's file that cannot be loaded.
+struct DamagedFile {
+  std::string path;
+  std::string problem; // "it is empty"
+};
+
+// A CUDA, and the cuDNN that goes with it.
+struct Toolchain {
+  // The toolchain's file for `name`; empty if it has none.
+  std::string library(Host& host, const std::string& name) const;
+  // The sonames in `needed` that it lacks.
+  Strings lacks(Host& host, const Strings& needed) const;
+  // The first of its libraries that is damaged, which takes opening them all.
+  std::optional<DamagedFile> find_damage(Host& host) const;
+  // The part that a library of this name belongs to; CUDA if there is no cuDNN.
+  const Installation& part_for(std::string_view name) const;
+  // CUDA, then cuDNN if there is one.
+  std::vector<const Installation*> parts() const;
+  bool has_part(const Installation& installation) const;
+
+  Installation cuda;
+  std::optional<Installation> cudnn;
+  Tools tools; // CUDA's own, and what it borrows
+  bool borrows_tools = false;
+};
+
+} // namespace cuenv
