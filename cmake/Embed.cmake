@@ -18,6 +18,23 @@ function(embed_text name file)
   write_generated(${name} "${literal}")
 endfunction()
 
+# A row {"stem", LibraryKind::KIND}, for each name in the lists of [kinds] in a TOML file.
+function(embed_library_kinds name file)
+  set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${file})
+  file(READ ${file} text)
+  set(rows "")
+  foreach(kind pinned companion driver incidental)
+    if(NOT text MATCHES "\n${kind} = \\[([^]]*)\\]")
+      message(FATAL_ERROR "${file} has no list ${kind} = [...]")
+    endif()
+    string(REGEX MATCHALL "\"[^\"]+\"" stems "${CMAKE_MATCH_1}")
+    foreach(stem IN LISTS stems)
+      string(APPEND rows "{${stem}, LibraryKind::${kind}},\n")
+    endforeach()
+  endforeach()
+  write_generated(${name} "${rows}")
+endfunction()
+
 # A row {"name without its extension", literal}, for each file.
 function(embed_table name)
   set(rows "")

@@ -8,6 +8,10 @@ target_compile_options(unit-tests PRIVATE -O0)
 add_executable(predict tools/predict.cpp)
 target_link_libraries(predict PRIVATE cuenv_core)
 
+add_executable(judge-alone tools/judge_alone.cpp)
+target_link_libraries(judge-alone PRIVATE cuenv_core)
+target_link_options(judge-alone PRIVATE -Wl,--gc-sections)
+
 # The tests link the archives under whatever soname a toolchain of theirs needs.
 add_library(standin-driver SHARED standin/driver.cpp standin/ptx.cpp)
 add_library(standin-nvml SHARED standin/nvml.cpp)

@@ -4,13 +4,13 @@
 
 namespace cuenv {
 
-// What a status of the CUDA driver usually means.
+// What a status of the CUDA driver usually means, from catalog/driver_errors.toml.
 struct DriverError {
   int status;
-  std::string_view name;
+  std::string name;
   Code code;
-  std::string_view cause;
-  std::string_view fix;
+  std::string cause;
+  std::string fix;
 };
 
 // Null for a status that is not listed.

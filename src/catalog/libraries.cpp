@@ -1,16 +1,52 @@
 #include "catalog/libraries.hpp"
 
+#include "catalog/releases.hpp"
 #include "util/format.hpp"
+#include "util/value.hpp"
+
+#include <map>
 
 namespace cuenv {
 namespace {
 
-constexpr SubLibraries k_sub_libraries[] = {
-    {8, "libcudnn", "ops_infer ops_train cnn_infer cnn_train adv_infer adv_train", ""},
-    {9, "libcudnn", "graph ops cnn adv", "ext"},
-    {9, "libcudnn_graph", "engines_precompiled engines_runtime_compiled heuristic",
-     "engines_tensor_ir"},
+constexpr const char* k_text =
+#include "libraries.toml.inc"
+    ;
+
+struct Table {
+  Strings tools;
+  std::vector<Component> components;
+  std::vector<SubLibraries> sub_libraries;
+  // For each stem, the pattern of its soname's ending from each CUDA release on.
+  std::map<std::string, std::map<Version, std::string>, std::less<>> sonames;
 };
+
+Table read_table()
+{
+  const Value root = parse_toml(k_text, "catalog/libraries.toml");
+  Table table{.tools = root["tools"].texts()};
+  for (const Value& row : root["component"].items) {
+    table.components.push_back({row["title"].text, row["prefix"].text, row["wheel"].text,
+                                row["extra"].text, row["conda"].text, row["core"].text == "true"});
+  }
+  for (const Value& row : root["cudnn_parts"].items) {
+    table.sub_libraries.push_back({Version::parse(row["cudnn"].text)[0], row["opener"].text,
+                                   row["required"].texts(), row["optional"].texts()});
+  }
+  for (const Value& stem : root["sonames"].items) {
+    for (const Value& since : stem.items) {
+      table.sonames[stem.key][Version::parse(since.key)] = since.text;
+    }
+  }
+  return table;
+}
+
+// Read at its first use, which a warm launch never gets to.
+const Table& table()
+{
+  static const Table instance = read_table();
+  return instance;
+}
 
 } // namespace
 
@@ -59,23 +95,7 @@ Version version_suffix(std::string_view name)
 
 const std::vector<Component>& components()
 {
-  static const std::vector<Component> table{
-      {"CUDA runtime", "libcudart", "cuda-runtime", "cudart", "cuda-cudart", true},
-      {"cuBLAS", "libcublas", "cublas", "cublas", "libcublas", true},
-      {"cuFFT", "libcufft", "cufft", "cufft", "libcufft", true},
-      {"cuRAND", "libcurand", "curand", "curand", "libcurand", true},
-      {"cuSOLVER", "libcusolver", "cusolver", "cusolver", "libcusolver", true},
-      {"cuSPARSE", "libcusparse", "cusparse", "cusparse", "libcusparse", true},
-      {"NVRTC", "libnvrtc", "cuda-nvrtc", "nvrtc", "cuda-nvrtc", true},
-      {"nvJitLink", "libnvJitLink", "nvjitlink", "nvjitlink", "libnvjitlink", true},
-      {"CUPTI", "libcupti", "cuda-cupti", "cupti", "cuda-cupti", true},
-      {"cuDNN", "libcudnn", "cudnn", "", "cudnn", true},
-      {"cuFile", "libcufile", "cufile", "cufile", "libcufile", false},
-      {"NVTX", "libnvToolsExt", "nvtx", "nvtx", "cuda-nvtx", false},
-      {"nvJPEG", "libnvjpeg", "nvjpeg", "nvjpeg", "libnvjpeg", false},
-      {"NPP", "libnpp", "npp", "npp", "libnpp", false},
-  };
-  return table;
+  return table().components;
 }
 
 const Component* component_of(std::string_view name)
@@ -88,11 +108,6 @@ const Component* component_of(std::string_view name)
   return nullptr;
 }
 
-std::span<const SubLibraries> sub_libraries()
-{
-  return k_sub_libraries;
-}
-
 std::string wheel_name(std::string_view component, int cuda_major)
 {
   return cuda_major >= 13 && component != "cudnn"
@@ -100,12 +115,55 @@ std::string wheel_name(std::string_view component, int cuda_major)
              : sformat("nvidia-{}-cu{}", component, cuda_major);
 }
 
+std::string soname_in(std::string_view stem, const Version& cuda)
+{
+  const auto patterns = table().sonames.find(stem);
+  if (patterns == table().sonames.end() || cuda < patterns->second.begin()->first) {
+    return {};
+  }
+  const std::string& suffix = std::prev(patterns->second.upper_bound(cuda))->second;
+  if (suffix.empty() || (has(suffix, "Y") && cuda.size() < 2)) {
+    return {};
+  }
+  return sformat(
+      "{}.so.{}", stem,
+      replace_all(replace_all(suffix, "X", std::to_string(cuda[0])), "Y", std::to_string(cuda[1])));
+}
+
+Version cuda_of_soname(std::string_view soname)
+{
+  const std::string stem = library_stem(soname);
+  const Version suffix = version_suffix(soname);
+  if (!suffix || !table().sonames.contains(stem)) {
+    return {};
+  }
+  Version implied;
+  for (const Release& release : releases()) {
+    if (version_suffix(soname_in(stem, release.cuda)).text() != suffix.text()) {
+      continue;
+    }
+    if (implied && implied[0] != release.cuda[0]) {
+      return {};
+    }
+    implied = implied || release.cuda[0] >= 11 ? Version{release.cuda[0]} : release.cuda;
+  }
+  const bool is_future = suffix[0] > releases().back().cuda[0] && soname_in(stem, suffix) == soname;
+  return is_future ? suffix.first(1) : implied;
+}
+
+std::span<const SubLibraries> sub_libraries()
+{
+  return table().sub_libraries;
+}
+
 Strings required_sub_libraries(int major)
 {
   Strings names;
-  for (const SubLibraries& row : k_sub_libraries) {
-    for (const std::string& part : words(row.major == major ? row.required : "")) {
-      names.push_back(sformat("libcudnn_{}.so.{}", part, major));
+  for (const SubLibraries& row : sub_libraries()) {
+    if (row.major == major) {
+      for (const std::string& part : row.required) {
+        names.push_back(sformat("libcudnn_{}.so.{}", part, major));
+      }
     }
   }
   return names;
@@ -113,11 +171,7 @@ Strings required_sub_libraries(int major)
 
 const Strings& tool_names()
 {
-  static const Strings names{
-      "bin2c",     "compute-sanitizer", "cu++filt", "cuda-gdb", "cuda-memcheck",
-      "cuobjdump", "fatbinary",         "nvcc",     "nvdisasm", "nvlink",
-      "nvprof",    "nvprune",           "ptxas",    "tileiras"};
-  return names;
+  return table().tools;
 }
 
 } // namespace cuenv

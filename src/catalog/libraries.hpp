@@ -3,7 +3,8 @@
 #include "protocol/library_names.hpp"
 #include "version/version.hpp"
 
-// What NVIDIA's libraries are, how they belong together and what they open later.
+// What NVIDIA's libraries are and how they belong together, by their names alone. The facts are
+// those of catalog/libraries.toml.
 
 namespace cuenv {
 
@@ -22,24 +23,30 @@ Version version_suffix(std::string_view name);
 
 // A part of CUDA that is released and packaged as one.
 struct Component {
-  std::string_view title;  // "cuBLAS"
-  std::string_view prefix; // of the stems of its libraries
-  std::string_view wheel;  // nvidia-WHEEL, and the folder below nvidia/ with "_" for "-"
-  std::string_view extra;  // of the cuda-toolkit wheel
-  std::string_view conda;  // from CUDA 12 on
-  bool is_core;            // part of what `cuenv install` provides
+  std::string title;    // "cuBLAS"
+  std::string prefix;   // of the stems of its libraries
+  std::string wheel;    // nvidia-WHEEL, and the folder below nvidia/ with "_" for "-"
+  std::string extra;    // of the cuda-toolkit wheel; may be empty
+  std::string conda;    // from CUDA 12 on
+  bool is_core = false; // part of what `cuenv install` provides
 };
 
 const std::vector<Component>& components();
 // Null for a library of no listed component.
 const Component* component_of(std::string_view name);
 
-// Which cuDNN library opens which, for one major. Later majors are read from their own strings.
+// "libcusolver.so.10" for libcusolver and CUDA 11.0; empty if that is not known.
+std::string soname_in(std::string_view stem, const Version& cuda);
+// The CUDA that a soname implies: "12" for libcublas.so.12, "9.0" for libcudart.so.9.0. Unknown for
+// one that several majors share.
+Version cuda_of_soname(std::string_view soname);
+
+// Which parts one of cuDNN's libraries opens, in one major.
 struct SubLibraries {
-  int major;
-  std::string_view opener;
-  std::string_view required;
-  std::string_view optional;
+  int major = 0;
+  std::string opener;
+  Strings required;
+  Strings optional;
 };
 
 std::span<const SubLibraries> sub_libraries();

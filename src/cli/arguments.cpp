@@ -193,9 +193,8 @@ constexpr Subcommand k_commands[] = {
 
 const Subcommand* find_command(std::string_view name)
 {
-  const Subcommand* found =
-      std::find_if(std::begin(k_commands), std::end(k_commands),
-                   [name](const Subcommand& command) { return command.name == name; });
+  const Subcommand* found = std::ranges::find_if(
+      k_commands, [name](const Subcommand& command) { return command.name == name; });
   return found == std::end(k_commands) ? nullptr : found;
 }
 
@@ -247,9 +246,8 @@ int dispatch(Host& host, const Strings& arguments)
     return without_command(host, arguments);
   }
   const std::string name = sformat("cuenv {}", command->name);
-  const auto dashes = command->tail == Tail::none
-                          ? arguments.end()
-                          : std::find(arguments.begin(), arguments.end(), "--");
+  const auto dashes =
+      command->tail == Tail::none ? arguments.end() : std::ranges::find(arguments, "--");
   const std::string example =
       sformat("put the command after \"--\", as in `{} -- python train.py`", name);
 

@@ -21,6 +21,7 @@ std::vector<Value> read_reports(const Strings& files)
 {
   std::vector<Value> reports;
   for (const std::string& file : files) {
+    const std::string source = file == "-" ? "the input" : file;
     const Descriptor input(file == "-" ? dup(STDIN_FILENO)
                                        : open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     std::string text;
@@ -30,16 +31,16 @@ std::vector<Value> read_reports(const Strings& files)
                       "name files that `cuenv doctor --json` wrote, or - for stdin");
     }
     if (trim(text).empty()) {
-      throw bad_input(sformat("{} holds no report", file == "-" ? "the input" : file),
+      throw bad_input(sformat("{} holds no report", source),
                       "see why `cuenv doctor --json` failed there; it says so on stderr");
     }
-    for (Value& report : read_node_reports(text, file == "-" ? "the input" : file)) {
+    for (Value& report : read_node_reports(text, source)) {
       reports.push_back(std::move(report));
     }
   }
 
-  std::sort(reports.begin(), reports.end(),
-            [](const Value& a, const Value& b) { return a["host"].text < b["host"].text; });
+  std::ranges::sort(reports,
+                    [](const Value& a, const Value& b) { return a["host"].text < b["host"].text; });
   return reports;
 }
 
@@ -69,7 +70,9 @@ int command_compare(Host& /*host*/, const Options& options)
       listed.items[column].set(replace_all(lowercase(trait_names()[trait]), " ", "_"),
                                value == "-" ? Value() : value);
     }
-    append(differences, row[0].empty() ? Strings() : Strings{trait_names()[trait]});
+    if (!row[0].empty()) {
+      differences.push_back(trait_names()[trait]);
+    }
   }
   if (options.json) {
     print(to_json(Value::table()

@@ -21,8 +21,7 @@ int emit(const ShellUpdate& update, const std::string& shell)
 {
   for (std::string message : update.messages) {
     // A directory's name is shown before anyone has approved it.
-    std::replace_if(
-        message.begin(), message.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+    std::ranges::replace_if(message, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
     print_message(sformat("cuenv: {}\n", message));
   }
   print(dialect(shell).script(update.changes));

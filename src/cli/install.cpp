@@ -47,9 +47,9 @@ int command_install(Host& host, const Options& options)
     return *status;
   }
   Descriptor turn;
-  if (!options.dry_run && !(turn = lock_store(host, false))) {
+  if (!options.dry_run && !(turn = lock_store(host, IfTaken::give_up))) {
     print_message("cuenv: waiting for another install\n");
-    turn = lock_store(host, true);
+    turn = lock_store(host, IfTaken::wait);
   }
   Host locked = host.anew(); // another install may have ended meanwhile
   request.project = Project::find(locked);

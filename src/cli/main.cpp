@@ -8,9 +8,9 @@ namespace cuenv {
 namespace {
 
 // A command that stands in for another keeps its own failures apart from that one's statuses.
-int status_for(Error::Kind kind, bool stands_in)
+int status_for(Error::Kind kind, std::string_view command)
 {
-  if (!stands_in) {
+  if (!is_one_of(command, {"run", "trace"})) {
     return kind == Error::Kind::failure ? k_exit_finding : k_exit_usage;
   }
   if (kind == Error::Kind::not_found) {
@@ -25,17 +25,17 @@ int status_for(Error::Kind kind, bool stands_in)
 int main(int argc, char** argv)
 {
   using namespace cuenv;
-  const bool stands_in = argc > 1 && is_one_of(argv[1], {"run", "trace"});
+  const std::string_view command = argc > 1 ? argv[1] : "";
   try {
     Host host = Host::of_this_process();
     // exit leaves the host standing: unmapping its hundreds of files would be wasted time.
     std::exit(dispatch(host, {argv + (argc > 0 ? 1 : 0), argv + argc}));
   } catch (const Error& error) {
     print_error(error.what(), error.fix());
-    return status_for(error.kind(), stands_in);
+    return status_for(error.kind(), command);
   } catch (const std::exception& error) {
     print_error(error.what(),
                 "this is a fault in cuenv, or the machine is out of memory; please report it");
-    return status_for(Error::Kind::failure, stands_in);
+    return status_for(Error::Kind::failure, command);
   }
 }

@@ -26,9 +26,8 @@ size_t width_of(std::string_view text)
 
 std::string counted(const Findings& findings, Severity severity)
 {
-  const auto count =
-      std::count_if(findings.begin(), findings.end(),
-                    [severity](const Finding& finding) { return finding.severity == severity; });
+  const auto count = std::ranges::count_if(
+      findings, [severity](const Finding& finding) { return finding.severity == severity; });
   return count == 0 ? "" : sformat("{} {}{}", count, name_of(severity), count == 1 ? "" : "s");
 }
 

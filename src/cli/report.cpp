@@ -11,7 +11,7 @@ namespace {
 template <typename Mode>
 std::optional<Mode> mode_named(const Strings& names, const std::string& name)
 {
-  const auto found = std::find(names.begin(), names.end(), name);
+  const auto found = std::ranges::find(names, name);
   return found == names.end() ? std::nullopt
                               : std::optional(static_cast<Mode>(found - names.begin()));
 }

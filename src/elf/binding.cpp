@@ -37,9 +37,9 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, Bindi
     providers.push_back(find(std::string(need.file)));
   }
   const auto lacks_a_library = [&] {
-    return std::any_of(scope.begin(), scope.end(), [this](Index member) {
+    return std::ranges::any_of(scope, [this](Index member) {
       const std::vector<Index>& dependencies = m_objects[member].dependencies;
-      return std::find(dependencies.begin(), dependencies.end(), k_no_index) != dependencies.end();
+      return std::ranges::find(dependencies, k_no_index) != dependencies.end();
     });
   };
 
@@ -54,7 +54,7 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, Bindi
       return found;
     };
     const auto any_supplies = [&](const std::vector<Index>& candidates) {
-      return std::any_of(candidates.begin(), candidates.end(), supplies);
+      return std::ranges::any_of(candidates, supplies);
     };
     const Index provider =
         import.version ? providers[static_cast<size_t>(import.version - needs.data())] : k_no_index;

@@ -64,17 +64,16 @@ std::optional<GpuContainer> read_container(std::string_view bytes)
 // nvcc's link step adds a container of empty cubins with no PTX, which holds no kernel.
 bool is_link_stub(const GpuContainer& container)
 {
-  return std::all_of(container.begin(), container.end(), [](const GpuImage& image) {
+  return std::ranges::all_of(container, [](const GpuImage& image) {
     return !image.is_ptx && image.size < k_largest_link_stub;
   });
 }
 
 bool is_general(const GpuContainer& container)
 {
-  return !is_link_stub(container)
-         && std::any_of(container.begin(), container.end(), [](const GpuImage& image) {
-              return image.reach == GpuImage::Reach::onward;
-            });
+  return !is_link_stub(container) && std::ranges::any_of(container, [](const GpuImage& image) {
+    return image.reach == GpuImage::Reach::onward;
+  });
 }
 
 } // namespace
@@ -122,8 +121,8 @@ std::optional<std::vector<GpuContainer>> read_fatbin(std::string_view section)
 
 GpuFit judge_fit(const std::vector<GpuContainer>& containers, int device, int driver_ptx)
 {
-  const bool has_general = std::any_of(containers.begin(), containers.end(), is_general);
-  const bool has_only_stubs = std::all_of(containers.begin(), containers.end(), is_link_stub);
+  const bool has_general = std::ranges::any_of(containers, is_general);
+  const bool has_only_stubs = std::ranges::all_of(containers, is_link_stub);
   GpuFit fit;
   std::set<std::pair<int, std::string>> architectures;
   for (const GpuContainer& container : containers) {

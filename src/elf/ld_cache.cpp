@@ -115,7 +115,7 @@ Strings LdCache::paths_of(std::string_view prefix) const
       paths.emplace_back(entries[index].path);
     }
   }
-  std::sort(paths.begin(), paths.end());
+  std::ranges::sort(paths);
   return paths;
 }
 

@@ -140,8 +140,8 @@ bool Process::search_cache(Request& request)
     return false;
   }
   if (m_mappings[request.requester].file->skips_default_directories
-      && std::any_of(defaults.begin(), defaults.end(),
-                     [&](const std::string& directory) { return is_within(path, directory); })) {
+      && std::ranges::any_of(
+          defaults, [&](const std::string& directory) { return is_within(path, directory); })) {
     request.attempts.push_back({Via::cache, path, "barred by NODEFLIB"});
     return false;
   }

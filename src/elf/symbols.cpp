@@ -96,8 +96,7 @@ void Symbols::read_versions()
 
 bool Symbols::offers_version(std::string_view name) const
 {
-  return m_defined.empty()
-         || std::find(m_defined.begin(), m_defined.end(), name) != m_defined.end();
+  return m_defined.empty() || std::ranges::find(m_defined, name) != m_defined.end();
 }
 
 uint16_t Symbols::version_index(uint32_t symbol) const

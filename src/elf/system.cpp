@@ -25,7 +25,7 @@ constexpr int k_last_with_legacy = 36;
 #ifdef __x86_64__
 bool all_active(std::initializer_list<unsigned> features)
 {
-  return std::all_of(features.begin(), features.end(), x86_cpu_active);
+  return std::ranges::all_of(features, x86_cpu_active);
 }
 
 bool is_intel()
@@ -36,7 +36,8 @@ bool is_intel()
 }
 #endif
 
-Capabilities processor_capabilities(uint16_t machine, [[maybe_unused]] bool knows_haswell)
+// `constants` are the strings of the loader, which show the names that it knows.
+Capabilities processor_capabilities(uint16_t machine, [[maybe_unused]] std::string_view constants)
 {
   const bool is_x86 = machine == EM_X86_64;
   Capabilities found{.platform = is_x86 ? "x86_64" : "aarch64"};
@@ -57,7 +58,7 @@ Capabilities processor_capabilities(uint16_t machine, [[maybe_unused]] bool know
       found.levels.emplace_back(level);
     }
   }
-  if (v3 && knows_haswell && is_intel()) {
+  if (v3 && has(constants, "haswell") && is_intel()) {
     found.platform = "haswell";
     if (v4) {
       features.emplace_back("avx512_1");
@@ -178,7 +179,7 @@ void LoaderSystem::read(Host& host)
 
   // Distributions add features to old releases and build without assertions, so the strings decide.
   asserts_on_unversioned = has(constants, "version->filename == NULL");
-  capabilities = processor_capabilities(loader->machine, has(constants, "haswell"));
+  capabilities = processor_capabilities(loader->machine, constants);
   if (!has(constants, "glibc-hwcaps")) {
     capabilities.levels.clear();
   }

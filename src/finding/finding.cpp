@@ -78,8 +78,8 @@ std::optional<Code> code_named(std::string_view name)
 
 bool has_error(const Findings& findings)
 {
-  return std::any_of(findings.begin(), findings.end(),
-                     [](const Finding& finding) { return finding.severity == Severity::error; });
+  return std::ranges::any_of(
+      findings, [](const Finding& finding) { return finding.severity == Severity::error; });
 }
 
 void sort_findings(Findings& findings)

@@ -82,12 +82,12 @@ ProbeReport ProbeReport::parse(const Strings& records)
 
 bool ProbeReport::passed() const
 {
-  return std::any_of(results.begin(), results.end(),
-                     [](const ProbeResult& result) {
-                       return result.ok && result.stage == probe::k_stage_kernel;
-                     })
-         && std::all_of(results.begin(), results.end(),
-                        [](const ProbeResult& result) { return result.ok || is_busy(result); });
+  return std::ranges::any_of(results,
+                             [](const ProbeResult& result) {
+                               return result.ok && result.stage == probe::k_stage_kernel;
+                             })
+         && std::ranges::all_of(
+             results, [](const ProbeResult& result) { return result.ok || is_busy(result); });
 }
 
 Strings run_probe(Host& host, const ProbeRequest& request)

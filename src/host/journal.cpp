@@ -41,10 +41,14 @@ Journal::Journal(FileSystem files, std::shared_ptr<const Variables> variables)
 {
 }
 
+Journal::Answers& Journal::answers(FinalLink final_link)
+{
+  return final_link == FinalLink::followed ? m_targets : m_entries;
+}
+
 Journal::Seen& Journal::look(const std::string& path, FinalLink final_link)
 {
-  const auto [at, is_new] =
-      (final_link == FinalLink::followed ? m_targets : m_entries).try_emplace(path);
+  const auto [at, is_new] = answers(final_link).try_emplace(path);
   if (is_new) {
     at->second.stamp = m_files.stamp(path, final_link);
   }
@@ -133,7 +137,7 @@ std::optional<std::string> Journal::snapshot()
   watch_directories_with_many_misses();
   for (const FinalLink final_link : {FinalLink::followed, FinalLink::kept}) {
     const bool is_followed = final_link == FinalLink::followed;
-    for (const auto& [path, seen] : is_followed ? m_targets : m_entries) {
+    for (const auto& [path, seen] : answers(final_link)) {
       if (is_implied_by_parent(path, seen, final_link)) {
         continue;
       }

@@ -35,6 +35,9 @@ private:
     bool with_contents = false;
   };
 
+  using Answers = std::unordered_map<std::string, Seen>; // by path
+
+  Answers& answers(FinalLink final_link);
   Seen& look(const std::string& path, FinalLink final_link);
   bool is_settled(const Stamp& stamp) const;
   bool contents_are_watched(const std::string& directory) const;
@@ -44,8 +47,8 @@ private:
   FileSystem m_files;
   std::shared_ptr<const Variables> m_variables;
   int64_t m_started_ns;
-  std::unordered_map<std::string, Seen> m_targets;
-  std::unordered_map<std::string, Seen> m_entries;
+  Answers m_targets;
+  Answers m_entries;
   std::map<std::string, std::string> m_kernel_files;
 };
 

@@ -51,12 +51,12 @@ struct Pipe {
 // Makes children waitable and holds back the signals to be passed on, until the end of the scope.
 class SignalScope {
 public:
-  explicit SignalScope(bool passes_on)
+  explicit SignalScope(Child::Output output)
   {
     sigemptyset(&m_held);
     sigaddset(&m_held, SIGCHLD);
     for (const int signal : k_passed_on) {
-      if (passes_on) {
+      if (output == Child::Output::inherited) {
         sigaddset(&m_held, signal);
       }
     }
@@ -274,7 +274,7 @@ std::string Exit::last_line() const
 
 Exit run_child(const Child& child)
 {
-  const SignalScope signals(child.output == Child::Output::inherited);
+  const SignalScope signals(child.output);
   std::optional<Witness> witness;
   if (child.output == Child::Output::inherited) {
     witness.emplace();
@@ -321,8 +321,11 @@ std::string find_program(Host& host, const std::string& name, const Environment&
     return host.exists(name) ? name : "";
   }
   std::string denied;
-  const std::string path = environment.get("PATH").value_or("/bin:/usr/bin");
-  for (const std::string& directory : path.empty() ? Strings{""} : split(path, ":")) {
+  std::string path = environment.get("PATH").value_or("/bin:/usr/bin");
+  if (path.empty()) {
+    path = "."; // like any empty entry
+  }
+  for (const std::string& directory : split(path, ":")) {
     std::string candidate = path_join(directory.empty() ? "." : directory, name);
     if (host.is_executable(candidate)) {
       return candidate;

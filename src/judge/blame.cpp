@@ -70,6 +70,10 @@ std::optional<Cause> misfit_of(const Evidence& evidence, const Role& role)
 
 Cause cause_in(const Evidence& evidence, const std::string& real_path)
 {
+  if (const auto library = evidence.libraries.find(real_path);
+      library != evidence.libraries.end() && !library->second.stands_in_for.empty()) {
+    return {Cause::Kind::requirements, library->second.stands_in_for};
+  }
   const Package* owner = owner_of(evidence, real_path);
   return {Cause::Kind::files, owner ? owner->name : dir_name(real_path)};
 }

@@ -21,7 +21,8 @@ bool contradicts_cudnn_pin(const Evidence& evidence, const Framework& framework)
 
 // The cause of any fault in a load whose framework cannot work under this pin or Python at all.
 std::optional<Cause> misfit_of(const Evidence& evidence, const Role& role);
-// The cause of a fault that lies in a library's being this file: its distribution or directory.
+// The cause of a fault that lies in a library's being this file: its distribution, its directory,
+// or the absence of the wheel that it stands in for.
 Cause cause_in(const Evidence& evidence, const std::string& real_path);
 // How an object came to be loaded: "through the RPATH of /app/train".
 std::string route_of(const Simulation& simulation, const Object& object);

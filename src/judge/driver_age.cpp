@@ -83,8 +83,7 @@ void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& f
     const Release* release = release_of(runtime.cuda);
     finding.severity = Severity::warning;
     finding.message += ": it works, except for PTX and calls that are newer than the driver";
-    finding.fix =
-        by_upgrading_to(release ? Version::parse(release->own_driver) : Version(), ceiling);
+    finding.fix = by_upgrading_to(release ? release->own_driver : Version(), ceiling);
     finding.fix.remark += "; ignore = [\"driver-too-old\"] accepts the limits";
   }
   findings.push_back(in_package(evidence, runtime.role, std::move(finding)));

@@ -1,5 +1,6 @@
 // unsupported-gpu: whether the toolchain and the target's own kernels run on the devices
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "elf/fatbin.hpp"
@@ -14,8 +15,6 @@
 namespace cuenv {
 namespace {
 
-constexpr int k_oldest_for_recent_cudnn = 75; // from cuDNN 9.11 on
-
 // A job takes the first visible device unless it says otherwise.
 Severity weight_on(const Device& device, Severity severity)
 {
@@ -29,27 +28,30 @@ Cause cause_of(const Device& device)
 
 void check_toolchain_on(const Evidence& evidence, const Device& device, Findings& findings)
 {
-  const auto report = [&](const std::string& what, int least, const Fix& fix) {
+  const auto report = [&](const std::string& message, const Fix& fix) {
     findings.push_back(in_package(evidence, role_of_cuda(evidence),
                                   {Code::unsupported_gpu, weight_on(device, Severity::error),
-                                   sformat("{} needs compute capability {} or more, which {} lacks",
-                                           what, dotted(least), device.describe()),
-                                   fix, cause_of(device)}));
+                                   message, fix, cause_of(device)}));
   };
   const Toolchain* toolchain = evidence.toolchain();
   const Version cuda = cuda_in_use(evidence);
-  const Release* release =
-      cuda ? release_of(cuda.size() >= 2 ? cuda : Version{cuda[0], 0}) : nullptr;
-  release = !release && cuda >= releases().back().version() ? &releases().back() : release;
-  if (release && device.capability < release->oldest_capability) {
-    report(toolchain ? toolchain->cuda.describe() : "CUDA " + cuda.text(),
-           release->oldest_capability,
-           Fix::by_hand(sformat("use a build for CUDA {} or older", cuda[0] - 1)));
-  } else if (toolchain && toolchain->cudnn && toolchain->cudnn->version >= Version{9, 11}
-             && device.capability < k_oldest_for_recent_cudnn
-             && (evidence.selection.pin.needs_cudnn || needs(evidence, "libcudnn"))) {
-    const std::string older = "<9.11";
-    report(toolchain->cudnn->describe(), k_oldest_for_recent_cudnn,
+  const GpuFamily* family = family_of(device.capability);
+  if (const int oldest = oldest_capability(cuda); device.capability < oldest) {
+    report(sformat("{} needs compute capability {} or more, which {} lacks",
+                   toolchain ? toolchain->cuda.describe() : "CUDA " + cuda.text(), dotted(oldest),
+                   device.describe()),
+           Fix::by_hand(family
+                            ? sformat("use a build for CUDA {} or older", family->last_cuda.text())
+                            : "use a build for an older CUDA"));
+    return;
+  }
+  const bool uses_cudnn = toolchain && toolchain->cudnn
+                          && (evidence.selection.pin.needs_cudnn || needs(evidence, "libcudnn"));
+  if (uses_cudnn && family && family->last_cudnn
+      && family->last_cudnn < toolchain->cudnn->version.first(2)) {
+    const std::string older = sformat("<{}.{}", family->last_cudnn[0], family->last_cudnn[1] + 1);
+    report(sformat("{} does not run on {}; the last that does is cuDNN {}",
+                   toolchain->cudnn->describe(), device.describe(), family->last_cudnn.text()),
            toolchain->cudnn->is_environments_wheel()
                ? Fix::by_running(pip_install(evidence, {wheel_name("cudnn", cuda[0]) + older}))
                : Fix::by_setting("cudnn", older));

@@ -1,5 +1,6 @@
 // missing-jit-tool: XLA compiles kernels at run time, with ptxas and libdevice
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
@@ -39,14 +40,15 @@ std::optional<std::string> misfit_on(const Machine& machine, const Framework& fr
                                      const Version& ptxas)
 {
   const Device& device = machine.devices[0];
-  const Release* release = release_of(ptxas);
+
   // XLA compiles for the newest architecture that it knows itself: 8.6 in TensorFlow 2.4.
-  const Release* own = release_of(std::max(framework.cuda, Version{11, 1}));
-  const int wanted = own ? std::min(device.capability, own->newest_capability) : device.capability;
-  if (release && wanted > release->newest_capability) {
+  // A build that gives only its major, as JAX does, knows all of that major's.
+  const Version own = framework.cuda.size() < 2 ? Version{framework.cuda[0], 99} : framework.cuda;
+  const int wanted = std::min(device.capability, newest_capability(std::max(own, Version{11, 1})));
+  if (release_of(ptxas) && wanted > newest_capability(ptxas)) {
     return "too old for " + device.describe();
   }
-  if (release && device.capability < release->oldest_capability) {
+  if (device.capability < oldest_capability(ptxas)) {
     return "too new for " + device.describe();
   }
   if (machine.driver.ceiling && ptxas[0] > machine.driver.ceiling[0]) {

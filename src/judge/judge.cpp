@@ -1,6 +1,8 @@
 #include "judge/judge.hpp"
 
+#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
+#include "util/format.hpp"
 
 #include <algorithm>
 
@@ -38,6 +40,16 @@ constexpr Rule k_rules[] = {
     {check_blind_spots, Scope::all},
 };
 
+// Whichever rule has noticed that a package lacks its wheels, the fix is to install them all.
+void name_absent_wheels(const Evidence& evidence, Finding& finding)
+{
+  const std::string& package = finding.cause.subject;
+  const Strings& wheels = evidence.absent_wheels.at(package);
+  finding.message += sformat("\n{} requires {}, which {} not installed", package,
+                             summarize(wheels, 3), wheels.size() == 1 ? "is" : "are");
+  finding.fix = Fix::by_running(pip_install(evidence, wheels));
+}
+
 } // namespace
 
 Findings judge(const Evidence& evidence, Scope scope)
@@ -48,7 +60,13 @@ Findings judge(const Evidence& evidence, Scope scope)
       rule.check(evidence, findings);
     }
   }
-  return settle(evidence, std::move(findings));
+  findings = settle(evidence, std::move(findings));
+  for (Finding& finding : findings) {
+    if (finding.cause.kind == Cause::Kind::requirements) {
+      name_absent_wheels(evidence, finding);
+    }
+  }
+  return findings;
 }
 
 Findings settle(const Evidence& evidence, Findings findings)

@@ -73,8 +73,9 @@ Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string
     return {{Cause::Kind::files, absence.lost_from->name},
             by_reinstalling(evidence, *absence.lost_from)};
   }
-  if (!absence.required_wheel.empty()) {
-    return {{Cause::Kind::requirements, role.package}}; // one fix serves all of its wheels
+  if (absence.is_in_absent_wheel) {
+    return {{Cause::Kind::requirements,
+             role.package}}; // `judge` adds the one fix for all of its wheels
   }
   if (is_pinned(name) && !is_private_copy(name)) {
     return diagnose_pinned(evidence, role, name, absence);
@@ -140,22 +141,7 @@ std::vector<Lack> lacks_of(const Evidence& evidence)
   return lacks;
 }
 
-// What the package of `role` requires and is not installed, among all that is missed.
-Strings required_wheels(const Evidence& evidence, std::span<const Lack> lacks, const Role& role)
-{
-  Strings wheels;
-  for (const Lack& lack : lacks) {
-    for (const std::string& name : lack.names) {
-      if (const std::string wheel = evidence.absence(lack.role, name).required_wheel;
-          lack.role.package == role.package && !wheel.empty()) {
-        append_unique(wheels, wheel);
-      }
-    }
-  }
-  return wheels;
-}
-
-Finding describe(const Evidence& evidence, std::span<const Lack> lacks, const Lack& lack)
+Finding describe(const Evidence& evidence, const Lack& lack)
 {
   Finding finding{.code = Code::missing_library,
                   .severity = lack.severity,
@@ -172,12 +158,7 @@ Finding describe(const Evidence& evidence, std::span<const Lack> lacks, const La
   if (absence.lost_from) {
     finding.message += sformat("\n{} is installed, but its {} is gone", absence.lost_from->name,
                                base_name(lack.names[0]));
-  } else if (!absence.required_wheel.empty()) {
-    const Strings wheels = required_wheels(evidence, lacks, lack.role);
-    finding.message += sformat("\n{} requires {}, which {} not installed", lack.role.package,
-                               summarize(wheels, 3), wheels.size() == 1 ? "is" : "are");
-    finding.fix = Fix::by_running(pip_install(evidence, wheels));
-  } else if (!absence.copies.empty()) {
+  } else if (!absence.copies.empty() && !absence.is_in_absent_wheel) {
     finding.message += sformat("\n{} is on this disk, off the search path: {}",
                                base_name(lack.names[0]), summarize(absence.copies, 3));
   }
@@ -194,9 +175,8 @@ Cause missing_library_cause(const Evidence& evidence, const Role& role,
 
 void check_missing_libraries(const Evidence& evidence, Findings& findings)
 {
-  const std::vector<Lack> lacks = lacks_of(evidence);
-  for (const Lack& lack : lacks) {
-    findings.push_back(describe(evidence, lacks, lack));
+  for (const Lack& lack : lacks_of(evidence)) {
+    findings.push_back(describe(evidence, lack));
   }
 }
 

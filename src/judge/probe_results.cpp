@@ -139,7 +139,7 @@ Finding library_failure(const Evidence& evidence, const ProbeResult& result,
   if (is_from_library && (is_cudnn ? result.code == 2 || result.code == 4004 : result.code == 3)) {
     return {Code::gpu_busy, Severity::warning,
             sformat("there is too little free memory on {}: {}", where, what_happened(result)),
-            Fix::by_hand(std::string(driver_error(probe::k_out_of_memory)->fix))};
+            Fix::by_hand(driver_error(probe::k_out_of_memory)->fix)};
   }
   const bool is_unsupported = is_from_library && is_wrong_architecture;
   Finding finding{
@@ -185,7 +185,7 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
     return {error->code, error->code == Code::gpu_busy ? Severity::warning : Severity::error,
             sformat("{} returned CUDA_ERROR_{} ({}) on {}: {}", result.call, error->name,
                     error->status, where, error->cause),
-            Fix::by_hand(std::string(error->fix))};
+            Fix::by_hand(error->fix)};
   }
   if (is_library_stage(result.stage)) {
     return library_failure(evidence, result, where);
@@ -205,8 +205,8 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
 
 void check_probe_results(const Evidence& evidence, Findings& findings)
 {
-  const bool found_a_free_one = std::any_of(
-      evidence.probe_results.begin(), evidence.probe_results.end(), [](const ProbeResult& result) {
+  const bool found_a_free_one =
+      std::ranges::any_of(evidence.probe_results, [](const ProbeResult& result) {
         return result.ok && result.stage == probe::k_stage_context;
       });
   for (const ProbeResult& result : evidence.probe_results) {

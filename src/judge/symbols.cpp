@@ -30,13 +30,18 @@ bool is_cuda_symbol(std::string_view name)
   return false;
 }
 
+// As cuInit is, and cudaFree is not.
+bool is_driver_symbol(std::string_view name)
+{
+  return name.starts_with("cu") && name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2;
+}
+
 bool is_abi_symbol(std::string_view name, const Framework* framework)
 {
   return framework && name.starts_with("_Z")
-         && std::any_of(framework->abi_markers.begin(), framework->abi_markers.end(),
-                        [name](const std::string& marker) {
-                          return has(name, "N" + marker) || has(name, "NK" + marker);
-                        });
+         && std::ranges::any_of(framework->abi_markers, [name](const std::string& marker) {
+              return has(name, "N" + marker) || has(name, "NK" + marker);
+            });
 }
 
 // A library of the object's own dependencies that an unversioned symbol is named after.
@@ -69,8 +74,7 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
     return Fix::by_running({"conda", "install", "mkl<2024.1"})
         .noting("MKL 2024.1 dropped this symbol");
   }
-  if (gap.names[0].starts_with("cu")
-      && gap.names[0].find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2) {
+  if (is_driver_symbol(gap.names[0])) {
     return Fix::by_hand(
         "the NVIDIA driver is too old for it: ask the administrator for a newer one");
   }
@@ -103,6 +107,9 @@ Cause cause_of(const Evidence& evidence, const Role& role, const Object* provide
 {
   if (const std::optional<Cause> misfit = misfit_of(evidence, role)) {
     return *misfit;
+  }
+  if (is_driver_symbol(gap.names[0])) {
+    return {Cause::Kind::driver_age};
   }
   if (role.is_extension && (gap.is_abi || !provider)) {
     return {Cause::Kind::build, role.module};
@@ -155,7 +162,7 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
         provider_index == k_no_index ? nullptr : &simulation.object_at(provider_index);
     const bool concerns_cuda = is_cuda_library(object.path)
                                || (provider && is_cuda_library(provider->path))
-                               || std::any_of(gap.names.begin(), gap.names.end(), is_cuda_symbol);
+                               || std::ranges::any_of(gap.names, is_cuda_symbol);
     const std::string message =
         sformat("{} needs {} {}, which {}{}", object.real_path, is_version ? "version" : "symbol",
                 summarize(gap.names, 3),

@@ -75,7 +75,9 @@ void watch_selection(Host& host, const Intent& intent, Strings& watched)
   append(watched, {store_directory(host), config_home(host) + "/cuenv/profiles", profile.cuda_root,
                    profile.cudnn_root});
   append(watched, profile.files);
-  append(watched, intent.target.python ? intent.target.python->path : Strings());
+  if (intent.target.python) {
+    append(watched, intent.target.python->path);
+  }
   if (!profile.python.empty()) {
     watched.push_back(python_prefix(host, profile) + "/bin");
   }
@@ -243,8 +245,7 @@ ShellUpdate activate(Host& host, const std::string& profile)
 
 ShellUpdate deactivate(Host& host)
 {
-  const std::optional<HookState> active =
-      HookState{.profile = host.environment().text("CUENV_PROFILE")};
+  const HookState active{.profile = host.environment().text("CUENV_PROFILE")};
   return finish(host, begin(host, Mode::paused, project_directory_here(host)), active);
 }
 

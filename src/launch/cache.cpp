@@ -32,11 +32,11 @@ LaunchCache::LaunchCache(Host& host, const Strings& options, const Strings& comm
   m_context = context.text(m_host.working_directory()).list(options).bytes();
 }
 
-std::string LaunchCache::key_for(size_t count, bool is_whole) const
+std::string LaunchCache::key_for(std::optional<size_t> count) const
 {
   RecordWriter key;
-  key.text(m_context).number(is_whole ? 1 : 0);
-  for (size_t index = 0; index < count; ++index) {
+  key.text(m_context).number(count ? 0 : 1);
+  for (size_t index = 0; index < count.value_or(m_command.size()); ++index) {
     key.text(m_command[index]);
   }
   return key.bytes();
@@ -71,11 +71,11 @@ std::optional<Answer> LaunchCache::decode(Host& host, std::string_view content,
 std::optional<Answer> LaunchCache::find() const
 {
   for (size_t count = 1; count < m_command.size() && count <= k_longest_prefix; ++count) {
-    if (std::optional<Answer> answer = read(key_for(count, false))) {
+    if (std::optional<Answer> answer = read(key_for(count))) {
       return answer;
     }
   }
-  return read(key_for(m_command.size(), true));
+  return read(key_for(std::nullopt));
 }
 
 void LaunchCache::keep(const Answer& answer, size_t unread_words) const
@@ -86,7 +86,7 @@ void LaunchCache::keep(const Answer& answer, size_t unread_words) const
   }
   const size_t count = m_command.size() - unread_words;
   const bool is_whole = unread_words == 0 || count > k_longest_prefix;
-  const std::string key = key_for(is_whole ? m_command.size() : count, is_whole);
+  const std::string key = is_whole ? key_for(std::nullopt) : key_for(count);
   RecordWriter out;
   out.text(key).text(*seen).number(answer.status).text(answer.text).text(answer.program);
   out.text(answer.ticket.path).number(answer.ticket.serial).number(answer.ticket.ttl_seconds);

@@ -29,8 +29,9 @@ public:
   static std::optional<Answer> decode(Host& host, std::string_view content, std::string_view key);
 
 private:
-  // For the commands that start with `count` of these words, or that are just these.
-  std::string key_for(size_t count, bool is_whole) const;
+  // For the commands that start with `count` of these words and go on; without one, for this
+  // command.
+  std::string key_for(std::optional<size_t> count) const;
   std::optional<Answer> read(const std::string& key) const;
 
   Host& m_host;

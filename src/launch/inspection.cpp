@@ -74,7 +74,7 @@ Inspected inspect(Host& host, const RunningProcess& process, const std::vector<G
       return is_one_of(stem, {"lib" + name, "lib" + name + "_cpu", "lib" + name + "_framework"})
              || has(library.path, "-packages/" + (name == "jax" ? "jaxlib" : name) + "/");
     };
-    if (std::any_of(process.libraries.begin(), process.libraries.end(), is_its)) {
+    if (std::ranges::any_of(process.libraries, is_its)) {
       inspected.frameworks.push_back(name);
     }
   }

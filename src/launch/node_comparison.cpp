@@ -39,7 +39,7 @@ Strings traits_of(const Value& report)
                  report["cudnn"]["version"].text,
                  report["nvcc"]["version"].text,
                  join(frameworks, ", ")};
-  std::replace(traits.begin(), traits.end(), std::string(), std::string("-"));
+  std::ranges::replace(traits, std::string(), std::string("-"));
   return traits;
 }
 
@@ -57,13 +57,13 @@ std::vector<Group> group_nodes(const std::vector<Value>& reports)
   std::vector<Group> groups;
   for (const Value& report : reports) {
     const Strings traits = traits_of(report);
-    const auto same = std::find_if(groups.begin(), groups.end(),
-                                   [&](const Group& group) { return group.traits == traits; });
+    const auto same =
+        std::ranges::find_if(groups, [&](const Group& group) { return group.traits == traits; });
     append_unique(
         (same == groups.end() ? groups.emplace_back(Group{{}, traits, &report}) : *same).hosts,
         report["host"].text);
   }
-  std::sort(groups.begin(), groups.end(), [](const Group& a, const Group& b) {
+  std::ranges::sort(groups, [](const Group& a, const Group& b) {
     return a.hosts.size() == b.hosts.size() ? a.hosts < b.hosts : a.hosts.size() > b.hosts.size();
   });
   return groups;

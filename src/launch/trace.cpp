@@ -71,7 +71,7 @@ private:
                                : other.path == load.path;
     };
     if ((is_cuda_library(load.name) || is_cuda_library(load.path))
-        && std::none_of(loads.begin(), loads.end(), repeats)) {
+        && std::ranges::none_of(loads, repeats)) {
       loads.push_back(std::move(load));
     }
   }

@@ -52,38 +52,64 @@ std::optional<Package> loser_of(Host& host, std::span<const NativeDistribution> 
   return std::nullopt;
 }
 
-std::string required_wheel(Host& host, const Evidence& evidence, const Role& role,
-                           const std::string& name)
+bool runs_on_wheels(const Evidence& evidence)
+{
+  return evidence.toolchain() && evidence.toolchain()->cuda.is_environments_wheel();
+}
+
+// If the package of `role` requires a wheel with the library `name` that is not installed, puts
+// that on record and returns true.
+bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const std::string& name)
 {
   const std::optional<Python>& python = evidence.python;
   const Package* requirer = python ? python->distribution(role.package) : nullptr;
   const std::optional<RequiredWheel> wheel =
       requirer ? absent_wheel_for(host, *python, *requirer, name) : std::nullopt;
   // An extra counts as chosen where the rest of CUDA has come the same way.
-  const bool runs_on_wheels =
-      evidence.toolchain() && evidence.toolchain()->cuda.is_environments_wheel();
-  return wheel && (!wheel->is_extra || runs_on_wheels) ? wheel->requirement : "";
+  if (!wheel || (wheel->is_extra && !runs_on_wheels(evidence))) {
+    return false;
+  }
+  append_unique(evidence.absent_wheels[role.package], wheel->requirement);
+  return true;
+}
+
+// Where the machine has a copy of what a wheel should have brought, that loads in its place.
+void note_stand_ins(Host& host, const Simulation& simulation, Evidence& evidence)
+{
+  if (!runs_on_wheels(evidence) || !evidence.profile.cudnn_root.empty()) {
+    return;
+  }
+  const std::string site = dir_name(evidence.toolchain()->cuda.root);
+  for (const Object* object : simulation.objects()) {
+    const auto library = evidence.libraries.find(object->real_path);
+    const Role& role = simulation.role_of(*object);
+    if (library != evidence.libraries.end() && !is_within(object->real_path, site)
+        && note_absent_wheel(host, evidence, role, simulation.cuda_name_of(*object))) {
+      library->second.stands_in_for = role.package;
+    }
+  }
 }
 
 } // namespace
 
-std::map<std::pair<std::string, std::string>, Absence>
-observe_absences(Host& host, const Plan& plan, const Evidence& evidence)
+void observe_absences(Host& host, const Plan& plan, Evidence& evidence)
 {
-  std::map<std::pair<std::string, std::string>, Absence> absences;
   for (const Simulation& simulation : evidence.simulations) {
     for (const Request* request : simulation.requests()) {
+      if (!simulation.is_missing(*request)) {
+        continue;
+      }
       const Role& role = simulation.role_of(*request);
-      const std::pair key(role.package, request->name);
-      if (simulation.is_missing(*request) && !absences.contains(key)) {
-        const std::string name = base_name(request->name);
-        absences[key] = {copies_on_disk(host, plan, evidence, name),
+      const std::string name = base_name(request->name);
+      if (const auto [known, is_new] = evidence.absences.try_emplace({role.package, request->name});
+          is_new) {
+        known->second = {copies_on_disk(host, plan, evidence, name),
                          loser_of(host, evidence.native_distributions, name),
-                         required_wheel(host, evidence, role, name)};
+                         note_absent_wheel(host, evidence, role, name)};
       }
     }
+    note_stand_ins(host, simulation, evidence);
   }
-  return absences;
 }
 
 } // namespace cuenv

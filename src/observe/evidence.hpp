@@ -50,6 +50,7 @@ struct LibraryEvidence {
   Version release;              // exact; unknown where only its major shows
   Version built_for_cuda;       // for the part of cuDNN that tells
   Strings displaces_beside;     // loaded files of its component that lie beside another build of it
+  std::string stands_in_for;    // the package whose own wheel of this library is not installed
   bool is_pinned_build = false; // the toolchain's own, wherever it lies
   bool is_stub_driver = false;
 };
@@ -58,7 +59,7 @@ struct LibraryEvidence {
 struct Absence {
   Strings copies;                   // files of that name, off the search path
   std::optional<Package> lost_from; // a distribution that records the file, which is gone
-  std::string required_wheel;       // has it, is required by the package that asks, and is absent
+  bool is_in_absent_wheel = false;  // one that the package which asks for it requires
 };
 
 // An entry of LD_LIBRARY_PATH with other builds of libraries that the system's own tools use.
@@ -131,6 +132,8 @@ struct Evidence {
   Strings reached;  // those that the command is shown to import
   std::vector<NativeDistribution> native_distributions;
   std::map<std::string, std::string> stated_versions; // of those that the profile has limits on
+  // For each package, what it requires of NVIDIA's wheels, would load from, and does not have.
+  std::map<std::string, Strings> absent_wheels;
   std::vector<SharedFile> shared_files;
   std::map<std::string, JitTools> jit_tools; // by framework
 

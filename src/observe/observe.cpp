@@ -64,7 +64,7 @@ Evidence observe(Host& host, const Plan& plan)
                loader_options_in(host, environment));
   evidence.toolchain_files = observe_toolchain_files(host, evidence);
   evidence.libraries = observe_libraries(host, evidence);
-  evidence.absences = observe_absences(host, plan, evidence);
+  observe_absences(host, plan, evidence);
   evidence.drift = observe_drift(host, evidence);
   evidence.shadows = observe_shadows(host, plan);
   return evidence;

@@ -3,7 +3,7 @@
 #include "observe/evidence.hpp"
 #include "plan/plan.hpp"
 
-// The parts of `observe`. Each gives one member of the evidence, from those that are set before it.
+// The parts of `observe`. Most give one member of the evidence, from those that are set before it.
 // They look only at what some rule could have a use for, since a warm launch looks again at it all.
 
 namespace cuenv {
@@ -13,13 +13,14 @@ Drift observe_drift(Host& host, const Evidence& evidence);
 ToolchainEvidence observe_toolchain_files(Host& host, const Evidence& evidence);
 std::map<std::string, LibraryEvidence> observe_libraries(Host& host, const Evidence& evidence);
 std::map<std::string, GpuCode> observe_gpu_code(Host& host, const Evidence& evidence);
-std::map<std::pair<std::string, std::string>, Absence>
-observe_absences(Host& host, const Plan& plan, const Evidence& evidence);
+
 std::vector<Shadow> observe_shadows(Host& host, const Plan& plan);
 std::vector<SharedFile> observe_shared_files(Host& host, const Evidence& evidence);
 std::map<std::string, std::string> observe_stated_versions(Host& host, const Evidence& evidence);
 std::map<std::string, JitTools> observe_jit_tools(Host& host, const Plan& plan,
                                                   const Evidence& evidence);
+// Sets `absences` and `absent_wheels`, and marks the libraries that stand in for an absent wheel.
+void observe_absences(Host& host, const Plan& plan, Evidence& evidence);
 // Reads what tells whether a framework's ptxas will do, which takes a search through large files.
 void read_ptxas_versions(Host& host, const Framework& framework, JitTools& tools);
 

@@ -63,7 +63,9 @@ void add_requests(Host& host, const Target& target, const Profile& profile, cons
     }
   }
   append(demand.own_roots, others);
-  append(demand.own_roots, target.python ? target.python->library_roots(host) : Strings());
+  if (target.python) {
+    append(demand.own_roots, target.python->library_roots(host));
+  }
 }
 
 } // namespace

@@ -70,7 +70,7 @@ LoaderOptions loader_options_in(Host& host, const Environment& environment)
 {
   const std::string view = environment.text(guard::k_view_variable);
   const Strings modules = words(environment.text("LD_AUDIT"), ":");
-  if (view.empty() || std::none_of(modules.begin(), modules.end(), is_guard)) {
+  if (view.empty() || std::ranges::none_of(modules, is_guard)) {
     return {};
   }
   return {.redirect = [view, &host](const std::string& name) -> std::optional<std::string> {

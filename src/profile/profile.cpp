@@ -20,8 +20,9 @@ std::string_view describe(Type type)
 }
 
 // What "11,8", "8+" or "cu121" was meant to be.
-std::string likely_version(const std::string& written, bool is_cudnn)
+std::string likely_version(const std::string& written, std::string_view key)
 {
+  const bool is_cudnn = key == "cudnn";
   const std::string dotted = replace_all(written, ",", ".");
   std::string number(leading_number(std::string_view(dotted).substr(
       std::min(dotted.size(), dotted.find_first_of("0123456789")))));
@@ -55,7 +56,7 @@ public:
     if (!spec) {
       fail(m_value, sformat("\"{}\" is not a version or a range", written),
            sformat("write {} = \"{}\", or a range such as \">=12.1,<13\"", m_value.key,
-                   likely_version(written, m_value.key == "cudnn")));
+                   likely_version(written, m_value.key)));
     }
     return *spec;
   }
@@ -74,7 +75,7 @@ public:
   {
     const std::string example = toml_string(m_value.text == "false" ? names.back() : names[0]);
     const std::string name = known(m_value, lowercase(text(example)), names);
-    return static_cast<size_t>(std::find(names.begin(), names.end(), name) - names.begin());
+    return static_cast<size_t>(std::ranges::find(names, name) - names.begin());
   }
 
   int seconds(int least) const
@@ -280,8 +281,8 @@ constexpr Key k_keys[] = {
 void read_keys(const Layer& layer, const Environment* environment, Profile& profile)
 {
   for (const Value& member : layer.keys.items) {
-    const Key* key = std::find_if(std::begin(k_keys), std::end(k_keys),
-                                  [&](const Key& known) { return known.name == member.key; });
+    const Key* key =
+        std::ranges::find_if(k_keys, [&](const Key& known) { return known.name == member.key; });
     if (key == std::end(k_keys)) {
       const std::string guess = did_you_mean(member.key, profile_keys());
       std::string fix = guess + "the keys are: " + join(profile_keys(), ", ");

@@ -20,31 +20,9 @@ struct LibraryName {
   LibraryKind kind;
 };
 
+// From catalog/libraries.toml.
 constexpr LibraryName k_library_names[] = {
-    {"libaccinj64", LibraryKind::pinned},       {"libcublas", LibraryKind::pinned},
-    {"libcublasLt", LibraryKind::pinned},       {"libcudart", LibraryKind::pinned},
-    {"libcudnn", LibraryKind::pinned},          {"libcudnn_*", LibraryKind::pinned},
-    {"libcufft", LibraryKind::pinned},          {"libcufftw", LibraryKind::pinned},
-    {"libcufile", LibraryKind::pinned},         {"libcufile_rdma", LibraryKind::pinned},
-    {"libcuinj64", LibraryKind::pinned},        {"libcuobjclient", LibraryKind::pinned},
-    {"libcupti", LibraryKind::pinned},          {"libcurand", LibraryKind::pinned},
-    {"libcusolver", LibraryKind::pinned},       {"libcusolverMg", LibraryKind::pinned},
-    {"libcusparse", LibraryKind::pinned},       {"libnppc", LibraryKind::pinned},
-    {"libnppi*", LibraryKind::pinned},          {"libnpps", LibraryKind::pinned},
-    {"libnvJitLink", LibraryKind::pinned},      {"libnvToolsExt", LibraryKind::pinned},
-    {"libnvblas", LibraryKind::pinned},         {"libnvfatbin", LibraryKind::pinned},
-    {"libnvgraph", LibraryKind::pinned},        {"libnvjpeg", LibraryKind::pinned},
-    {"libnvperf_*", LibraryKind::pinned},       {"libnvrtc", LibraryKind::pinned},
-    {"libnvrtc.alt", LibraryKind::pinned},      {"libnvrtc-builtins*", LibraryKind::pinned},
-    {"libnvtx3interop", LibraryKind::pinned},   {"libnvvm", LibraryKind::pinned},
-    {"libcudss*", LibraryKind::companion},      {"libcusparseLt", LibraryKind::companion},
-    {"libcutensor*", LibraryKind::companion},   {"libnccl", LibraryKind::companion},
-    {"libnvinfer*", LibraryKind::companion},    {"libnvonnxparser", LibraryKind::companion},
-    {"libnvshmem*", LibraryKind::companion},    {"libcuda", LibraryKind::driver},
-    {"libcudadebugger", LibraryKind::driver},   {"libdxcore", LibraryKind::driver},
-    {"libnvcuvid", LibraryKind::driver},        {"libnvidia-*", LibraryKind::driver},
-    {"libnvoptix", LibraryKind::driver},        {"libOpenCL", LibraryKind::incidental},
-    {"libcheckpoint", LibraryKind::incidental}, {"libpcsamplingutil", LibraryKind::incidental},
+#include "library_kinds.inc"
 };
 
 constexpr std::string_view file_name_of(std::string_view path)

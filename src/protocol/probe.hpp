@@ -44,7 +44,6 @@ constexpr int k_wrong_result = -2;
 
 // The driver's statuses that both sides act on.
 constexpr int k_out_of_memory = 2;
-constexpr int k_stub_library = 34;
 constexpr int k_device_unavailable = 46;
 constexpr int k_no_device = 100;
 constexpr int k_invalid_device = 101; // what older drivers say of an exclusive device that is taken

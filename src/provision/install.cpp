@@ -27,7 +27,7 @@ std::string flaw_of(Host& host, const Toolchain& toolchain, const Pin& pin)
   for (const char* stem :
        {"libcudart", "libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse"}) {
     const FileMap& files = toolchain.cuda.libraries;
-    if (pin.needed.empty() && std::none_of(files.begin(), files.end(), [&](const auto& file) {
+    if (pin.needed.empty() && std::ranges::none_of(files, [&](const auto& file) {
           return library_stem(file.first) == stem;
         })) {
       lacking.emplace_back(stem);
@@ -149,15 +149,13 @@ bool is_provided(Host& host, const Choice& choice)
   if (const LockEntry* locked = lock_to_follow(evidence)) {
     const auto is_compiler = [](const Package& package) { return has(package.name, "cuda-nvcc"); };
     return locked->drift_of(host, *toolchain).empty()
-           && !(could_gain_tools
-                && std::any_of(locked->packages.begin(), locked->packages.end(), is_compiler));
+           && !(could_gain_tools && std::ranges::any_of(locked->packages, is_compiler));
   }
   const auto compiles = [](const Framework& framework) {
     return framework.compiler != Framework::Compiler::unused;
   };
   return flaw_of(host, *toolchain, evidence.selection.pin).empty()
-         && !(could_gain_tools
-              && std::any_of(evidence.frameworks.begin(), evidence.frameworks.end(), compiles));
+         && !(could_gain_tools && std::ranges::any_of(evidence.frameworks, compiles));
 }
 
 Findings drift_beyond_install(Host& host, const Choice& choice)

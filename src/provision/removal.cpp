@@ -42,7 +42,7 @@ RemovedToolchain uninstall(Host& host, const std::string& subject)
         stored.empty() ? "there is none to remove"
                        : did_you_mean(subject, stored) + "it installed: " + join(stored, ", "));
   }
-  const Descriptor turn = lock_store(host, true);
+  const Descriptor turn = lock_store(host, IfTaken::wait);
   const uint64_t size = disk_usage(path_join(store_directory(host), name));
   remove_from_store(host, name);
   return {name, size};
@@ -58,8 +58,9 @@ Cleaned clean(Host& host)
     }
   }
   // While an install runs, what looks like remains is its work.
-  if (const Descriptor turn =
-          host.is_directory(store_directory(host)) ? lock_store(host, false) : Descriptor()) {
+  if (const Descriptor turn = host.is_directory(store_directory(host))
+                                  ? lock_store(host, IfTaken::give_up)
+                                  : Descriptor()) {
     freed += sweep_store(host);
   }
   return {remove_dead_views(host), freed};

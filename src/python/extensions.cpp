@@ -80,7 +80,7 @@ void keep_named_builds(Extension& extension, const Framework& framework)
 bool links_to_gpu_stack(Host& host, const std::string& path, const Framework& framework)
 {
   const Strings& needed = ElfFile::open(host, path)->needed;
-  return std::any_of(needed.begin(), needed.end(), [&](const std::string& name) {
+  return std::ranges::any_of(needed, [&](const std::string& name) {
     return is_pinned(name) || name.starts_with("lib" + framework.name)
            || name.starts_with("libc10");
   });

@@ -85,8 +85,7 @@ void add_entry(Host& host, Python& python, const std::string& directory)
   const auto is_same = [&](const std::string& other) {
     return host.is_same_file(directory, other);
   };
-  if (host.is_directory(directory)
-      && std::none_of(python.path.begin(), python.path.end(), is_same)) {
+  if (host.is_directory(directory) && std::ranges::none_of(python.path, is_same)) {
     python.path.push_back(directory);
   }
 }
@@ -193,9 +192,8 @@ Python Python::at(Host& host, const std::string& executable, const Invocation& i
   }
   for (const std::string& entry : python.path) {
     // The project's own directory changes all the time and holds no installed packages.
-    for (Package& package :
-         entry == python.first_entry ? std::vector<Package>() : wheels_in(host, entry)) {
-      python.distributions.push_back(std::move(package));
+    if (entry != python.first_entry) {
+      std::ranges::move(wheels_in(host, entry), std::back_inserter(python.distributions));
     }
   }
   return python;

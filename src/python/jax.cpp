@@ -1,6 +1,7 @@
 // JAX's CUDA plug-in preloads NVIDIA's wheels by their paths, checks each library's version through
 // its _versions module, which opens them by name, and falls back to the CPU if that fails.
 
+#include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"

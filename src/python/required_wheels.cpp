@@ -11,7 +11,7 @@ namespace {
 std::string plain_wheel_name(const std::string& library)
 {
   if (const Component* component = component_of(library)) {
-    return "nvidia-" + std::string(component->wheel);
+    return "nvidia-" + component->wheel;
   }
   // A companion's wheel goes by its library: libnvshmem_host comes in nvidia-nvshmem.
   return "nvidia-" + lowercase(before(after(library_stem(library), "lib"), "_"));

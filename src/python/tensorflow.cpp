@@ -1,6 +1,7 @@
 // TensorFlow links to CUDA up to 1.13. Later it opens each library by its bare soname when it first
 // lists devices, and if one is missing it logs a warning and trains on the CPU.
 
+#include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"

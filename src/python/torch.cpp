@@ -5,6 +5,8 @@
 #include "python/metadata.hpp"
 #include "util/format.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 
@@ -19,9 +21,12 @@ results = (ones(8, 8) @ ones(8, 8)).sum().item(), image.sum().item()
 assert results == (512, 5184), results
 )";
 
+// What PyTorch does at a library that no wheel has.
+enum class AtGap { goes_on, stops };
+
 // The source names each preload by a folder and then a pattern such as "libcublas.so.*[0-9]".
 std::vector<Step> preloads_in(Host& host, std::string_view source, const Python& python,
-                              int cuda_major, bool stops_at_a_gap)
+                              int cuda_major, AtGap at_gap)
 {
   std::vector<Step> steps;
   const Strings literals = string_literals(source);
@@ -33,7 +38,7 @@ std::vector<Step> preloads_in(Host& host, std::string_view source, const Python&
         wheel_library(host, python, literals[index - 1], literals[index], cuda_major);
     if (!path.empty()) {
       steps.push_back({{path}, "", Need::optional});
-    } else if (stops_at_a_gap) {
+    } else if (at_gap == AtGap::stops) {
       break;
     }
   }
@@ -46,17 +51,16 @@ void add_global_dependencies(const FrameworkContext& context, Framework& framewo
   const std::string source =
       host.read_file(framework.directory + "/__init__.py", 1 << 16).value_or("");
   const std::string_view on_success = before(after(source, "/proc/self/maps"), "except OSError");
-  const auto preloads = [&](std::string_view text, bool stops_at_a_gap) {
-    return preloads_in(host, text, context.python, framework.cuda[0], stops_at_a_gap);
+  const auto preloads = [&](std::string_view text, AtGap at_gap) {
+    return preloads_in(host, text, context.python, framework.cuda[0], at_gap);
   };
   framework.at_import.push_back({.names = {framework.directory + "/lib/libtorch_global_deps.so"},
                                  .mode = {.now = true, .global = true},
-                                 .rescue = preloads(source, false)});
+                                 .rescue = preloads(source, AtGap::goes_on)});
   const bool preloads_all = has(on_success, "_preload_cuda_deps(") && !has(on_success, ".so.*");
-  for (Step& step :
-       preloads(preloads_all ? source : on_success, !has(on_success, "required=False"))) {
-    framework.at_import.push_back(std::move(step));
-  }
+  const std::string_view listing = preloads_all ? std::string_view(source) : on_success;
+  const AtGap at_gap = has(on_success, "required=False") ? AtGap::goes_on : AtGap::stops;
+  std::ranges::move(preloads(listing, at_gap), std::back_inserter(framework.at_import));
 }
 
 } // namespace

@@ -17,7 +17,7 @@ using Text = std::optional<std::string>;
 Strings without(Strings from, const Strings& other)
 {
   for (const std::string& entry : other) {
-    if (const auto found = std::find(from.begin(), from.end(), entry); found != from.end()) {
+    if (const auto found = std::ranges::find(from, entry); found != from.end()) {
       from.erase(found);
     }
   }
@@ -32,9 +32,8 @@ Text undo_list(const Text& earlier, const Text& written, const Text& now,
   Strings entries = without(split(now.value_or(""), separator), without(after, before));
   // What was taken out goes back in front of the first entry that used to follow it.
   for (const std::string& removed : without(before, after)) {
-    const auto next =
-        std::find_first_of(entries.begin(), entries.end(),
-                           std::find(before.begin(), before.end(), removed), before.end());
+    const auto next = std::find_first_of(entries.begin(), entries.end(),
+                                         std::ranges::find(before, removed), before.end());
     if (!contains(entries, removed)) {
       entries.insert(next, removed);
     }

@@ -197,7 +197,7 @@ std::vector<Step> frontend_probes(const Target& target)
 {
   std::vector<Step> steps;
   if (target.python && target.python->distribution("nvidia-cudnn-frontend")) {
-    for (int major = 12; major <= releases().back().major; ++major) {
+    for (int major = 12; major <= releases().back().cuda[0]; ++major) {
       steps.push_back({{soname_in("libcudart", {major})}, "", Need::optional, {}});
     }
   }

@@ -127,7 +127,7 @@ Strings follow_uv_run(Host& host, Strings rest, Command& command)
   const auto is_module = [](const Option& option) {
     return is_one_of(option.name, {"-m", "--module"});
   };
-  if (std::any_of(options.begin(), options.end(), is_module)) {
+  if (std::ranges::any_of(options, is_module)) {
     rest.insert(rest.begin(), {"python", "-m"});
   } else if (rest[0].ends_with(".py")) {
     rest.insert(rest.begin(), "python");
@@ -172,11 +172,10 @@ std::string pyenv_prefix(Host& host, const std::string& root, const std::string&
 
 Strings::const_iterator find_python_call(const Strings& words)
 {
-  return std::adjacent_find(
-      words.begin(), words.end(), [](const std::string& word, const std::string& next) {
-        return is_python_name(base_name(word))
-               && (next.ends_with(".py") || is_one_of(next, {"-c", "-m", "-u"}));
-      });
+  return std::ranges::adjacent_find(words, [](const std::string& word, const std::string& next) {
+    return is_python_name(base_name(word))
+           && (next.ends_with(".py") || is_one_of(next, {"-c", "-m", "-u"}));
+  });
 }
 
 // Whether a shell's command line repairs, and does nothing else that could need a GPU.
@@ -215,7 +214,7 @@ std::optional<Strings> unwrap(Host& host, const std::string& name, Command& comm
       return std::nullopt;
     }
     rest = command.arguments; // options may stand on either side of "run"
-    rest.erase(std::find(rest.begin(), rest.end(), "run"));
+    rest.erase(std::ranges::find(rest, "run"));
     return follow_uv_run(host, rest, command);
   }
   for (const Syntax& syntax : k_wrappers) {
@@ -275,8 +274,8 @@ bool holds_python_call(const Strings& words)
 bool arguments_matter(const std::string& name)
 {
   return is_opaque(name) || is_repair(name, {})
-         || std::any_of(std::begin(k_wrappers), std::end(k_wrappers),
-                        [&](const Syntax& syntax) { return syntax.name == name; });
+         || std::ranges::any_of(k_wrappers,
+                                [&](const Syntax& syntax) { return syntax.name == name; });
 }
 
 std::optional<std::string> follow_pyenv_shim(Host& host, const std::string& path,

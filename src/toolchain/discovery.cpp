@@ -45,8 +45,7 @@ Strings inherited_roots(Host& host, const Environment& environment)
   Strings roots;
   for (const std::string& directory : words(environment.text("LD_LIBRARY_PATH"), ":;")) {
     const Strings names = host.list_directory(directory);
-    if (base_name(tidy_path(directory)) != "stubs"
-        && std::any_of(names.begin(), names.end(), is_pinned)) {
+    if (base_name(tidy_path(directory)) != "stubs" && std::ranges::any_of(names, is_pinned)) {
       roots.push_back(root_of_library_directory(host, directory));
     }
   }
@@ -114,7 +113,7 @@ Strings Discovery::roots_of(Source source) const
   case Source::environment:
     return m_places.own_roots;
   case Source::store:
-    return store_directory(m_host).empty() ? Strings() : m_host.glob(store_directory(m_host), "*");
+    return entries_of_store(m_host);
   case Source::variable:
     return values_of(m_host, m_places.environment,
                      {"CUDA_HOME", "CUDA_PATH", "CUDNN_HOME", "CUDNN_PATH", "CUDNN_ROOT"});

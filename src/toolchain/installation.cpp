@@ -308,8 +308,10 @@ std::string Installation::describe() const
 std::vector<Installation> installations_at(Host& host, const std::string& root, Source source)
 {
   std::vector<Installation> found;
-  for (const Layout& layout :
-       host.is_directory(root) ? layouts_at(host, root) : std::vector<Layout>()) {
+  if (!host.is_directory(root)) {
+    return found;
+  }
+  for (const Layout& layout : layouts_at(host, root)) {
     add_installations(host, layout, source, found);
   }
   return found;

@@ -29,8 +29,8 @@ Strings first_program(Host& host, std::initializer_list<const char*> names,
 
 bool is_any_set(const Environment& environment, std::initializer_list<const char*> names)
 {
-  return std::any_of(names.begin(), names.end(),
-                     [&](const char* name) { return environment.get(name); });
+  return std::ranges::any_of(names,
+                             [&](const char* name) { return environment.get(name).has_value(); });
 }
 
 // uv reads none of pip's settings, so a mirror that is set up for pip alone calls for pip.

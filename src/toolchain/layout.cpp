@@ -26,7 +26,7 @@ Strings directories(Host& host, const std::string& root, std::string_view patter
         const auto is_same = [&](const std::string& other) {
           return host.is_same_file(path, other);
         };
-        if (host.is_directory(path) && std::none_of(found.begin(), found.end(), is_same)) {
+        if (host.is_directory(path) && std::ranges::none_of(found, is_same)) {
           found.push_back(path);
         }
       }

@@ -43,14 +43,14 @@ void add_cudnn_opens(Host& host, const std::string& path, const std::string& ste
                      std::vector<LateOpen>& opens)
 {
   for (const SubLibraries& row : sub_libraries()) {
-    if (row.major != std::min(major, 9) || row.opener != stem) {
+    if (row.major != std::min(major, sub_libraries().back().major) || row.opener != stem) {
       continue;
     }
     const Version version = major >= 9 ? cudnn_version_of(host, path) : Version();
-    for (const std::string& part : words(row.required)) {
+    for (const std::string& part : row.required) {
       opens.push_back({sub_library_names(part, major, version), major == row.major});
     }
-    for (const std::string& part : words(row.optional)) {
+    for (const std::string& part : row.optional) {
       if (host.exists(sibling(host, path, "libcudnn_" + part))
           || !name_in(host, path, "libcudnn_" + part + ".so").empty()) {
         opens.push_back({sub_library_names(part, major, version)});

@@ -46,8 +46,9 @@ void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
   const Strings names{wheel_name("cuda-nvcc", toolchain.cuda.version[0]), "nvidia-nvvm",
                       "cuda-nvcc-tools", "cuda-nvvm-tools"};
   const std::string home = dir_name(dir_name(ptxas->second));
-  for (const Layout& layout :
-       layouts_at(host, base_name(dir_name(home)) == "nvidia" ? dir_name(home) : home)) {
+  const bool is_wheel = base_name(dir_name(home)) == "nvidia";
+  const std::string root = is_wheel ? dir_name(home) : home;
+  for (const Layout& layout : layouts_at(host, root)) {
     for (const Package& package : layout.packages) {
       if (contains(names, package.name) && is_within(ptxas->second, layout.root)) {
         add_package(host, entry, package, layout.root);
@@ -103,14 +104,14 @@ LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)
     }
   }
   add_tool_packages(host, entry, toolchain);
-  std::sort(entry.packages.begin(), entry.packages.end(),
-            [](const Package& a, const Package& b) { return a.name < b.name; });
+  std::ranges::sort(entry.packages,
+                    [](const Package& a, const Package& b) { return a.name < b.name; });
   return entry;
 }
 
 bool LockEntry::is_held_by(Host& host, const Installation& installation) const
 {
-  return std::all_of(libraries.begin(), libraries.end(), [&](const auto& library) {
+  return std::ranges::all_of(libraries, [&](const auto& library) {
     return is_cudnn(library.first) != (installation.product == Installation::Product::cudnn)
            || drift_of_one(host, library.first, library.second, installation).empty();
   });

@@ -15,6 +15,8 @@ constexpr int k_format = 1;
 constexpr const char* k_repair =
     "restore the file from version control, or delete it and run `cuenv lock`";
 
+enum class Presence { required, optional };
+
 class Reader {
 public:
   explicit Reader(const std::string& file) : m_file(file) {}
@@ -28,10 +30,11 @@ public:
   }
 
   // These become an installer's arguments, so they may hold nothing that it would act on.
-  std::string word(const Value& table, const char* key, bool is_required = true) const
+  std::string word(const Value& table, const char* key,
+                   Presence presence = Presence::required) const
   {
     const Value& value = table[key];
-    if (value.is_null() && !is_required) {
+    if (value.is_null() && presence == Presence::optional) {
       return {};
     }
     if (value.type != Value::Type::string || !is_plain(value.text)) {
@@ -52,17 +55,20 @@ public:
     }
     const bool is_conda = source == "conda";
     return {is_conda ? Package::Source::conda : Package::Source::pypi, table.key,
-            word(table, "version"), word(table, "build", is_conda), word(table, "sha256", false)};
+            word(table, "version"),
+            word(table, "build", is_conda ? Presence::required : Presence::optional),
+            word(table, "sha256", Presence::optional)};
   }
 
   LockEntry entry(const Value& table) const
   {
     LockEntry entry{.cuda = word(table, "cuda"),
-                    .cudnn = word(table, "cudnn", false),
+                    .cudnn = word(table, "cudnn", Presence::optional),
                     .is_from_environment = table["from_environment"].text == "true"};
     for (const Value& library : members(table["libraries"])) {
-      entry.libraries[library.key] = {word(library, "version", false), word(library, "build_id"),
-                                      word(library, "package", false)};
+      entry.libraries[library.key] = {word(library, "version", Presence::optional),
+                                      word(library, "build_id"),
+                                      word(library, "package", Presence::optional)};
     }
     for (const Value& each : members(table["packages"])) {
       entry.packages.push_back(package(each));

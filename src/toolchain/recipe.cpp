@@ -9,54 +9,11 @@
 namespace cuenv {
 namespace {
 
-// The wheels of each release's last update. NVIDIA's cuda-toolkit wheel serves for any other, but
-// it lets nvJitLink float, so it cannot hold a toolchain to one release by itself.
-struct WheelSet {
-  const char* release;
-  const char* versions; // in the order of k_wheel_columns
-};
-
-constexpr std::string_view k_wheel_columns =
-    "cuda-runtime cublas cufft curand cusolver cusparse cuda-nvrtc nvjitlink cuda-cupti cuda-nvcc";
-
-constexpr WheelSet k_wheel_sets[] = {
-    {"11.8.0",
-     "11.8.89 11.11.3.6 10.9.0.58 10.3.0.86 11.4.1.48 11.7.5.86 11.8.89 - 11.8.87 11.8.89"},
-    {"12.0.1", "12.0.146 12.0.2.224 11.0.1.95 10.3.1.124 11.4.3.1 12.0.1.140 12.0.140 12.0.140 "
-               "12.0.146 12.0.140"},
-    {"12.1.1", "12.1.105 12.1.3.1 11.0.2.54 10.3.2.106 11.4.5.107 12.1.0.106 12.1.105 12.1.105 "
-               "12.1.105 12.1.105"},
-    {"12.2.2", "12.2.140 12.2.5.6 11.0.8.103 10.3.3.141 11.5.2.141 12.1.2.141 12.2.140 12.2.140 "
-               "12.2.142 12.2.140"},
-    {"12.3.2", "12.3.101 12.3.4.1 11.0.12.1 10.3.4.107 11.5.4.101 12.2.0.103 12.3.107 12.3.101 "
-               "12.3.101 12.3.107"},
-    {"12.4.1", "12.4.127 12.4.5.8 11.2.1.3 10.3.5.147 11.6.1.9 12.3.1.170 12.4.127 12.4.127 "
-               "12.4.127 12.4.131"},
-    {"12.5.1",
-     "12.5.82 12.5.3.2 11.2.3.61 10.3.6.82 11.6.3.83 12.5.1.3 12.5.82 12.5.82 12.5.82 12.5.82"},
-    {"12.6.3",
-     "12.6.77 12.6.4.1 11.3.0.4 10.3.7.77 11.7.1.2 12.5.4.2 12.6.85 12.6.85 12.6.80 12.6.85"},
-    {"12.8.2",
-     "12.8.90 12.8.5.5 11.3.3.83 10.3.9.90 11.7.3.90 12.5.8.93 12.8.93 12.8.93 12.8.90 12.8.93"},
-    {"12.9.2",
-     "12.9.79 12.9.2.10 11.4.1.4 10.3.10.19 11.7.5.82 12.5.10.65 12.9.86 12.9.86 12.9.79 12.9.86"},
-    {"13.0.3",
-     "13.0.96 13.1.1.3 12.0.0.61 10.4.0.35 12.0.4.66 12.6.3.3 13.0.88 13.0.88 13.0.85 13.0.88"},
-    {"13.1.2",
-     "13.1.80 13.2.2.2 12.1.0.78 10.4.1.81 12.0.9.81 12.7.3.1 13.1.115 13.1.115 13.1.115 13.1.115"},
-    {"13.2.2",
-     "13.2.86 13.4.1.3 12.2.0.57 10.4.2.66 12.2.0.11 12.7.10.12 13.2.86 13.2.86 13.2.86 13.2.86"},
-    {"13.3.1",
-     "13.3.29 13.6.0.2 12.3.0.29 10.4.3.29 12.2.6.9 12.8.2.51 13.3.33 13.3.33 13.3.75 13.3.73"},
-    {"13.4.3",
-     "13.4.92 13.8.0.4 12.4.0.43 10.4.4.72 12.3.5.3 12.8.6.72 13.4.92 13.4.92 13.4.92 13.4.92"},
-    {"13.5.1",
-     "13.5.76 13.11.0.59 12.5.0.65 10.4.5.76 12.4.2.4 12.9.8.2 13.5.79 13.5.79 13.5.76 13.5.79"},
-};
-
-// Older releases have no whole set of wheels, and conda-forge has none before this.
-const Version k_first_on_pypi{11, 8};
-const Version k_first_on_conda{9, 2};
+// The versions that the pin's clauses name.
+std::vector<Version> bounds_of(const Pin& pin)
+{
+  return pin.cuda ? pin.cuda->bounds() : std::vector<Version>();
+}
 
 std::string cudnn_range(const Pin& pin)
 {
@@ -71,7 +28,7 @@ std::string cudnn_range(const Pin& pin)
 // The three-number version that the pin insists on, if it does.
 Version exact_version(const Pin& pin, const Version& release)
 {
-  for (const Version& bound : pin.cuda ? pin.cuda->bounds() : std::vector<Version>()) {
+  for (const Version& bound : bounds_of(pin)) {
     if (bound.size() >= 3 && bound.starts_with(release) && pin.cuda->admits(bound)
         && !pin.cuda->admits({release[0], release[1], 999})) {
       return bound;
@@ -84,28 +41,23 @@ Strings wheels_for(const Pin& pin, const Version& release)
 {
   const int major = release[0];
   const Version exact = exact_version(pin, release);
-  const Strings columns = words(k_wheel_columns);
   Strings wheels;
-  for (const WheelSet& set : k_wheel_sets) {
-    const Strings versions = words(set.versions);
-    const Version update = Version::parse(set.release);
-    if (!update.starts_with(release)
-        || (exact && exact != update && exact != Version::parse(versions[0]))) {
-      continue;
-    }
-    for (size_t column = 0; column < columns.size(); ++column) {
-      if (versions[column] != "-") {
-        wheels.push_back(wheel_name(columns[column], major) + "==" + versions[column]);
-      }
+  const Release* known = release_of(release);
+  if (known && !known->wheels.empty()
+      && (!exact || exact == known->update
+          || exact == Version::parse(known->wheels.at("cuda-runtime")))) {
+    for (const auto& [name, version] : known->wheels) {
+      wheels.push_back(wheel_name(name, major) + "==" + version);
     }
     if (major >= 13) {
-      wheels.push_back("nvidia-nvvm==" + versions.back()); // libdevice
+      wheels.push_back("nvidia-nvvm==" + known->wheels.at("cuda-nvcc")); // libdevice
     }
-  }
-  if (wheels.empty()) {
+  } else {
     Strings extras = major >= 13 ? Strings{"nvcc", "nvvm"} : Strings{"nvcc"};
     for (const Component& component : components()) {
-      append(extras, component.is_core ? words(component.extra) : Strings());
+      if (component.is_core && !component.extra.empty()) {
+        extras.push_back(component.extra);
+      }
     }
     // An update is numbered from 0, and a runtime's build from well above that.
     const bool names_update = exact && exact[2] < 10;
@@ -134,7 +86,7 @@ Strings conda_packages_for(const Pin& pin, const Version& release)
     const bool follows_toolkit =
         component.conda.starts_with("cuda-") || component.conda == "libnvjitlink";
     if (component.is_core && component.conda != "cudnn") {
-      packages.push_back(std::string(component.conda) + (follows_toolkit ? series : ""));
+      packages.push_back(component.conda + (follows_toolkit ? series : ""));
     }
   }
   return packages;
@@ -146,14 +98,12 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
 {
   std::vector<Version> candidates;
   for (const Release& release : releases()) {
-    candidates.push_back(release.version());
+    candidates.push_back(release.cuda);
   }
-  for (const WheelSet& set : k_wheel_sets) {
-    candidates.push_back(Version::parse(set.release).first(2));
-  }
-  // A release newer than these tables is for the installer to know.
+
+  // A release newer than the catalog is for the installer to know.
   const Version newest_known = candidates.back();
-  for (const Version& bound : pin.cuda ? pin.cuda->bounds() : std::vector<Version>()) {
+  for (const Version& bound : bounds_of(pin)) {
     if (newest_known < bound) {
       candidates.push_back({bound[0], bound[1]});
     }
@@ -163,9 +113,9 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
       const std::string own = soname_in(library_stem(name), release);
       return !own.empty() && version_suffix(name) && !is_private_copy(name) && own != name;
     };
-    return release < (source == Package::Source::pypi ? k_first_on_pypi : k_first_on_conda)
+    return release < (source == Package::Source::pypi ? first_on_pypi() : first_on_conda_forge())
            || (pin.cuda && !pin.cuda->admits_some(release))
-           || std::any_of(pin.needed.begin(), pin.needed.end(), is_absent);
+           || std::ranges::any_of(pin.needed, is_absent);
   });
   const auto rank = [&](const Version& release) {
     const bool runs = !pin.driver || (pin.driver >= driver_floor(release));
@@ -173,8 +123,8 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
     return std::tuple(pin.preferred_cuda.size() >= 2 && release == pin.preferred_cuda.first(2),
                       runs, runs_in_full, release[0], release[1]);
   };
-  std::sort(candidates.begin(), candidates.end(),
-            [&](const Version& a, const Version& b) { return rank(b) < rank(a); });
+  std::ranges::sort(candidates,
+                    [&](const Version& a, const Version& b) { return rank(b) < rank(a); });
   return candidates;
 }
 
@@ -199,8 +149,8 @@ Recipe recipe_for(const Pin& pin, const Version& release, Package::Source source
   }
   // conda-forge has no ptxas before CUDA 12. The last of CUDA 11 compiles for all of that major.
   if (release[0] == 11) {
-    recipe.wheels = {
-        sformat("{}=={}", wheel_name("cuda-nvcc", 11), words(k_wheel_sets[0].versions).back())};
+    recipe.wheels = {sformat("{}=={}", wheel_name("cuda-nvcc", 11),
+                             release_of({11, 8})->wheels.at("cuda-nvcc"))};
   }
   return recipe;
 }
@@ -222,7 +172,7 @@ std::optional<Recipe> recipe_for(const LockEntry& entry)
         || stem_of(soname) != component->prefix) {
       continue;
     }
-    if (recipe.cuda < k_first_on_pypi) {
+    if (recipe.cuda < first_on_pypi()) {
       return std::nullopt;
     }
     const Version version = Version::parse(library.version);

@@ -49,8 +49,8 @@ bool lacks_sub_libraries(Host& host, const Installation& cudnn)
 {
   const int major = cudnn.version[0];
   const Strings names = required_sub_libraries(major);
-  return std::any_of(names.begin(), names.end(),
-                     [&](const std::string& name) { return cudnn.library(host, name).empty(); });
+  return std::ranges::any_of(
+      names, [&](const std::string& name) { return cudnn.library(host, name).empty(); });
 }
 
 class Selector {
@@ -139,9 +139,8 @@ private:
     const auto lacks = [&](const std::string& name) {
       return !is_cudnn(name) && each.library(m_host, name).empty();
     };
-    const bool is_incomplete =
-        is_cuda ? !is_bound && std::any_of(m_pin.needed.begin(), m_pin.needed.end(), lacks)
-                : lacks_sub_libraries(m_host, each);
+    const bool is_incomplete = is_cuda ? !is_bound && std::ranges::any_of(m_pin.needed, lacks)
+                                       : lacks_sub_libraries(m_host, each);
     const bool is_too_old =
         !is_cuda && !is_bound && each.version.size() >= 2 && each.version < m_pin.least_cudnn;
     if (is_own(each)) {
@@ -157,8 +156,7 @@ private:
   {
     const auto rank = [&](const Installation& each) {
       const Release* release = cuda ? nullptr : release_of(each.version);
-      const bool outruns_driver =
-          release && m_pin.driver && m_pin.driver < Version::parse(release->own_driver);
+      const bool outruns_driver = release && m_pin.driver && m_pin.driver < release->own_driver;
       return std::tuple(flaws_of(each), cuda && each.root != cuda->root, each.source,
                         outruns_driver);
     };

@@ -43,11 +43,16 @@ std::string store_directory(Host& host)
   return data.empty() ? "" : data + "/cuenv/toolchains";
 }
 
+Strings entries_of_store(Host& host)
+{
+  const std::string store = store_directory(host);
+  return store.empty() ? Strings() : host.glob(store, "*");
+}
+
 Strings stored_toolchains(Host& host)
 {
   Strings names;
-  for (const std::string& path :
-       store_directory(host).empty() ? Strings() : host.glob(store_directory(host), "*")) {
+  for (const std::string& path : entries_of_store(host)) {
     if (host.journal().entry(path).is_directory() && host.is_file(path_join(path, k_manifest))) {
       names.push_back(base_name(path));
     }
@@ -65,12 +70,12 @@ std::string stored_name_of(Host& host, const std::string& root)
              : "";
 }
 
-Descriptor lock_store(Host& host, bool wait)
+Descriptor lock_store(Host& host, IfTaken if_taken)
 {
   if (store_directory(host).empty()) {
     throw failure("there is no home directory to keep toolchains in", "set HOME or XDG_DATA_HOME");
   }
-  return lock_file(store_directory(host) + "/.lock", wait);
+  return lock_file(store_directory(host) + "/.lock", if_taken);
 }
 
 uint64_t sweep_store(Host& host)

@@ -2,7 +2,7 @@
 
 #include "host/host.hpp"
 #include "toolchain/installation.hpp"
-#include "util/descriptor.hpp"
+#include "util/write.hpp"
 
 // The toolchains that cuenv has installed: a directory each, with a manifest. A name that starts
 // with a dot is work in progress or its remains, and nothing takes it for a toolchain.
@@ -11,13 +11,15 @@ namespace cuenv {
 
 // Empty without a home.
 std::string store_directory(Host& host);
+// The paths of all that is in it, less the work in progress.
+Strings entries_of_store(Host& host);
 // The names of the directories that have a manifest.
 Strings stored_toolchains(Host& host);
 // The stored toolchain that `root` lies in; empty if it lies in none.
 std::string stored_name_of(Host& host, const std::string& root);
 
-// The right to change the store. Without `wait`, no descriptor while another process has it.
-Descriptor lock_store(Host& host, bool wait);
+// The right to change the store.
+Descriptor lock_store(Host& host, IfTaken if_taken);
 // The rest need that right.
 
 // Removes what killed installs left behind, and returns its size.

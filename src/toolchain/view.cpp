@@ -53,11 +53,12 @@ bool has_standard_layout(const Toolchain& toolchain)
 {
   const Installation& cuda = toolchain.cuda;
   return cuda.layout == Installation::Layout::toolkit && !toolchain.borrows_tools
-         && std::all_of(cuda.libraries.begin(), cuda.libraries.end(),
-                        [&](const auto& library) { return is_within(library.second, cuda.root); });
+         && std::ranges::all_of(cuda.libraries, [&](const auto& library) {
+              return is_within(library.second, cuda.root);
+            });
 }
 
-Content content_of(Host& host, const Toolchain& toolchain, bool is_root)
+Content content_of(Host& host, const Toolchain& toolchain)
 {
   Content content;
   for (const auto& [name, real] : library_links(host, toolchain)) {
@@ -69,8 +70,8 @@ Content content_of(Host& host, const Toolchain& toolchain, bool is_root)
     content.scripts["bin/" + name] =
         sformat("#!/bin/sh\nexec {} \"$@\"\n", shell_word(host.real_path(path)));
   }
-  if (!is_root) {
-    return content;
+  if (has_standard_layout(toolchain)) {
+    return content; // its own root serves as CUDA_HOME
   }
   if (!tools.libdevice.empty()) {
     content.links["nvvm/libdevice/libdevice.10.bc"] = tools.libdevice;
@@ -110,7 +111,7 @@ bool is_whole(const std::string& directory, const Content& content)
     }
   }
   return list_directory_now(directory + "/lib64").size() == libraries
-         && std::all_of(content.scripts.begin(), content.scripts.end(), [&](const auto& script) {
+         && std::ranges::all_of(content.scripts, [&](const auto& script) {
               return read_file_now(path_join(directory, script.first)) == script.second;
             });
 }
@@ -211,7 +212,7 @@ size_t remove_dead_views(Host& host)
 View View::of(Host& host, const Toolchain& toolchain)
 {
   const bool is_standard = has_standard_layout(toolchain);
-  View view{.directory = place(host, content_of(host, toolchain, !is_standard))};
+  View view{.directory = place(host, content_of(host, toolchain))};
   view.libraries = view.directory + "/lib64";
   view.programs = toolchain.tools.programs.empty() ? "" : view.directory + "/bin";
   view.cuda_home = is_standard ? toolchain.cuda.root : view.directory;

@@ -79,7 +79,7 @@ Strings list_directory_now(const std::string& directory)
       names.emplace_back(entry->d_name);
     }
   }
-  std::sort(names.begin(), names.end());
+  std::ranges::sort(names);
   return names;
 }
 

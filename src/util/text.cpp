@@ -144,12 +144,12 @@ bool has(std::string_view text, std::string_view part)
 
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices)
 {
-  return std::find(choices.begin(), choices.end(), text) != choices.end();
+  return std::ranges::find(choices, text) != choices.end();
 }
 
 bool contains(const Strings& list, std::string_view item)
 {
-  return std::find(list.begin(), list.end(), item) != list.end();
+  return std::ranges::find(list, item) != list.end();
 }
 
 void append_unique(Strings& list, const std::string& item)
@@ -166,7 +166,7 @@ void append(Strings& list, const Strings& more)
 
 bool is_word(std::string_view text, std::string_view others)
 {
-  return !text.empty() && std::all_of(text.begin(), text.end(), [others](char c) {
+  return !text.empty() && std::ranges::all_of(text, [others](char c) {
     return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9')
            || others.find(c) != k_none;
   });
@@ -221,6 +221,11 @@ std::string shell_words(const Strings& command)
 std::string dotted(int number)
 {
   return sformat("{}.{}", number / 10, number % 10);
+}
+
+int undotted(std::string_view text)
+{
+  return static_cast<int>(parse_integer(replace_all(text, ".", "")).value_or(0));
 }
 
 std::string human_size(uint64_t bytes)

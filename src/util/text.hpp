@@ -49,6 +49,8 @@ std::string shell_word(std::string_view text);
 std::string shell_words(const Strings& command);
 // "8.6" for 86, the way in which compute capabilities and PTX versions are held.
 std::string dotted(int number);
+// And back.
+int undotted(std::string_view text);
 std::string human_size(uint64_t bytes);
 // 32 hexadecimal digits that name `content`, the same in every release. Not cryptographic.
 std::string digest(std::string_view content);

@@ -62,7 +62,7 @@ public:
       const std::string_view key =
           text.starts_with('[') ? text : text.substr(0, text.rfind('=') + 1);
       if (!text.starts_with('#')
-          && static_cast<size_t>(std::count(key.begin(), key.end(), '.')) > k_most_key_parts) {
+          && static_cast<size_t>(std::ranges::count(key, '.')) > k_most_key_parts) {
         throw bad_input(
             sformat("{}:{}: a key has more than {} parts", file, number, k_most_key_parts),
             "shorten the key, or spread the value over several lines");

@@ -33,6 +33,15 @@ Value& Value::add(Value value)
   return *this;
 }
 
+Strings Value::texts() const
+{
+  Strings all;
+  for (const Value& item : items) {
+    all.push_back(item.text);
+  }
+  return all;
+}
+
 const Value& Value::operator[](std::string_view name) const
 {
   static const Value null;

@@ -30,6 +30,8 @@ struct Value {
   Value& add(Value value);
   // A table's member; null if there is none.
   const Value& operator[](std::string_view name) const;
+  // The text of each item of an array.
+  Strings texts() const;
   bool is_null() const { return type == Type::null; }
 
   Type type = Type::null;

@@ -111,14 +111,14 @@ void write_file(const std::string& path, std::string_view content, WriteOptions 
   }
 }
 
-Descriptor lock_file(const std::string& path, bool wait)
+Descriptor lock_file(const std::string& path, IfTaken if_taken)
 {
   make_directories(dir_name(path));
   Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600));
   if (!file) {
     throw_cannot("create", path);
   }
-  while (flock(file.get(), LOCK_EX | (wait ? 0 : LOCK_NB)) != 0) {
+  while (flock(file.get(), LOCK_EX | (if_taken == IfTaken::wait ? 0 : LOCK_NB)) != 0) {
     if (errno == EWOULDBLOCK) {
       return {};
     }

@@ -25,9 +25,11 @@ struct WriteOptions {
 // Writes aside and renames, so that `path` is never seen half written.
 void write_file(const std::string& path, std::string_view content, WriteOptions options = {});
 
+enum class IfTaken { wait, give_up };
+
 // An exclusive lock on `path` that ends with the descriptor or the process. Where the file system
-// has no locks the caller goes on without one. Without `wait`, a taken lock gives no descriptor.
-Descriptor lock_file(const std::string& path, bool wait = true);
+// has no locks the caller goes on without one. One who gives up gets no descriptor.
+Descriptor lock_file(const std::string& path, IfTaken if_taken = IfTaken::wait);
 
 // Removes a tree at the end of a scope, unless it has been renamed away.
 class TemporaryTree {

@@ -116,14 +116,14 @@ bool VersionSpec::Clause::admits(const Version& version) const
 
 bool VersionSpec::admits(const Version& version) const
 {
-  return version && std::all_of(m_clauses.begin(), m_clauses.end(), [&](const Clause& clause) {
+  return version && std::ranges::all_of(m_clauses, [&](const Clause& clause) {
            return clause.admits(version);
          });
 }
 
 bool VersionSpec::admits_some(const Version& prefix) const
 {
-  return std::all_of(m_clauses.begin(), m_clauses.end(), [&](const Clause& clause) {
+  return std::ranges::all_of(m_clauses, [&](const Clause& clause) {
     const bool is_inside = clause.bound.size() > prefix.size() && clause.bound.starts_with(prefix);
     return is_inside ? clause.relation != "<" || prefix < clause.bound : clause.admits(prefix);
   });

@@ -58,6 +58,18 @@ def test_a_missing_cudnn_wheel(box, venv, torch, keys):
     assert box.cuenv("run", "--", *torch).stderr.count("fix:") == 1
 
 
+def test_a_missing_wheel_whose_library_the_machine_has_in_an_older_release(box, venv, torch):
+    uninstall(venv, "nvidia-cudnn-cu11")
+    box.env["LD_LIBRARY_PATH"] = cuda.cudnn(box.root / "machine", "8.1.0").parent
+    version = (
+        "import torch, ctypes; print(ctypes.CDLL('libcudnn.so.8').cudnnGetVersion() >> 8 & 255)"
+    )
+    assert box.bare(venv.python, "-c", version).stdout == "1\n"
+    finding = only_finding(box.check("--", *torch))
+    assert finding["code"] == "framework-mismatch"
+    assert finding["actions"][0]["argv"][4:] == ["nvidia-cudnn-cu11==8.9.7.70"]
+
+
 @needs_no_cuda_11
 def test_several_missing_wheels(box, venv, torch):
     uninstall(venv, "nvidia-cudnn-cu11", "nvidia-cublas-cu11")

@@ -10,9 +10,13 @@ def test_every_command_and_option_is_in_the_manual_and_the_man_page(box):
         (SOURCE / "docs" / name).read_text().replace("\\-", "-")
         for name in ("commands.md", "cuenv.1")
     ]
-    for command in re.findall(r"^  ([a-z]+) ", box.succeed("--help").stdout, re.M):
-        flags = re.findall(r"^ +(--[a-z-]+)", box.succeed(command, "--help").stdout, re.M)
-        assert [word for word in (command, *flags) for text in texts if word not in text] == []
+    commands = re.findall(r"^  ([a-z]+) ", box.succeed("--help").stdout, re.M)
+    assert {"run", "check", "inspect"} <= set(commands)
+    words = set(commands)
+    for command in commands:
+        words.update(re.findall(r"^ +(--[a-z-]+)", box.succeed(command, "--help").stdout, re.M))
+    assert {"--gpu", "--json", "--dry-run"} <= words
+    assert [word for word in words for text in texts if word not in text] == []
 
 
 def test_every_key_and_finding_is_documented(box):
@@ -27,6 +31,10 @@ def test_every_key_and_finding_is_documented(box):
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]:
-        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text()):
-            assert (page.parent / target).exists(), (page, target)
+    links = [
+        page.parent / target
+        for page in [SOURCE / "README.md", *SOURCE.glob("docs/*.md")]
+        for target in re.findall(r"\]\(([\w./-]+)(?:#[\w-]+)?\)", page.read_text())
+    ]
+    assert set(SOURCE.glob("docs/*.md")) <= set(links)
+    assert [link for link in links if not link.exists()] == []

@@ -1,5 +1,7 @@
 """The known failures of docs/findings.md. Each first happens, then is prevented or found."""
 
+import os
+import re
 import shutil
 
 import pytest
@@ -280,11 +282,40 @@ def test_conda_its_lib_breaks_other_programs(box):
     assert run(box, "bash", "-c", "true").returncode == 0
 
 
-def test_execstk_on_a_loader_that_refuses_it(box):
+def test_execstk_this_machines_loader(box):
     plugin = elf.library(box.root / "libplugin.so", flags=["-Wl,-z,execstack"])
     box.profile(libraries=[str(plugin)])
     app = elf.program(box.root / "app")
-    assert (box.bare(app, plugin).returncode == 0) == box.check("--", app)["ok"]
+    refuses = int(os.confstr("CS_GNU_LIBC_VERSION").split(".")[1]) >= 41
+    assert ("executable stack" in box.bare(app, plugin).stderr) == refuses
+    assert box.check("--", app).codes() == ({"executable-stack"} if refuses else set())
+
+
+@pytest.mark.parametrize(
+    ("release", "plugin_stack", "program_stack", "is_refused"),
+    [
+        (b"2.41", "execstack", "noexecstack", True),
+        (b"2.40", "execstack", "noexecstack", False),
+        (b"2.41", "noexecstack", "noexecstack", False),
+        (b"2.41", "execstack", "execstack", False),
+    ],
+)
+def test_execstk_by_the_release_of_the_programs_loader(
+    box, release, plugin_stack, program_stack, is_refused
+):
+    """The loader is this machine's, with another release in its banner. It is read, never run."""
+    original = next(
+        path
+        for path in elf.loaded(box.bare(elf.program(box.root / "plain")))
+        if path.name.startswith("ld-")
+    )
+    content, count = re.subn(rb"(?<=release version )2\.\d\d", release, original.read_bytes())
+    assert count > 0
+    loader = box.write(original.name, content, executable=True)
+    plugin = elf.library(box.root / "libplugin.so", flags=[f"-Wl,-z,{plugin_stack}"])
+    app = elf.program(box.root / "app", flags=[f"-Wl,-z,{program_stack},--dynamic-linker={loader}"])
+    box.profile(libraries=[str(plugin)])
+    assert box.check("--", app).codes() == ({"executable-stack"} if is_refused else set())
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 import pytest
+import tomli
 
 from support.sandbox import CUDA_HOME, SOURCE
 
@@ -23,10 +24,10 @@ def test_the_probes_prototypes_and_constants_are_nvidias():
 @needs("include/cuda.h")
 def test_the_driver_errors_have_nvidias_numbers():
     header = (CUDA_HOME / "include/cuda.h").read_text()
-    rows = re.findall(r'\{(\d+),\s+"(\w+)"', (SOURCE / "src/catalog/driver_errors.cpp").read_text())
+    rows = tomli.loads((SOURCE / "catalog/driver_errors.toml").read_text())["error"]
     assert len(rows) > 15
-    for number, name in rows:
-        assert number == "35" or re.search(rf"CUDA_ERROR_{name}\s*= {number}\b", header), name
+    for number, name in ((row["status"], row["name"]) for row in rows):
+        assert number == 35 or re.search(rf"CUDA_ERROR_{name}\s*= {number}\b", header), name
 
 
 @needs("bin/ptxas")

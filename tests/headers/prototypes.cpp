@@ -57,7 +57,6 @@ static_assert(
 static_assert(k_attribute_capability_major == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR);
 static_assert(k_attribute_capability_minor == CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
 static_assert(k_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
-static_assert(k_stub_library == CUDA_ERROR_STUB_LIBRARY);
 static_assert(k_device_unavailable == CUDA_ERROR_DEVICE_UNAVAILABLE);
 static_assert(k_no_device == CUDA_ERROR_NO_DEVICE);
 static_assert(k_invalid_device == CUDA_ERROR_INVALID_DEVICE);

@@ -67,18 +67,6 @@ TEST_CASE("specifiers follow PEP 440")
   CHECK_FALSE(requirement_admits("<=8.2", "8.2.1"));
 }
 
-TEST_CASE("sonames and releases imply each other where they can")
-{
-  CHECK(soname_in("libcusolver", {11, 0}) == "libcusolver.so.10");
-  CHECK(soname_in("libcusolver", {11, 1}) == "libcusolver.so.11");
-  CHECK(soname_in("libcudart", {11, 8}) == "libcudart.so.11.0");
-  CHECK(cuda_of_soname("libcublas.so.9.0").text() == "9.0");
-  CHECK(cuda_of_soname("libcublas.so.10").text() == "10");
-  CHECK(cuda_of_soname("libcudart-d0da41ae.so.11.0").text() == "11");
-  CHECK(cuda_of_soname("libcudart.so.15").text() == "15");
-  CHECK_FALSE(cuda_of_soname("libcusparse.so.12"));
-}
-
 TEST_CASE("a driver's version is read from either kind of kernel module")
 {
   CHECK(kernel_module_version(

@@ -1,0 +1,84 @@
+#include "host/host.hpp"
+#include "elf/elf_file.hpp"
+#include "util/write.hpp"
+
+#include <doctest/doctest.h>
+
+#include <cerrno>
+#include <filesystem>
+
+using namespace cuenv;
+
+namespace {
+
+std::string scratch_directory()
+{
+  return make_unique_directory(std::filesystem::canonical(std::filesystem::temp_directory_path())
+                               / "cuenv-unit-");
+}
+
+} // namespace
+
+TEST_CASE("no path leaves a host's root")
+{
+  const TemporaryTree scratch(scratch_directory());
+  const std::string root = scratch.path() + "/image";
+  write_file(scratch.path() + "/outside", "outside");
+  write_file(root + "/etc/passwd", "inside");
+  make_link("/etc", root + "/absolute");
+  make_link("../../../etc/passwd", root + "/etc/upward");
+  make_link(scratch.path() + "/outside", root + "/escape");
+  make_link("/loop", root + "/loop");
+  Host host(FileSystem(root), {});
+
+  for (const char* path :
+       {"/etc/passwd", "etc/passwd", "/absolute/passwd", "/etc/upward", "/../etc/passwd"}) {
+    CHECK(host.read_file(path) == "inside");
+    CHECK(host.real_path(path) == "/etc/passwd");
+  }
+  CHECK_FALSE(host.exists("/escape"));
+  CHECK_FALSE(host.exists("/../outside"));
+  CHECK(host.journal().entry("/escape").is_link());
+  CHECK(host.journal().target("/loop").error == ELOOP);
+  CHECK(host.glob("/absolute", "p*") == Strings{"/absolute/passwd"});
+  CHECK(ElfFile::open(host, "/bin/sh")->condition == ElfFile::Condition::unreadable);
+}
+
+TEST_CASE("a host remembers what it has seen, and another one does not")
+{
+  const TemporaryTree scratch(scratch_directory());
+  const std::string path = scratch.path() + "/file";
+  Host host(FileSystem(), {"A=1"});
+  CHECK_FALSE(host.exists(path));
+  const std::string seen = host.journal().snapshot().value();
+  CHECK(host.journal().still_holds(seen));
+
+  write_file(path, "");
+  CHECK_FALSE(host.exists(path));
+  CHECK(host.anew().exists(path));
+  CHECK_FALSE(host.journal().still_holds(seen));
+}
+
+TEST_CASE("a host's journal holds the variables that were asked for")
+{
+  Host host(FileSystem(), {"AB=0", "A=1", "B=2"});
+  CHECK(host.environment().get("A") == "1");
+  CHECK_FALSE(host.environment().get("PATH"));
+  const std::string seen = host.journal().snapshot().value();
+  CHECK(Host(FileSystem(), {"A=1", "B=3"}).journal().still_holds(seen));
+  CHECK_FALSE(Host(FileSystem(), {"A=2"}).journal().still_holds(seen));
+  CHECK_FALSE(Host(FileSystem(), {"A=1", "PATH="}).journal().still_holds(seen));
+}
+
+TEST_CASE("what a wrapper does to one environment can be done to another")
+{
+  Host host(FileSystem(), {"A=1", "B=2"});
+  Environment later = host.environment();
+  later.set("C", "3");
+  Environment wrapped = host.environment().as_base();
+  wrapped.set("A", std::nullopt);
+  CHECK(wrapped.rebased_on(later).entries() == Strings{"B=2", "C=3"});
+  wrapped.clear();
+  wrapped.set("D", "4");
+  CHECK(wrapped.rebased_on(later).entries() == Strings{"D=4"});
+}
