@@ -2,7 +2,6 @@
 #include "cli/explain.hpp"
 #include "cli/report.hpp"
 #include "launch/cache.hpp"
-
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -66,7 +65,6 @@ std::string as_text(const Evidence& evidence, const Findings& findings, const Op
 
 int command_check(Host& host, const Options& options)
 {
-
   const Palette palette(Stream::out);
   const LaunchCache cache(
       host,

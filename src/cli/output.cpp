@@ -127,8 +127,8 @@ std::string render_for_launch(Findings findings, const Palette& palette)
   });
   std::string text = render_findings(findings, palette, Severity::warning, "cuenv: ");
   if (!unreached.empty()) {
-    text += sformat("cuenv: {}: the command may not need it, but something is wrong with {}; "
-                    "`cuenv check` tells more\n",
+    text += sformat("cuenv: {}: something is wrong with {}, which the command may not need; `cuenv "
+                    "check` with the same arguments, or `cuenv doctor`, says what\n",
                     palette.of(Severity::warning, "warning"), summarize(unreached, 3));
   }
   return text;

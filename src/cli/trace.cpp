@@ -1,6 +1,5 @@
 #include "cli/report.hpp"
 #include "launch/trace_comparison.hpp"
-
 #include "util/format.hpp"
 #include "util/write.hpp"
 

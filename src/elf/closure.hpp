@@ -33,7 +33,6 @@ struct Object {
   std::string soname;
   uint64_t tls_size = 0;
   Index request = k_no_index; // the one that mapped it
-
   std::vector<Index> dependencies;
   bool has_refused_stack = false; // it asks for an executable one, and the loader says no
 };
@@ -55,10 +54,10 @@ struct Request {
   Via via = Via::none;
   bool is_dlopen = false;
   bool is_reused = false;
-  std::string bad_file; // the file that ended the search
-  std::string real_bad_file;
-  std::string problem;     // and what is wrong with it
-  bool is_cut_off = false; // so much that the loader is killed, and does not just fail
+  std::string bad_file;      // the file that ended the search, as it was opened
+  std::string real_bad_file; // the same with its links resolved
+  std::string problem;       // what is wrong with it
+  bool is_cut_off = false;   // so much that the loader is killed, and does not just fail
   std::vector<Attempt> attempts;
 };
 

@@ -43,7 +43,6 @@ void ElfFile::ElfCloser::operator()(Elf* elf) const
 
 std::shared_ptr<const ElfFile> ElfFile::open(Host& host, const std::string& path)
 {
-
   const Stamp& stamp = host.journal().target(path);
   auto& slot = host.memo<OpenedFiles>()
                    .by_identity[{stamp.device, stamp.inode, stamp.changed_ns, stamp.error}];

@@ -74,6 +74,7 @@ struct Finding {
   bool is_symptom = false;   // another finding of this cause, if there is one, explains it better
   std::string package;       // the distribution that is affected; may be empty
   bool is_unreached = false; // the command is not shown to use that package
+  bool depends_on_reach = false; // its weight may change if more packages are shown to be used
   std::vector<Symptom> symptoms;
 };
 

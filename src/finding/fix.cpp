@@ -31,6 +31,13 @@ Fix Fix::then(Action action) const
   return longer;
 }
 
+Fix Fix::then(const Fix& next) const
+{
+  Fix longer = *this;
+  longer.actions.insert(longer.actions.end(), next.actions.begin(), next.actions.end());
+  return longer;
+}
+
 Fix Fix::noting(std::string text) const
 {
   return {actions, std::move(text)};

@@ -30,6 +30,8 @@ struct Fix {
 
   // This fix with one more action at its end.
   Fix then(Action action) const;
+  // The same with all the actions of another.
+  Fix then(const Fix& next) const;
   // This fix with a remark, such as "or set cuda_root".
   Fix noting(std::string text) const;
   // "run `a && b`, then set cuda = \"12\" in the profile; or use another build".

@@ -16,6 +16,7 @@ Finding in_package(const Evidence& evidence, const Role& role, Finding finding)
 {
   finding.package = role.package;
   finding.is_unreached = !reaches(evidence, role);
+  finding.depends_on_reach = finding.is_unreached;
   if (finding.is_unreached) {
     finding.severity = std::min(finding.severity, Severity::warning);
   }

@@ -10,35 +10,40 @@
 namespace cuenv {
 namespace {
 
-// Whether the script imports, or may import, a framework that has the GPU.
-bool uses_gpu_build(const Evidence& evidence)
+// How sure it is that the command uses a framework which has the GPU.
+enum class GpuBuild { none, installed, perhaps_imported, reached };
+
+GpuBuild best_gpu_build(const Evidence& evidence)
 {
-  return std::ranges::any_of(evidence.frameworks, [&](const Framework& framework) {
-    return framework.is_gpu_build
-           && (reaches(evidence, Role::of(framework))
-               || contains(evidence.imported, framework.name));
-  });
+  GpuBuild best = GpuBuild::none;
+  for (const Framework& framework : evidence.frameworks) {
+    if (!framework.is_gpu_build) {
+      continue;
+    }
+    if (reaches(evidence, Role::of(framework))) {
+      return GpuBuild::reached;
+    }
+    best = std::max(best, contains(evidence.imported, framework.name) ? GpuBuild::perhaps_imported
+                                                                      : GpuBuild::installed);
+  }
+  return best;
 }
 
 // A CPU build is no fault in itself: it often loads data, or runs a small model, for another
 // framework that has the GPU.
-bool is_harmless(const Evidence& evidence, const Framework& framework)
-{
-  return !contains(evidence.profile.frameworks, framework.name)
-         && (evidence.profile.gpu == GpuMode::off || uses_gpu_build(evidence));
-}
-
-Severity weight_of(const Evidence& evidence, const Framework& framework)
+Severity weight_of(const Evidence& evidence, const Framework& framework, GpuBuild other)
 {
   if (contains(evidence.profile.frameworks, framework.name)) {
     return Severity::error;
   }
-  const bool has_gpu_build = std::ranges::any_of(evidence.frameworks, &Framework::is_gpu_build);
-  if (is_harmless(evidence, framework)
-      || (has_gpu_build && !reaches(evidence, Role::of(framework)))) {
+  const bool is_reached = reaches(evidence, Role::of(framework));
+  if (evidence.profile.gpu == GpuMode::off || other == GpuBuild::reached
+      || (other != GpuBuild::none && !is_reached)
+      || (other == GpuBuild::perhaps_imported && framework.is_common_on_cpu)) {
     return Severity::note;
   }
-  const bool may_be_helper = has_gpu_build && framework.is_common_on_cpu;
+  const bool may_be_helper = other == GpuBuild::perhaps_imported
+                             || (other == GpuBuild::installed && framework.is_common_on_cpu);
   return evidence.profile.gpu == GpuMode::optional || may_be_helper ? Severity::warning
                                                                     : Severity::error;
 }
@@ -47,6 +52,7 @@ Severity weight_of(const Evidence& evidence, const Framework& framework)
 
 void check_cpu_builds(const Evidence& evidence, Findings& findings)
 {
+  const GpuBuild other = best_gpu_build(evidence);
   for (const Framework& framework : evidence.frameworks) {
     if (framework.is_gpu_build) {
       continue;
@@ -55,7 +61,7 @@ void check_cpu_builds(const Evidence& evidence, Findings& findings)
     findings.push_back(in_package(
         evidence, role,
         {Code::cpu_only_build,
-         weight_of(evidence, framework),
+         weight_of(evidence, framework, other),
          sformat("{} at {} is built without CUDA", framework.describe(), framework.directory),
          Fix::by_running(
              pip_uninstall(evidence, {framework.name == "jax" ? "jaxlib" : role.package}))
@@ -63,9 +69,9 @@ void check_cpu_builds(const Evidence& evidence, Findings& findings)
              .noting("if it is meant for the CPU, pass `--gpu optional` or add ignore = "
                      "[\"cpu-only-build\"]"),
          {Cause::Kind::build, framework.name}}));
-    if (is_harmless(evidence, framework)) {
-      findings.back().is_unreached = false; // reached or not, it is the same
-    }
+    // It may turn out to be used, or to be a helper, until a GPU build is known to be reached.
+    findings.back().depends_on_reach =
+        other != GpuBuild::reached && evidence.profile.gpu != GpuMode::off;
   }
 }
 

@@ -1,11 +1,9 @@
 // wrong-driver, driver-mismatch and gpu-hidden, as far as files and variables show
 
 #include "catalog/libraries.hpp"
-
-#include "util/format.hpp"
-
 #include "judge/fixes.hpp"
 #include "judge/rules.hpp"
+#include "util/format.hpp"
 
 namespace cuenv {
 namespace {
@@ -14,10 +12,9 @@ constexpr const char* k_wsl_directory = "/usr/lib/wsl";
 
 Fix by_dropping(const std::string& path)
 {
-  return Fix::by_hand(
-      sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, and remove any "
-              "link or RPATH to it",
-              dir_name(path)));
+  return Fix::by_hand(sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, "
+                              "and remove any link or RPATH to it",
+                              dir_name(path)));
 }
 
 void check_library(const Evidence& evidence, const Driver& driver, Findings& findings)
@@ -44,8 +41,8 @@ void check_library(const Evidence& evidence, const Driver& driver, Findings& fin
     report(Code::driver_mismatch,
            sformat("{} is version {}, but the kernel module is {}", path, version.text(),
                    kernel.text()),
-           Fix::by_hand("the driver was changed under the running kernel: ask the administrator to "
-                        "reboot")
+           Fix::by_hand(
+               "the driver was changed under the running kernel: ask the administrator to reboot")
                .noting("in a container, start it anew"));
   } else if (kernel && version && version < kernel) {
     report(Code::wrong_driver,
@@ -64,8 +61,7 @@ Finding hidden_devices(const Evidence& evidence)
           sformat("CUDA_VISIBLE_DEVICES={} hides every GPU",
                   shell_word(evidence.visible_devices.value_or(""))),
           Fix::by_hand("unset CUDA_VISIBLE_DEVICES, or set it to an index from `nvidia-smi -L`")
-              .noting("under Slurm, "
-                      "ask for --gres=gpu:1")};
+              .noting("under Slurm, ask for --gres=gpu:1")};
 }
 
 void check_driver_files(const Evidence& evidence, Findings& findings)

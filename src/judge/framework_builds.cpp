@@ -34,11 +34,13 @@ void check_pin(const Evidence& evidence, const Framework& framework, Findings& f
 {
   const Profile& profile = evidence.profile;
   const auto mismatch = [&](const std::string& built_for, const std::string& pinned,
-                            const Fix& fix) {
+                            const Fix& in_profile) {
+    // A built-in profile cannot be edited.
+    const Fix fix = profile.file.empty() ? Fix::by_hand("use the profile auto") : in_profile;
     report(evidence, framework,
            sformat("{} at {} is built for {}, but profile {} pins {}", framework.describe(),
                    framework.directory, built_for, profile.name, pinned),
-           fix.noting(sformat("or use the profile auto, or another build of {}", framework.title)),
+           fix.noting("or install another build of " + framework.title),
            {Cause::Kind::build, framework.name}, findings);
   };
   if (contradicts_cuda_pin(evidence, framework)) {
@@ -67,7 +69,7 @@ Fix by_upgrading_cudnn(const Evidence& evidence, const Framework& framework,
   if (has(cudnn.real_path, "/nvidia/cudnn/")) {
     return Fix::by_running(pip_install(evidence, {wheel_name("cudnn", framework.cuda[0]) + range}));
   }
-  return Fix::by_setting("cudnn", range).then(by_installing_toolchain(evidence).actions[0]);
+  return Fix::by_setting("cudnn", range).then(by_installing_toolchain(evidence));
 }
 
 // The version that a framework is told is that of the sub-library which answers for cuDNN.

@@ -46,7 +46,7 @@ void check_toolchain_on(const Evidence& evidence, const Device& device, Findings
     return;
   }
   const bool uses_cudnn = toolchain && toolchain->cudnn
-                          && (evidence.selection.pin.needs_cudnn || needs(evidence, "libcudnn"));
+                          && (evidence.selection.pin.needs_cudnn || may_need(evidence, "libcudnn"));
   if (uses_cudnn && family && family->last_cudnn
       && family->last_cudnn < toolchain->cudnn->version.first(2)) {
     const std::string older = sformat("<{}.{}", family->last_cudnn[0], family->last_cudnn[1] + 1);

@@ -13,12 +13,19 @@
 namespace cuenv {
 namespace {
 
-// A fault that XLA has no way round is fatal to a framework that compiles all of its kernels.
+// Whether XLA has another way to compile.
+enum class Fallback { none, built_in_ptxas };
+
+Fallback fallback_for_ptxas(const JitTools& tools)
+{
+  return tools.has_built_in_ptxas ? Fallback::built_in_ptxas : Fallback::none;
+}
+
 void complain(const Evidence& evidence, const Framework& framework, const std::string& problem,
-              Severity severity, Findings& findings)
+              Fallback fallback, Findings& findings)
 {
   const bool is_fatal =
-      severity == Severity::error && framework.compiler == Framework::Compiler::essential;
+      fallback == Fallback::none && framework.compiler == Framework::Compiler::essential;
   const int major =
       evidence.toolchain() ? evidence.toolchain()->cuda.version[0] : framework.cuda[0];
   const Role role = Role::of(framework);
@@ -57,25 +64,6 @@ std::optional<std::string> misfit_on(const Machine& machine, const Framework& fr
   return std::nullopt;
 }
 
-// Nothing if the ptxas will do.
-std::optional<std::string> problem_with_ptxas(const Machine& machine, const Framework& framework,
-                                              const JitTools& tools)
-{
-  if (tools.ptxas.empty()) {
-    return "there is no ptxas in the toolchain or on PATH";
-  }
-  std::optional<std::string> misfit;
-  if (tools.ptxas_version && tools.ptxas_version < framework.least_ptxas) {
-    misfit = "older than " + framework.least_ptxas.text();
-  } else if (tools.ptxas_version && !machine.devices.empty()) {
-    misfit = misfit_on(machine, framework, tools.ptxas_version);
-  }
-  if (!misfit) {
-    return std::nullopt;
-  }
-  return sformat("{} is release {}, {}", tools.ptxas, tools.ptxas_version.text(), *misfit);
-}
-
 } // namespace
 
 void check_jit_tools(const Evidence& evidence, Findings& findings)
@@ -87,14 +75,34 @@ void check_jit_tools(const Evidence& evidence, Findings& findings)
   }
   for (const auto& [name, tools] : evidence.jit_tools) {
     const Framework& framework = *evidence.framework_named(name);
-    if (const std::optional<std::string> problem =
-            problem_with_ptxas(evidence.machine, framework, tools)) {
-      complain(evidence, framework, *problem,
-               tools.has_built_in_ptxas ? Severity::warning : Severity::error, findings);
+    if (tools.ptxas.empty()) {
+      complain(evidence, framework, "there is no ptxas in the toolchain or on PATH",
+               fallback_for_ptxas(tools), findings);
+    } else if (tools.ptxas_version && tools.ptxas_version < framework.least_ptxas) {
+      complain(evidence, framework,
+               sformat("{} is release {}, older than {}", tools.ptxas, tools.ptxas_version.text(),
+                       framework.least_ptxas.text()),
+               fallback_for_ptxas(tools), findings);
     }
     if (!tools.has_libdevice) {
       complain(evidence, framework, "there is no nvvm/libdevice/libdevice.10.bc where XLA looks",
-               Severity::error, findings);
+               Fallback::none, findings);
+    }
+  }
+}
+
+void check_ptxas_on_device(const Evidence& evidence, Findings& findings)
+{
+  for (const auto& [name, tools] : evidence.jit_tools) {
+    if (!tools.ptxas_version || evidence.machine.devices.empty()) {
+      continue;
+    }
+    const Framework& framework = *evidence.framework_named(name);
+    if (const std::optional<std::string> misfit =
+            misfit_on(evidence.machine, framework, tools.ptxas_version)) {
+      complain(evidence, framework,
+               sformat("{} is release {}, {}", tools.ptxas, tools.ptxas_version.text(), *misfit),
+               fallback_for_ptxas(tools), findings);
     }
   }
 }

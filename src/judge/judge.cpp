@@ -30,7 +30,8 @@ constexpr Rule k_rules[] = {
     {check_mixed_libraries, Scope::all},
     {check_executable_stacks, Scope::all},
     {check_requirements, Scope::all},
-    {check_jit_tools, Scope::probe},
+    {check_jit_tools, Scope::all},
+    {check_ptxas_on_device, Scope::probe},
     {check_driver_files, Scope::probe},
     {check_driver_age, Scope::probe},
     {check_gpu_code, Scope::probe},
@@ -82,15 +83,6 @@ Findings settle(const Evidence& evidence, Findings findings)
     }
   }
   return merge_by_cause(std::move(findings));
-}
-
-bool depends_on_reach(const Findings& findings)
-{
-  return std::ranges::any_of(findings, [](const Finding& finding) {
-    // A CPU build stops being a fault once a framework that has the GPU is reached.
-    return finding.is_unreached
-           || (finding.code == Code::cpu_only_build && finding.severity != Severity::note);
-  });
 }
 
 } // namespace cuenv

@@ -18,7 +18,4 @@ Findings judge(const Evidence& evidence, Scope scope = Scope::all);
 // the profile ignores into notes, lets none block a repair, and leaves one for each cause.
 Findings settle(const Evidence& evidence, Findings findings);
 
-// Whether the findings could change if the command were shown to reach more packages.
-bool depends_on_reach(const Findings& findings);
-
 } // namespace cuenv

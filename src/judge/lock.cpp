@@ -1,9 +1,8 @@
 // lock-drift
 
+#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
-
-#include "judge/fixes.hpp"
 
 namespace cuenv {
 namespace {

@@ -22,10 +22,9 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
           {Code::missing_framework, is_certain ? Severity::error : Severity::warning,
            sformat("profile {} is for {}, which {} cannot import", evidence.profile.name, name,
                    evidence.python ? evidence.python->executable : "no Python on PATH"),
-           Fix::by_hand(sformat(
-               "activate the project's environment, or install there the release of {} that "
-               "the profile is for",
-               name))});
+           Fix::by_hand(sformat("activate the project's environment, or install there the release "
+                                "of {} that the profile is for",
+                                name))});
     }
   }
 }

@@ -2,11 +2,10 @@
 
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
-#include "util/format.hpp"
-
 #include "judge/blame.hpp"
 #include "judge/fixes.hpp"
 #include "judge/rules.hpp"
+#include "util/format.hpp"
 
 #include <algorithm>
 
@@ -34,7 +33,10 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
 {
   const Toolchain* toolchain = evidence.toolchain();
   const Cause incomplete{Cause::Kind::toolchain};
-  const Version implied = cuda_of_soname(name);
+  // Several majors share some sonames, and then the framework tells which is meant.
+  const Version implied = is_for_other_cuda(evidence, role)
+                              ? series_of(framework_of(evidence, role)->cuda)
+                              : cuda_of_soname(name);
   if (toolchain && implied && !toolchain->cuda.version.starts_with(implied)) {
     return {{Cause::Kind::build, role.module},
             Fix::by_setting("cuda", implied.text())
@@ -42,11 +44,8 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
                                 name, toolchain->cuda.version.first(2).text()))};
   }
   if (evidence.pinned_file(name)) {
-    return {
-        incomplete,
-        Fix::by_hand(
-            "the toolchain has it, but the command sets LD_LIBRARY_PATH anew: put its entries in "
-            "library_path instead")};
+    return {incomplete, Fix::by_hand("the toolchain has it, but the command sets LD_LIBRARY_PATH "
+                                     "anew: put its entries in library_path instead")};
   }
   if (evidence.is_ambient) {
     return {
@@ -81,11 +80,9 @@ Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string
     return diagnose_pinned(evidence, role, name, absence);
   }
   if (kind_of(name) == LibraryKind::driver) {
-    return {
-        {Cause::Kind::driver_library},
-        Fix::by_hand(
-            "it comes with the NVIDIA driver: use a machine that has one, or start the container "
-            "with `--gpus all`")};
+    return {{Cause::Kind::driver_library},
+            Fix::by_hand("it comes with the NVIDIA driver: use a machine that has one, or start "
+                         "the container with `--gpus all`")};
   }
   if (!absence.copies.empty()) {
     const std::string directory = dir_name(absence.copies[0]);

@@ -1,12 +1,11 @@
 // no-gpu, gpu-hidden, gpu-busy, smoke-failed and whatever else a failure in the probe means
 
 #include "catalog/driver_errors.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
-
-#include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 
 #include <algorithm>
 
@@ -34,12 +33,11 @@ Finding wrong_driver(const std::string& message, const Fix& fix)
 Finding without_driver(const Evidence& evidence, const ProbeResult& result)
 {
   const Machine& machine = evidence.machine;
-  if (!evidence.machine.driver.path.empty()) {
+  if (!machine.driver.path.empty()) {
     return wrong_driver(
-        sformat("the driver {} cannot be loaded: {}", evidence.machine.driver.path, result.detail),
+        sformat("the driver {} cannot be loaded: {}", machine.driver.path, result.detail),
         Fix::by_hand("ask the administrator to reinstall the NVIDIA driver")
-            .noting("in a container, remove copies "
-                    "of libcuda from the image"));
+            .noting("in a container, remove copies of libcuda from the image"));
   }
   if (const Strings& drivers = machine.drivers_off_the_path; !drivers.empty()) {
     return wrong_driver(
@@ -195,8 +193,7 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
       sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
       result.end == ProbeResult::End::timed_out
           ? Fix::by_hand("check that `nvidia-smi` answers")
-                .noting("if the machine is only slow, raise smoke_timeout "
-                        "in the profile")
+                .noting("if the machine is only slow, raise smoke_timeout in the profile")
           : Fix::by_hand(
                 "run `nvidia-smi` and `dmesg | grep -i xid`, and show them to the administrator")};
 }

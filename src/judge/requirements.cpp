@@ -1,9 +1,8 @@
 // package-conflict, for the profile's `requires` and `recommends`
 
+#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
-
-#include "judge/fixes.hpp"
 
 namespace cuenv {
 namespace {

@@ -3,6 +3,8 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 
@@ -18,6 +20,39 @@ Version cuda_of_first_library(std::span<const Simulation> simulations)
   return {};
 }
 
+// The roles of the loads that cannot do without a library of this stem.
+std::vector<const Role*> dependents_of(const Evidence& evidence, std::string_view stem)
+{
+  std::vector<const Role*> roles;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      const Role& role = simulation.role_of(*request);
+      if (role.cap == Severity::error && role.need == Need::required
+          && library_stem(request->name) == stem) {
+        roles.push_back(&role);
+      }
+    }
+  }
+  return roles;
+}
+
+// The framework that the CUDA in use serves: one that is reached, if there is any. May be null.
+const Framework* user_of_cuda(const Evidence& evidence)
+{
+  const Framework* unreached = nullptr;
+  for (const Framework& framework : evidence.frameworks) {
+    const Role role = Role::of(framework);
+    if (!framework.cuda || is_for_other_cuda(evidence, role)) {
+      continue;
+    }
+    if (reaches(evidence, role)) {
+      return &framework;
+    }
+    unreached = unreached ? unreached : &framework;
+  }
+  return unreached;
+}
+
 } // namespace
 
 const Framework* framework_of(const Evidence& evidence, const Role& role)
@@ -30,20 +65,6 @@ bool reaches(const Evidence& evidence, const Role& role)
   return role.module.empty() || contains(evidence.reached, role.module);
 }
 
-bool needs(const Evidence& evidence, std::string_view stem)
-{
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Role& role = simulation.role_of(*request);
-      if (reaches(evidence, role) && role.cap == Severity::error && role.need == Need::required
-          && library_stem(request->name) == stem) {
-        return true;
-      }
-    }
-  }
-  return false;
-}
-
 bool is_for_other_cuda(const Evidence& evidence, const Role& role)
 {
   const Framework* framework = framework_of(evidence, role);
@@ -51,34 +72,40 @@ bool is_for_other_cuda(const Evidence& evidence, const Role& role)
          && framework->cuda[0] != evidence.toolchain()->cuda.version[0];
 }
 
+bool needs(const Evidence& evidence, std::string_view stem)
+{
+  return std::ranges::any_of(dependents_of(evidence, stem),
+                             [&](const Role* role) { return reaches(evidence, *role); });
+}
+
+bool may_need(const Evidence& evidence, std::string_view stem)
+{
+  return !dependents_of(evidence, stem).empty();
+}
+
 Version cuda_in_use(const Evidence& evidence)
 {
   if (evidence.toolchain()) {
     return evidence.toolchain()->cuda.version;
   }
-  for (const Framework& framework : evidence.frameworks) {
-    if (framework.cuda && reaches(evidence, Role::of(framework))) {
-      return framework.cuda;
-    }
+  if (const Framework* framework = user_of_cuda(evidence)) {
+    return framework->cuda;
   }
   return evidence.frameworks.empty() ? cuda_of_first_library(evidence.simulations) : Version();
 }
 
 Role role_of_cuda(const Evidence& evidence)
 {
-  const std::string& leader = evidence.selection.pin.leader;
-  if (evidence.profile.pins_cuda() || evidence.lock.entry || leader.empty()) {
+  // Without a command, the question is about that CUDA itself.
+  if (!evidence.command || evidence.profile.pins_cuda() || evidence.lock.entry) {
     return {};
   }
-  for (const Framework& framework : evidence.frameworks) {
-    if (Role role = Role::of(framework);
-        framework.cuda && reaches(evidence, role) && !is_for_other_cuda(evidence, role)) {
-      return role;
-    }
+  if (const Framework* framework = user_of_cuda(evidence)) {
+    return Role::of(*framework);
   }
-  // The leader may lie in the project's environment, and not in the one that was looked at.
-  const Framework* framework = evidence.framework_named(leader);
-  return framework ? Role::of(*framework) : Role{.module = leader, .package = leader};
+  // It may be for a framework of the project's environment, which is not the one on PATH.
+  const std::string& leader = evidence.selection.pin.leader;
+  return {.module = leader, .package = leader};
 }
 
 } // namespace cuenv

@@ -12,6 +12,8 @@ const Framework* framework_of(const Evidence& evidence, const Role& role);
 bool reaches(const Evidence& evidence, const Role& role);
 // Whether a reached part of the command cannot do without a library of this stem.
 bool needs(const Evidence& evidence, std::string_view stem);
+// The same for any part, reached or not.
+bool may_need(const Evidence& evidence, std::string_view stem);
 // Whether a load is for a framework of another CUDA major than the toolchain's. Under a pin that is
 // a finding of its own; without one, a second framework may bring its CUDA along.
 bool is_for_other_cuda(const Evidence& evidence, const Role& role);

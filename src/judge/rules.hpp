@@ -22,6 +22,7 @@ void check_mixed_libraries(const Evidence& evidence, Findings& findings);
 void check_executable_stacks(const Evidence& evidence, Findings& findings);
 void check_requirements(const Evidence& evidence, Findings& findings);
 void check_jit_tools(const Evidence& evidence, Findings& findings);
+void check_ptxas_on_device(const Evidence& evidence, Findings& findings);
 void check_driver_files(const Evidence& evidence, Findings& findings);
 void check_driver_age(const Evidence& evidence, Findings& findings);
 void check_gpu_code(const Evidence& evidence, Findings& findings);

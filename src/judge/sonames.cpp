@@ -40,8 +40,7 @@ void check_sonames(const Evidence& evidence, Findings& findings)
                       sformat("{} leads to {}, which is really {}", base_name(request->name),
                               object.real_path, soname),
                       Fix::by_hand(sformat("remove the link {} and install the real library", link))
-                          .noting("to keep it, "
-                                  "add ignore = [\"soname-mismatch\"]"),
+                          .noting("to keep it, add ignore = [\"soname-mismatch\"]"),
                       {Cause::Kind::files, object.real_path}}));
     }
   }

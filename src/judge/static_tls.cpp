@@ -20,8 +20,8 @@ void check_static_tls(const Evidence& evidence, Findings& findings)
   if (largest) {
     findings.push_back(
         {Code::static_tls, Severity::warning,
-         sformat("strict isolation has to reserve {} bytes of static TLS, chiefly "
-                 "for {}, and that comes out of every thread's stack",
+         sformat("strict isolation has to reserve {} bytes of static TLS, chiefly for {}, and that "
+                 "comes out of every thread's stack",
                  evidence.static_tls, largest->real_path),
          Fix::by_setting("isolation", "path")
              .noting(

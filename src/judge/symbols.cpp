@@ -83,9 +83,8 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
                                 base_name(object.real_path)));
   }
   if (library_stem(provider->path) == "libstdc++") {
-    return Fix::by_hand(
-        "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, or name a "
-        "directory with one in library_path");
+    return Fix::by_hand("put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
+                        "or name a directory with one in library_path");
   }
   if (gap.names[0].starts_with("GLIBC_")) {
     return Fix::by_hand(sformat(
@@ -95,7 +94,7 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
   if (is_toolchains_file(evidence, *provider)) {
     return Fix::by_hand(
                sformat("the toolchain's {} is too old for it: pin a newer CUDA", provider->soname))
-        .then(by_installing_toolchain(evidence).actions[0]);
+        .then(by_installing_toolchain(evidence));
   }
   return simulation.request_for(*provider).via == Via::library_path
                  || is_cuda_library(provider->path)
@@ -140,7 +139,6 @@ bool is_relevant(const Evidence& evidence, const Role& role, const Unresolved& g
 void check_load(const Evidence& evidence, const Simulation& simulation, Index load,
                 Findings& findings)
 {
-
   const Role& role = simulation.roles[load];
   std::map<std::tuple<Index, Index, bool>, Gap> gaps;
   for (const Unresolved& each : simulation.closure.loads[load].unresolved) {

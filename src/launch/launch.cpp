@@ -3,6 +3,8 @@
 #include "observe/observe.hpp"
 #include "plan/select.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 
@@ -10,7 +12,8 @@ namespace {
 void judge_and_place(Host& host, Verdict& verdict)
 {
   verdict.findings = judge(verdict.evidence);
-  if (!verdict.has_followed_imports && depends_on_reach(verdict.findings)) {
+  if (!verdict.has_followed_imports
+      && std::ranges::any_of(verdict.findings, &Finding::depends_on_reach)) {
     verdict.has_followed_imports = true;
     observe_reach(host, verdict.plan, verdict.evidence);
     verdict.findings = judge(verdict.evidence);

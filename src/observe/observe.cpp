@@ -29,6 +29,20 @@ Evidence restate(const Intent& intent, const Selection& selection)
   return evidence;
 }
 
+Strings reach_of(Host& host, const Plan& plan, const Evidence& evidence, Depth depth)
+{
+  Strings reached = reached_modules(host, plan.intent.target, evidence.profile, depth);
+  // A compiled module at the top of the site directory can also be imported by its own name.
+  for (const auto& [package, libraries] : evidence.native_distributions) {
+    for (const RecordedFile& library : libraries) {
+      if (!has(library.path, "/") && contains(reached, before(library.path, "."))) {
+        append_unique(reached, module_of(package, library));
+      }
+    }
+  }
+  return reached;
+}
+
 } // namespace
 
 Evidence observe_toolchain(Host& host, const Intent& intent, const Selection& selection)
@@ -54,7 +68,7 @@ Evidence observe(Host& host, const Plan& plan)
   if (!target.frameworks.empty()) {
     evidence.native_distributions = native_distributions(host, *target.python);
   }
-  evidence.reached = reached_modules(host, target, evidence.profile, Depth::project);
+  evidence.reached = reach_of(host, plan, evidence, Depth::project);
   evidence.stated_versions = observe_stated_versions(host, evidence);
   evidence.shared_files = observe_shared_files(host, evidence);
   evidence.jit_tools = observe_jit_tools(host, plan, evidence);
@@ -85,7 +99,7 @@ void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence)
 
 void observe_reach(Host& host, const Plan& plan, Evidence& evidence)
 {
-  evidence.reached = reached_modules(host, plan.intent.target, evidence.profile, Depth::installed);
+  evidence.reached = reach_of(host, plan, evidence, Depth::installed);
 }
 
 } // namespace cuenv

@@ -3,6 +3,7 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "plan/search_path.hpp"
+#include "target/reach.hpp"
 #include "target/simulator.hpp"
 
 #include <algorithm>
@@ -10,14 +11,10 @@
 namespace cuenv {
 namespace {
 
-// The framework whose build decides: one that the profile names, else the first that is imported.
-const Framework* leading_framework(const Target& target, const Profile& profile)
+// The first of `names` that is a framework built for a known CUDA; null if none is.
+const Framework* first_cuda_build(const Target& target, const Strings& names)
 {
-  Strings order = profile.frameworks;
-  append(order, target.imports.certain);
-  append(order, target.imports.modules);
-  append(order, framework_names());
-  for (const std::string& name : order) {
+  for (const std::string& name : names) {
     for (const Framework& framework : target.frameworks) {
       if (framework.name == name && framework.is_gpu_build && framework.cuda) {
         return &framework;
@@ -25,6 +22,27 @@ const Framework* leading_framework(const Target& target, const Profile& profile)
     }
   }
   return nullptr;
+}
+
+// The framework whose build decides: one that is reached, else one that may be imported, else any.
+const Framework* leading_framework(Host& host, const Target& target, const Profile& profile)
+{
+  if (const Framework* reached =
+          first_cuda_build(target, reached_modules(host, target, profile, Depth::project))) {
+    return reached;
+  }
+  const Framework* any = first_cuda_build(target, framework_names());
+  const auto needs_other_cuda = [any](const Framework& other) {
+    return other.is_gpu_build && other.cuda && series_of(other.cuda) != series_of(any->cuda);
+  };
+  // Following the imports further is slow, so it is done only where the answer matters.
+  Strings order;
+  if (any && std::ranges::any_of(target.frameworks, needs_other_cuda)) {
+    order = reached_modules(host, target, profile, Depth::installed);
+  }
+  append(order, target.imports.modules);
+  const Framework* imported = first_cuda_build(target, order);
+  return imported ? imported : any;
 }
 
 // A first pass of the loader, with no toolkit on the path, shows what the target asks for and what
@@ -79,7 +97,7 @@ Demand demand_of(Host& host, const Target& target, const Profile& profile)
                         .needs_cudnn = profile.cudnn || !profile.cudnn_root.empty(),
                         .preferred_cuda = profile.cuda_prefer}};
   Pin& pin = demand.pin;
-  const Framework* leader = leading_framework(target, profile);
+  const Framework* leader = leading_framework(host, target, profile);
   pin.leader = leader ? leader->name : "";
   add_requests(host, target, profile, leader, demand);
 

@@ -69,11 +69,11 @@ Recipe recipe_for_pin(const Pin& pin, const std::string& from, const Installers&
   const std::vector<Version> on_conda =
       from == "pypi" ? std::vector<Version>() : releases_for(pin, Origin::conda);
   if (on_pypi.empty() && on_conda.empty()) {
-    throw failure(sformat("{} has no {} with the libraries that are needed",
-                          from.empty() ? "neither PyPI nor conda-forge" : from, pin.describe()),
-                  "PyPI has CUDA from 11.8 on and conda-forge from 9.2 on: choose with --from, "
-                  "change the pin, or "
-                  "install NVIDIA's runfile in your home with --toolkitpath and set cuda_root");
+    throw failure(
+        sformat("{} has no {} with the libraries that are needed",
+                from.empty() ? "neither PyPI nor conda-forge" : from, pin.describe()),
+        "PyPI has CUDA from 11.8 on and conda-forge from 9.2 on: choose with --from, change the "
+        "pin, or install NVIDIA's runfile in your home with --toolkitpath and set cuda_root");
   }
   const bool can_use_pypi = !on_pypi.empty() && !installers.wheels.empty();
   const bool can_use_conda = !on_conda.empty() && !installers.conda.empty();

@@ -38,8 +38,20 @@ bool is_superseded(const Package& package, const Framework& framework)
   return package.name == "torch-c-dlpack-ext" && release_of(framework) >= Version{2, 10};
 }
 
+// Whether a number that follows `text` is the version of something that a module is built against.
+bool ends_in_version_tag(std::string_view text)
+{
+  const std::string_view name = trim(text, "._-");
+  const std::string_view last_word =
+      name.substr(name.find_last_not_of("abcdefghijklmnopqrstuvwxyz") + 1);
+  return is_one_of(last_word, {"v", "pt", "cu", "py", "cp", "abi", "cxx", "cpython"})
+         || last_word.ends_with("torch") || last_word.ends_with("tensorflow")
+         || last_word.ends_with("cuda");
+}
+
 // The path without the versions in it, which is the same for all builds of one module: "torch26"
-// and "torch2_10" both become "torch". A lone digit stays, since _fa2_C and _fa3_C are two modules.
+// and "torch2_10" both become "torch". Other numbers stay: _fa2 and _fa3, or _sm80 and _sm90, are
+// two modules each.
 std::string without_versions(std::string_view path)
 {
   std::string rest;
@@ -49,7 +61,7 @@ std::string without_versions(std::string_view path)
     path.remove_prefix(start);
     const std::string_view number =
         trim(path.substr(0, path.find_first_not_of("0123456789._")), "._");
-    const bool is_version = number.size() > 1 && !rest.ends_with("fp") && !rest.ends_with("bf");
+    const bool is_version = has(number, ".") || (number.size() > 1 && ends_in_version_tag(rest));
     rest += is_version ? "" : number;
     path.remove_prefix(number.size());
   }
@@ -101,6 +113,12 @@ std::vector<NativeDistribution> native_distributions(Host& host, const Python& p
   return found;
 }
 
+std::string module_of(const Package& package, const RecordedFile& library)
+{
+  return has(library.path, "/") ? std::string(before(library.path, "/"))
+                                : replace_all(package.name, "-", "_");
+}
+
 std::vector<Extension> extensions_of(Host& host, const Framework& framework,
                                      const std::vector<NativeDistribution>& distributions,
                                      const Environment& environment)
@@ -114,10 +132,7 @@ std::vector<Extension> extensions_of(Host& host, const Framework& framework,
     std::map<std::string, size_t> by_module; // indices into `extensions`
     for (const RecordedFile& library : libraries) {
       const std::string path = path_join(dir_name(package.record), library.path);
-      // A module at the top of the site directory, as flash_attn_2_cuda is, goes by its
-      // distribution.
-      const std::string module = has(library.path, "/") ? std::string(before(library.path, "/"))
-                                                        : replace_all(package.name, "-", "_");
+      const std::string module = module_of(package, library);
       const bool is_vendored = module.ends_with(".libs") || is_cuda_library(path);
       if (!is_vendored && module != framework.name
           && is_variant_in_use(base_name(path), framework, environment)

@@ -14,6 +14,10 @@ struct NativeDistribution {
 
 std::vector<NativeDistribution> native_distributions(Host& host, const Python& python);
 
+// The top-level name by which a script imports the package of a library. One at the top of the site
+// directory, as flash_attn_2_cuda is, goes by its distribution.
+std::string module_of(const Package& package, const RecordedFile& library);
+
 // A module of another distribution that is loaded once a framework is: flash-attn's, bitsandbytes'.
 struct Extension {
   const Package* package;

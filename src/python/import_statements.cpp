@@ -45,15 +45,16 @@ std::string code_of(std::string_view source)
 std::optional<Runs> block_opened_by(std::string_view line)
 {
   const std::string_view keyword = line.substr(0, line.find_first_of(" \t:(['"));
-  if (keyword == "class" || keyword == "with") {
-    return has(line, "suppress") ? Runs::perhaps : Runs::always;
+  // Most context managers around an import are there to catch its failure, or to put it off.
+  if (keyword == "class" || (keyword == "with" && has(line, "catch_warnings"))) {
+    return Runs::always;
   }
   if (keyword == "if") {
     const std::string condition = join(words(before(line.substr(2), ":"), " \t()"), "");
     return is_one_of(condition, {"__name__==''", "''==__name__"}) ? Runs::in_main : Runs::perhaps;
   }
-  if (is_one_of(keyword, {"def", "async", "try", "except", "except*", "finally", "elif", "else",
-                          "for", "while", "match", "case"})) {
+  if (is_one_of(keyword, {"def", "async", "with", "try", "except", "except*", "finally", "elif",
+                          "else", "for", "while", "match", "case"})) {
     return Runs::perhaps;
   }
   return std::nullopt;

@@ -64,6 +64,7 @@ public:
   void scan_text(std::string_view source, const std::string& directory, Entry entry)
   {
     m_imports.preloads_dlls |= has(source, "preload_dlls");
+    m_imports.sets_keras_backend |= has(source, "KERAS_BACKEND");
     for (const auto& [module, runs] : imports_in(source)) {
       follow(module, directory,
              is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
@@ -107,8 +108,9 @@ public:
     for (; !m_queue.empty(); m_queue.pop_front()) {
       const std::string path = m_queue.front();
       const Entry entry = m_installed_files[path];
-      for (const auto& [module, runs] :
-           imports_in(m_host.read_file(path, k_largest_script).value_or(""))) {
+      const std::string source = m_host.read_file(path, k_largest_script).value_or("");
+      m_imports.sets_keras_backend |= has(source, "KERAS_BACKEND") && !has(path, "/keras/");
+      for (const auto& [module, runs] : imports_in(source)) {
         if (is_certain(runs, entry)) {
           note(module, Entry::imported);
           queue_installed(module, dir_name(path), Entry::imported);
@@ -134,7 +136,7 @@ private:
     if (module.starts_with('.')) {
       return files_of(m_host, module, base_of_relative(module, directory));
     }
-    // A framework is large, and leads to no other package that cuenv judges.
+    // A framework is large, and what it loads is known from its model.
     if (contains(framework_names(), before(module, "."))) {
       return {};
     }
@@ -168,31 +170,48 @@ private:
   std::deque<std::string> m_queue; // installed files that are yet to be read
 };
 
-// Whether the console script or module is known to run a script that is named in its arguments.
-bool is_script_runner(const Invocation& invocation)
+// How a console script or module runs a script that is named in its arguments. One that is not
+// known may be a formatter or a linter, which runs nothing.
+Entry entry_of_argument(const Invocation& invocation)
 {
   const std::string name = invocation.module.empty() ? base_name(invocation.script)
                                                      : std::string(before(invocation.module, "."));
-  return is_one_of(name,
-                   {"torchrun",  "torch",    "accelerate", "deepspeed", "horovodrun",   "fabric",
-                    "lightning", "composer", "colossalai", "mpi4py",    "streamlit",    "gradio",
-                    "pytest",    "unittest", "coverage",   "pdb",       "ipdb",         "debugpy",
-                    "cProfile",  "profile",  "kernprof",   "scalene",   "pyinstrument", "memray",
-                    "ipython",   "IPython"});
+  if (is_one_of(name, {"pytest", "unittest"})) {
+    return Entry::imported;
+  }
+  const bool runs_it = is_one_of(
+      name, {"torchrun",  "torch",    "accelerate",   "deepspeed", "horovodrun", "fabric",
+             "lightning", "composer", "colossalai",   "mpi4py",    "streamlit",  "gradio",
+             "coverage",  "pdb",      "ipdb",         "debugpy",   "cProfile",   "profile",
+             "kernprof",  "scalene",  "pyinstrument", "memray",    "ipython",    "IPython"});
+  return runs_it ? Entry::main : Entry::perhaps_imported;
 }
 
-// Keras imports the framework that a variable names.
+std::string keras_backend(Host& host, const Environment& environment)
+{
+  if (std::string named = environment.text("KERAS_BACKEND"); !named.empty()) {
+    return named;
+  }
+  const std::string home =
+      environment.get("KERAS_HOME").value_or(environment.text("HOME") + "/.keras");
+  const Value settings = parse_json(host.read_file(home + "/keras.json", 1 << 16).value_or(""));
+  return settings["backend"].is_null() ? "tensorflow" : settings["backend"].text;
+}
+
+// Keras imports the framework that its settings name, unless the code chooses another first.
 void add_keras_backend(Host& host, Imports& imports, const Python& python,
                        const Environment& environment)
 {
-  for (Strings* modules : {&imports.modules, &imports.certain}) {
-    if (contains(*modules, "keras")) {
-      const std::string named = environment.text("KERAS_BACKEND");
-      const std::string backend = named.empty() ? "tensorflow" : named;
-      if (!python.package_directory(host, backend).empty()) {
-        append_unique(*modules, backend);
-      }
-    }
+  if (!contains(imports.modules, "keras")) {
+    return;
+  }
+  const std::string backend = keras_backend(host, environment);
+  if (python.package_directory(host, backend).empty()) {
+    return;
+  }
+  append_unique(imports.modules, backend);
+  if (contains(imports.certain, "keras") && !imports.sets_keras_backend) {
+    append_unique(imports.certain, backend);
   }
 }
 
@@ -216,8 +235,7 @@ Imports imports_of(Host& host, const Invocation& invocation, const Python& pytho
     scanner.scan_file(host.is_directory(script) ? script + "/__main__.py" : script, Entry::main);
   }
   if (may_run_its_arguments(invocation)) {
-    // A formatter or a linter is handed scripts too, and runs none of them.
-    const Entry entry = is_script_runner(invocation) ? Entry::main : Entry::perhaps_imported;
+    const Entry entry = entry_of_argument(invocation);
     for (const std::string& argument : invocation.rest) {
       if (argument.ends_with(".py")) {
         scanner.scan_file(path_join(directory, argument), entry);

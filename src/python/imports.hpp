@@ -10,6 +10,7 @@ struct Imports {
   Strings modules;            // wherever the statement stands, in the order of their first import
   Strings certain;            // those whose import is sure to run, with nothing to catch a failure
   bool preloads_dlls = false; // it mentions ONNX Runtime's preload_dlls
+  bool sets_keras_backend = false; // it mentions KERAS_BACKEND
 };
 
 // How far imports are followed.

@@ -12,17 +12,24 @@ namespace {
 constexpr size_t k_largest_shell_script = 1 << 20;
 constexpr int k_most_shell_commands = 256;
 
-// The text that a shell will run: that of its -c option, or of its script.
-std::string script_of(Host& host, const Command& shell)
+// What a shell will run: the text of its -c option, or of its script.
+struct Script {
+  std::string text;
+  std::string path; // empty for -c
+};
+
+Script script_of(Host& host, const Command& shell)
 {
   const Strings& arguments = shell.arguments;
   bool is_inline = false;
   for (size_t index = 0; index < arguments.size(); ++index) {
     const std::string& word = arguments[index];
     if (!word.starts_with('-') && !word.starts_with('+')) {
-      return is_inline ? word
-                       : host.read_file(path_join(shell.directory, word), k_largest_shell_script)
-                             .value_or("");
+      if (is_inline) {
+        return {word, ""};
+      }
+      const std::string path = path_join(shell.directory, word);
+      return {host.read_file(path, k_largest_shell_script).value_or(""), path};
     }
     if (!word.starts_with("--")) {
       is_inline = is_inline || has(word, "c");
@@ -32,9 +39,36 @@ std::string script_of(Host& host, const Command& shell)
   return {};
 }
 
-bool is_assignment(const std::string& word)
+// Scripts commonly find their files by their own directory, which is the one expansion made here.
+void expand_own_directory(Strings& words, const Script& script)
 {
-  return has(word, "=") && is_variable_name(before(word, "="));
+  for (std::string& word : words) {
+    for (const char* idiom :
+         {"$(dirname \"$0\")", "$(dirname $0)", "$(dirname \"${BASH_SOURCE[0]}\")"}) {
+      if (!script.path.empty() && word.starts_with(idiom)) {
+        word = replace_all(word, idiom, dir_name(script.path));
+      }
+    }
+  }
+}
+
+// Whether the script may end at this command without having failed.
+bool may_end_well(const Strings& words)
+{
+  return words[0] == "exec"
+             ? words.size() > 1
+             : words[0] == "exit"
+                   && (words.size() == 1 || parse_integer(words[1]).value_or(0) == 0);
+}
+
+// Removes the assignments that a command starts with, or exports, and makes them in `environment`.
+void take_assignments(Strings& words, Environment& environment)
+{
+  auto next = words.begin() + (words[0] == "export" ? 1 : 0);
+  for (; next != words.end() && has(*next, "=") && is_variable_name(before(*next, "=")); ++next) {
+    environment.set(std::string(before(*next, "=")), std::string(after(*next, "=")));
+  }
+  words.erase(words.begin(), next);
 }
 
 // Follows a shell script for as long as it is known which Python, and which files, its words mean.
@@ -47,21 +81,28 @@ public:
 
   void follow(Command shell)
   {
-    for (auto& [words, is_certain] : commands_in_script(script_of(m_host, shell))) {
+    const Script script = script_of(m_host, shell);
+    for (auto& [words, is_certain] : commands_in_script(script.text)) {
+      expand_own_directory(words, script);
       if (m_is_lost || m_commands_left-- <= 0 || changes_python(words, shell)) {
         m_is_lost = true;
         return;
       }
-      words.erase(words.begin(), std::ranges::find_if_not(words, is_assignment));
+      take_assignments(words, shell.environment);
       if (words.empty()) {
         continue;
       }
+      const bool is_last = may_end_well(words);
       if (is_one_of(words[0], {"cd", "pushd", "popd"})) {
         const bool is_plain = is_certain && words.size() == 2 && !has(words[1], "$");
         shell.directory = is_plain ? path_join(shell.directory, words[1]) : "";
         m_is_lost = !m_host.is_directory(shell.directory);
       } else if (is_certain) {
-        follow_command(std::move(words), shell);
+        const bool is_exec = is_last && words[0] == "exec";
+        follow_command({words.begin() + (is_exec ? 1 : 0), words.end()}, shell);
+      }
+      if (is_last) {
+        return;
       }
     }
   }
@@ -122,7 +163,7 @@ private:
 };
 
 // With no code to read, as in `cuenv check` alone or a bare `python`, the question is about the
-// environment, and so about its framework if it has just one.
+// environment.
 bool names_no_code(const Target& target)
 {
   const Invocation& call = target.invocation;
@@ -131,14 +172,24 @@ bool names_no_code(const Target& target)
              && call.code.empty());
 }
 
+// The one framework that an environment is for, beside any CPU builds; null if there is no such
+// one.
+const Framework* sole_framework(std::span<const Framework> frameworks)
+{
+  if (std::ranges::count_if(frameworks, &Framework::is_gpu_build) == 1) {
+    return &*std::ranges::find_if(frameworks, &Framework::is_gpu_build);
+  }
+  return frameworks.size() == 1 ? frameworks.data() : nullptr;
+}
+
 } // namespace
 
 Strings reached_modules(Host& host, const Target& target, const Profile& profile, Depth depth)
 {
   Strings reached = profile.frameworks;
   append(reached, target.imports.certain);
-  if (target.frameworks.size() == 1 && names_no_code(target)) {
-    reached.push_back(target.frameworks[0].name);
+  if (const Framework* sole = sole_framework(target.frameworks); sole && names_no_code(target)) {
+    reached.push_back(sole->name);
   }
   if (depth == Depth::project || !target.command || !target.python) {
     return reached;

@@ -8,6 +8,14 @@ namespace {
 
 constexpr std::string_view k_word_ends = " \t\r\n;&|<>()";
 
+// Whether a command in front of && is a step of the job, and not a test.
+bool is_expected_to_succeed(const Strings& words)
+{
+  return !words.empty()
+         && (is_one_of(words[0], {"cd", "source", ".", "export", "set", "mkdir", "echo"})
+             || words[0].starts_with("python"));
+}
+
 class ScriptReader {
 public:
   explicit ScriptReader(std::string_view text) : m_rest(text) {}
@@ -39,12 +47,14 @@ private:
   }
 
   // From just inside "$(" to just past its ")".
-  void skip_substitution()
+  std::string_view read_substitution()
   {
+    const std::string_view start = m_rest;
     for (size_t depth = 1; depth > 0 && !m_rest.empty(); skip(1)) {
       depth += m_rest[0] == '(' ? 1 : 0;
       depth -= m_rest[0] == ')' ? 1 : 0;
     }
+    return start.substr(0, start.size() - m_rest.size());
   }
 
   std::string read_word()
@@ -58,11 +68,10 @@ private:
       if (take("\"")) {
         is_quoted = !is_quoted;
       } else if (take("$(")) {
-        skip_substitution();
-        word += "$()";
+        word.append("$(").append(read_substitution());
       } else if (take("`")) {
+        word.append("$(").append(before(m_rest, "`")).append(")");
         m_rest = after(m_rest, "`");
-        word += "$()";
       } else if (!is_quoted && take("'")) {
         word += before(m_rest, "'");
         m_rest = after(m_rest, "'");
@@ -106,23 +115,30 @@ private:
   bool read_operator()
   {
     if (take("||")) {
-      m_current.is_certain = false;
       end_command();
+      doubt_current_list();
       m_current.is_certain = false;
-    } else if (take("\n")) {
-      end_command();
-      skip_here_documents();
     } else if (take("&&")) {
-      // After a test, as in `[ -f x ] && python x`, or after any command that is itself in doubt.
-      const bool is_condition =
-          !m_current.is_certain
-          || (!m_current.words.empty() && is_one_of(m_current.words[0], {"[", "[[", "test"}));
+      const bool is_condition = !m_current.is_certain || !is_expected_to_succeed(m_current.words);
       end_command();
       m_current.is_certain = !is_condition;
+    } else if (take("|")) {
+      const bool is_certain = m_current.is_certain;
+      end_command();
+      m_current.is_certain = is_certain;
+    } else if (take("\n")) {
+      end_list();
+      skip_here_documents();
+    } else if (take(";") || take("&")) {
+      end_list();
     } else if (take("()")) {
       m_current = {}; // the words were a function's name
-    } else if (take(";") || take("&") || take("|") || take("(") || take(")")) {
+    } else if (take("(")) {
       end_command();
+      ++m_parentheses;
+    } else if (take(")")) {
+      end_command();
+      m_parentheses -= m_parentheses > 0 ? 1 : 0; // a pattern of `case` has no opening one
     } else {
       return false;
     }
@@ -131,6 +147,9 @@ private:
 
   void add_word(std::string word)
   {
+    if (has(word, "$?")) {
+      doubt_previous_command();
+    }
     if (!m_current.words.empty()) {
       const bool opens_function = word == "{" && m_current.words[0] == "function";
       if (!opens_function) {
@@ -142,19 +161,23 @@ private:
     if (is_one_of(word, {"if", "case", "while", "until", "{"})) {
       m_blocks.push_back(Block::conditional);
     } else if (word == "for") {
-      m_blocks.push_back(is_in_conditional() ? Block::conditional : Block::loop);
+      // A list that is not written out may be empty.
+      const std::string_view header = m_rest.substr(0, m_rest.find_first_of(";\n"));
+      const bool runs =
+          m_current.is_certain && !is_in_conditional() && has(header, " in ") && !has(header, "$");
+      m_blocks.push_back(runs ? Block::loop : Block::conditional);
     } else if (is_one_of(word, {"fi", "esac", "done", "}"})) {
       m_blocks.resize(m_blocks.empty() ? 0 : m_blocks.size() - 1);
     } else if (word == "!") {
       m_current.is_certain = false;
-    } else if (!is_one_of(word, {"then", "elif", "else", "do", "exec", "time"})) {
+    } else if (!is_one_of(word, {"then", "elif", "else", "do", "time"})) {
       m_current.words.push_back(std::move(word));
     }
   }
 
   bool is_in_conditional() const
   {
-    return !m_blocks.empty() && m_blocks.back() == Block::conditional;
+    return m_parentheses > 0 || (!m_blocks.empty() && m_blocks.back() == Block::conditional);
   }
 
   void end_command()
@@ -165,12 +188,37 @@ private:
     }
   }
 
+  void end_list()
+  {
+    end_command();
+    if (m_blocks.empty()) {
+      m_list_start = m_commands.size();
+    }
+  }
+
+  // A failure of any of these commands is caught.
+  void doubt_current_list()
+  {
+    for (; m_list_start < m_commands.size(); ++m_list_start) {
+      m_commands[m_list_start].is_certain = false;
+    }
+  }
+
+  void doubt_previous_command()
+  {
+    if (!m_commands.empty()) {
+      m_commands.back().is_certain = false;
+    }
+  }
+
   enum class Block { loop, conditional };
 
   std::string_view m_rest;
   ShellCommand m_current;
   std::vector<ShellCommand> m_commands;
   std::vector<Block> m_blocks;
+  size_t m_parentheses = 0; // those that are open
+  size_t m_list_start = 0;  // the first command that a following || would catch the failure of
   Strings m_here_document_ends;
 };
 

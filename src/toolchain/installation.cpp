@@ -272,7 +272,7 @@ const Package* Installation::package_of(std::string_view file_name) const
   }
   for (const Package& package : packages) {
     const int major = product == Product::cuda ? version[0] : built_for[0];
-    const std::string_view part = is_tool ? "cuda-nvcc" : component->wheel;
+    const std::string part = is_tool ? "cuda-nvcc" : component->wheel;
     if (major == 0 ? package.name.starts_with(sformat("nvidia-{}-cu", part))
                    : package.name == wheel_name(part, major)) {
       return &package;

@@ -106,6 +106,14 @@ def test_a_pin_for_another_build(box, venv):
     assert box.check("--", venv.python).codes() == set()
 
 
+@needs_no_cuda_11
+def test_a_second_framework_for_another_cuda(box, venv):
+    python.torch(venv, cuda.wheels(venv.site))
+    python.tensorflow(venv)
+    finding = only_finding(box.check("--", venv.python, "-c", "import torch, tensorflow"))
+    assert (finding["code"], finding["package"]) == ("missing-library", "tensorflow")
+
+
 def test_an_old_driver(box, torch):
     box.add_driver("440.33")
     report = box.report("doctor", VIRTUAL_ENV=torch[0].parents[1], STANDIN_CUDA=10020)

@@ -184,6 +184,7 @@ def test_abi_an_extension_for_another_torch(box, venv, torch, symbol, works):
     assert (box.bare(*command).returncode == 0) == works
     assert box.check("--", *command).codes("error") == (set() if works else {"missing-symbol"})
     assert box.check("--", venv.python, "-c", "import torch")["ok"]
+    assert box.check("--", venv.python, "-c", "import torch, flash_attn_2_cuda")["ok"] == works
 
 
 @pytest.mark.parametrize(

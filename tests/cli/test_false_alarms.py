@@ -87,6 +87,7 @@ def test_a_private_copy_that_is_gone_is_its_wheels_to_restore(box, venv, torch):
         ({"addon_torch24": PRESENT, "addon_torch25": ABSENT}, 1, False),
         ({"addon_fa2": ABSENT, "addon_fa3": PRESENT}, 0, False),
         ({"addon_fp16": ABSENT, "addon_fp32": PRESENT}, 0, False),
+        ({"gemm_16": PRESENT, "gemm_32": ABSENT}, 1, False),
     ],
 )
 def test_of_a_modules_builds_one_has_to_load(box, venv, torch, builds, chosen, works):
@@ -117,12 +118,12 @@ def test_a_module_for_some_gpus_only_is_no_fault(box, venv, gpu, has_code):
             code=cuda.fatbin_code(*containers),
         )
         for name, containers in {
-            "_C": ["sm_80"],
-            "_fa3_C": ["sm_90a"] * 9,
+            "_attn_sm80": ["sm_80"],
+            "_attn_sm90": ["sm_90a"] * 9,
             "_mla": ["sm_100f"],
         }.items()
     ]
-    package(venv, "server", modules, "from . import _C, _fa3_C, _mla")
+    package(venv, "server", modules, "from . import _attn_sm80, _attn_sm90, _mla")
     if has_code:
         assert_silent(box, venv, "import server", STANDIN_GPUS=gpu)
     else:

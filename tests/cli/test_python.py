@@ -111,6 +111,7 @@ def test_uv_run_uses_the_projects_environment(box):
         ("# import tensorflow\n'''\nimport tensorflow\n'''", {}, "note"),
         ("import os, tensorflow as tf", {}, "error"),
         ("def f():\n    from tensorflow.keras import layers", {}, "note"),
+        ("import tensorflow\ndef f():\n    import torch", {}, "warning"),
         ("from net.layers import x", {}, "error"),
         ("from net import (\n    other as o,\n    base,\n)", {}, "error"),
         ("import keras", {}, "error"),

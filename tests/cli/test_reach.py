@@ -45,6 +45,11 @@ def assert_refused_only_if_it_fails(box, *command):
         ("if True:\n    pass\nelse:\n\n    # why\n    import torch", False),
         ("import contextlib\nwith contextlib.suppress(Exception):\n    import torch", False),
         ("import warnings\nwith warnings.catch_warnings():\n    import torch", True),
+        (
+            "from contextlib import suppress as try_import\n"
+            "with try_import(Exception):\n    import torch",
+            False,
+        ),
         ("class Model:\n    import torch", True),
         ("class Model:\n    def f(self):\n        import torch", False),
         ("if __name__ == '__main__':\n    import torch", True),
@@ -93,6 +98,19 @@ def test_an_import_counts_where_it_is_sure_to_run(box, venv, script, fails):
         ("source ../venv/bin/activate\npython job.py", True),
         ("source ../other/bin/activate\npython job.py", False),
         ("../other/bin/python job.py", False),
+        ("python job.py && echo fine || echo no", False),
+        ("set -o pipefail; python job.py | cat || true", False),
+        ("( python job.py ) || true", False),
+        ("for n in 1; do python job.py; done || true", False),
+        ("python job.py\nif [ $? != 0 ]; then echo no; fi", False),
+        ("exit 0\npython job.py", False),
+        ("if true; then exec true; fi\npython job.py", False),
+        ("[ -d . ] || exit 2\npython job.py", True),
+        ("grep -q x job.py && python job.py; true", False),
+        ("f() ( python job.py )", False),
+        ("words=(python job.py)", False),
+        ("for each in $NONE; do python job.py; done", False),
+        ("case x in y) echo;; esac\npython job.py", True),
         ("train", True),
         ("bash inner.sh", True),
     ],
@@ -109,6 +127,65 @@ def test_a_shell_reaches_what_its_python_commands_reach(box, venv, script, fails
     assert assert_refused_only_if_it_fails(box, "bash", "-o", "pipefail", "-c", script) == fails
 
 
+def test_a_shell_script_may_go_to_its_own_directory(box):
+    box.write("tools/job.py", "import torch")
+    box.write("tools/job.sh", 'cd "$(dirname "$0")"\npython job.py\n')
+    assert assert_refused_only_if_it_fails(box, "sh", "tools/job.sh")
+
+
+@pytest.mark.parametrize(
+    ("line", "settings", "fails"),
+    [
+        ("python plain.py", "torch", True),
+        ("python plain.py", "json", False),
+        ("export KERAS_BACKEND=torch; python plain.py", "json", True),
+        ("KERAS_BACKEND=json python plain.py", "torch", False),
+        ("python chooses.py", "torch", False),
+    ],
+)
+def test_keras_reaches_its_backend(box, venv, line, settings, fails):
+    (box.home / ".keras").mkdir()
+    (box.home / ".keras/keras.json").write_text(f'{{"backend": "{settings}"}}')
+    backend = "json.load(open(os.path.expanduser('~/.keras/keras.json')))['backend']"
+    venv.write(
+        "keras/__init__.py", f"import json, os\n__import__(os.getenv('KERAS_BACKEND', {backend}))"
+    )
+    box.write("plain.py", "import keras")
+    box.write("chooses.py", "import os\nos.environ['KERAS_BACKEND'] = 'json'\nimport keras")
+    assert assert_refused_only_if_it_fails(box, "sh", "-c", line) == fails
+
+
+@pytest.mark.parametrize(
+    ("cudnn", "kernels", "variables", "code"),
+    [
+        ("9.12.0", "sm_70", dict(STANDIN_GPUS=70), "unsupported-gpu"),
+        ("9.1.0", "compute_80@8.7", dict(STANDIN_CUDA=12020), "driver-too-old"),
+    ],
+)
+def test_a_fault_that_only_the_probe_shows_is_placed_too(
+    box, venv, cudnn, kernels, variables, code
+):
+    files = cuda.wheels(venv.site, cudnn_version=cudnn)
+    core = python.torch(venv, files) / "lib/libc10.so"
+    module = python.extension(
+        venv.site / "fast/_C.so", needs=[core], code=cuda.fatbin_code(kernels)
+    )
+    venv.write("fast/__init__.py", "import torch\nfrom . import _C")
+    cuda.distribution(venv.site, "fast", "1.0", [module], ["torch"])
+    venv.write("app.py", "import fast")
+    for script in ("import app", "import torch, app"):
+        assert (
+            f"error[{code}]" in box.cuenv("run", "--", "python", "-c", script, **variables).stderr
+        )
+
+
+def test_the_toolchain_is_that_of_the_framework_which_is_reached(box, venv):
+    python.tensorflow(venv)
+    box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "11.8.89", "8.9.7")
+    box.write("job.py", "import tensorflow; print(tensorflow.device())")
+    assert box.succeed("run", "--", "sh", "-c", "python job.py").stdout == "GPU\n"
+
+
 def test_a_module_or_console_script_reaches_what_it_imports(box, venv):
     venv.write("tool/__init__.py", "")
     venv.write("tool/__main__.py", "if __name__ == '__main__':\n    import torch")
@@ -119,9 +196,13 @@ def test_a_module_or_console_script_reaches_what_it_imports(box, venv):
     assert assert_refused_only_if_it_fails(box, "serve")
     assert assert_refused_only_if_it_fails(box, "python", "-m", "unittest", "job.py")
     assert not assert_refused_only_if_it_fails(box, "python", "-m", "py_compile", "job.py")
+    case = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
+    box.write("cases.py", case + "if __name__ == '__main__':\n    import torch")
+    assert not assert_refused_only_if_it_fails(box, "python", "-m", "unittest", "cases.py")
 
 
-def test_a_profile_or_a_question_about_the_environment_reaches_it(box):
+def test_a_profile_or_a_question_about_the_environment_reaches_it(box, venv):
+    python.onnxruntime_for_cpu(venv)
     assert not box.check()["ok"] and not box.check("--", "python")["ok"]
     box.profile(frameworks=["torch"])
     assert box.cuenv("run", "--", "bash", "-c", "true").returncode == 125

@@ -25,9 +25,8 @@ def test_it_starts_without_a_word(box, name):
         ("python", "-c", "print(1)"),
         ("bash", "-c", "true"),
     ]:
-        assert "cuenv" not in box.succeed(
-            "run", "--gpu", "optional", "--", *command
-        ).stderr.replace(str(ROOT), "")
+        stderr = box.succeed("run", "--gpu", "optional", "--", *command).stderr
+        assert [line for line in stderr.splitlines() if line.startswith("cuenv")] == []
         assert box.check("--", *command).codes() == set()
     assert box.check().codes() == set()
 

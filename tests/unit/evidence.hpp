@@ -91,6 +91,7 @@ inline Toolchain& add_toolchain(Evidence& evidence, const Version& cuda = {12, 4
 
 inline void pin_cuda(Evidence& evidence, const char* spec)
 {
+  evidence.profile.file = "/project/cuenv.toml";
   evidence.profile.cuda = evidence.selection.pin.cuda = VersionSpec::parse(spec);
 }
 

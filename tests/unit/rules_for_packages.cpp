@@ -119,30 +119,34 @@ TEST_CASE("check_shared_files")
 
 TEST_CASE("check_jit_tools")
 {
-  struct Row {
-    JitTools tools;
-    int gpu;
-    std::string verdict;
-  };
-  const Row rows[] = {
-      {{"/ptxas", {12, 4}, true}, 90, ""},
-      {{"", {}, true}, 90, "error missing-jit-tool"},
-      {{"", {}, true, true}, 90, "warning missing-jit-tool"},
-      {{"/ptxas", {12, 4}, false, true}, 90, "error missing-jit-tool"},
-      {{"/ptxas", {11, 0}, true}, 80, "error missing-jit-tool"},
-      {{"/ptxas", {11, 7}, true}, 86, ""},
-      {{"/ptxas", {11, 7}, true}, 90, "error missing-jit-tool"},
-      {{"/ptxas", {13, 0}, true}, 70, "error missing-jit-tool"},
-  };
-  for (const Row& row : rows) {
-    Evidence evidence{.jit_tools = {{"jax", row.tools}},
-                      .machine = {.devices = {{.capability = row.gpu}}}};
+  const auto verdict_for = [](const JitTools& tools) {
+    Evidence evidence{.jit_tools = {{"jax", tools}}};
     Framework& jax = add_framework(evidence, "jax");
     jax.compiler = Framework::Compiler::essential;
-    jax.least_ptxas = {11, 1};
-    CAPTURE(&row - rows);
-    CHECK(verdict_of(check_jit_tools, evidence) == row.verdict);
-  }
+    jax.least_ptxas = {11, 8};
+    return verdict_of(check_jit_tools, evidence);
+  };
+  CHECK(verdict_for({.ptxas = "/ptxas", .ptxas_version = {12, 4}, .has_libdevice = true}) == "");
+  CHECK(verdict_for({.ptxas = "/ptxas", .ptxas_version = {11, 0}, .has_libdevice = true})
+        == "error missing-jit-tool");
+  CHECK(verdict_for({.has_libdevice = true}) == "error missing-jit-tool");
+  CHECK(verdict_for({.has_libdevice = true, .has_built_in_ptxas = true})
+        == "warning missing-jit-tool");
+  CHECK(verdict_for({.ptxas = "/ptxas", .has_built_in_ptxas = true}) == "error missing-jit-tool");
+}
+
+TEST_CASE("check_ptxas_on_device")
+{
+  const auto suits = [](const Version& ptxas, const Version& built_for, int capability) {
+    Evidence evidence{.jit_tools = {{"tensorflow", {.ptxas = "/ptxas", .ptxas_version = ptxas}}},
+                      .machine = {.devices = {{.capability = capability}}}};
+    add_framework(evidence, "tensorflow").cuda = built_for;
+    return found_by(check_ptxas_on_device, evidence).empty();
+  };
+  CHECK(suits({11, 7}, {11, 8}, 86));
+  CHECK_FALSE(suits({11, 7}, {11, 8}, 90));
+  CHECK(suits({11, 7}, {11, 2}, 90)); // this XLA compiles for 8.6 at most
+  CHECK_FALSE(suits({13, 0}, {12}, 70));
 }
 
 TEST_CASE("check_toolchain")
