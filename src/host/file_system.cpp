@@ -5,11 +5,11 @@
 namespace cuenv {
 
 std::optional<std::string>
-resolve_links(const std::string& path,
+resolve_links(std::string start, const std::string& path,
               const std::function<std::string(const std::string&)>& target_of)
 {
   int links_left = 40; // the kernel's own limit
-  std::string resolved = "/";
+  std::string resolved = std::move(start);
   const Strings names = words(path, "/");
   Strings pending(names.rbegin(), names.rend()); // the next name is the last
   while (!pending.empty()) {
@@ -43,7 +43,7 @@ std::string FileSystem::locate(const std::string& path, FinalLink final_link) co
   const std::string name = base_name(path);
   const bool keeps_name = final_link == FinalLink::kept && !is_one_of(name, {"", ".", ".."});
   const std::optional<std::string> inside =
-      resolve_links(keeps_name ? dir_name(path) : path,
+      resolve_links("/", keeps_name ? dir_name(path) : path,
                     [this](const std::string& each) { return link_text(m_root + each); });
   if (!inside) {
     return {};

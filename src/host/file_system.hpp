@@ -22,10 +22,11 @@ private:
   std::string m_root;
 };
 
-// The absolute `path` with every link resolved; nothing if there are too many. `target_of` gives
-// the text of the link at a path, and an empty one for anything else. What does not exist is kept.
+// `path`, taken from the real directory `start`, with every link resolved; nothing if there are too
+// many. `target_of` gives the text of the link at a path, and an empty one for anything else. What
+// does not exist is kept.
 std::optional<std::string>
-resolve_links(const std::string& path,
+resolve_links(std::string start, const std::string& path,
               const std::function<std::string(const std::string&)>& target_of);
 
 } // namespace cuenv

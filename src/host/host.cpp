@@ -64,7 +64,12 @@ std::string Host::real_path(const std::string& path)
     return m_journal.entry(each).is_link() ? link_text(m_files.locate(each, FinalLink::kept)) : "";
   };
   const std::string absolute = path.starts_with('/') ? path : path_join(working_directory(), path);
-  return resolve_links(absolute, target_of).value_or(absolute);
+  // Most paths share their directory with many others, so that part is resolved once.
+  const auto [directory, is_new] = m_real_directories.try_emplace(dir_name(absolute));
+  if (is_new) {
+    directory->second = resolve_links("/", directory->first, target_of).value_or(directory->first);
+  }
+  return resolve_links(directory->second, base_name(absolute), target_of).value_or(absolute);
 }
 
 Strings Host::list_directory(const std::string& directory)

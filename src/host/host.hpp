@@ -66,6 +66,7 @@ private:
   std::shared_ptr<Variables> m_variables;
   Journal m_journal;
   std::string m_working_directory; // empty until it is asked for
+  std::unordered_map<std::string, std::string> m_real_directories;
   std::map<std::type_index, std::shared_ptr<void>> m_memos;
 };
 
