@@ -86,7 +86,8 @@ def launch(bench: Bench) -> None:
         "`direnv exec`": "direnv exec . true",
         "`micromamba run`": f"{shutil.which('micromamba')} run -p {stack('cuda118')} true",
     }
-    for work, seconds in zip(peers, bench.medians(list(peers.values()), 5), strict=True):
+    base, *others = bench.medians(["env true", *peers.values()], 5)
+    for work, seconds in zip(peers, others, strict=True):
         row(work, seconds, "`env true`", base)
 
     bench.run(f"{CUENV} lock").check_returncode()
@@ -106,12 +107,8 @@ def check(bench: Bench) -> None:
         base, warm = bench.medians(["env true", ours], 100)
         row(f"warm `check` of PyTorch ({name})", warm, "`env true`", base)
         print(f"| its file-system calls | {bench.file_calls(ours)} | | |")
-        row(
-            "the same with `--fresh`",
-            bench.medians([ours.replace(" -- ", " --fresh -- ")], 3)[0],
-            "`env true`",
-            base,
-        )
+        base, fresh = bench.medians(["env true", ours.replace(" -- ", " --fresh -- ")], 3)
+        row("the same with `--fresh`", fresh, "`env true`", base)
 
 
 def symbols(bench: Bench) -> None:

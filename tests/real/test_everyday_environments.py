@@ -1,6 +1,8 @@
 """What people really install starts without a word, and a wheel that is missing is named."""
 
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +55,15 @@ def test_its_gpu_code_suits_the_common_gpus(box, name, gpu):
         assert findings == []
 
 
+@pytest.fixture
+def copy(name):
+    """The stack `name` as hard links, so that packages can be removed from it."""
+    original = stack(name)
+    with tempfile.TemporaryDirectory(dir=ROOT, prefix=".copy-") as directory:
+        subprocess.run(["cp", "-al", original, directory], check=True)
+        yield Path(directory) / name
+
+
 @pytest.mark.parametrize(
     ("name", "wheel"),
     [
@@ -62,12 +73,9 @@ def test_its_gpu_code_suits_the_common_gpus(box, name, gpu):
         ("vision-2.14", "nvidia-nccl-cu13==2.30.7"),
     ],
 )
-def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, name, wheel, monkeypatch):
+def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, copy, wheel, monkeypatch):
     """Whether or not the machine has a library of that name, which would load in its place."""
     monkeypatch.setenv("UV_CACHE_DIR", str(ROOT / ".uv"))
-    copy = ROOT / ".mutated"
-    subprocess.run(["rm", "-rf", copy], check=True)
-    subprocess.run(["cp", "-al", stack(name), copy], check=True)
     command = (copy / "bin/python", "-c", VISION)
     subprocess.run([UV, "pip", "uninstall", "-q", "-p", copy, wheel.split("=")[0]], check=True)
 
@@ -78,4 +86,3 @@ def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, name, wheel, mon
 
     subprocess.run([UV, *action["argv"][1:]], check=True)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
-    subprocess.run(["rm", "-rf", copy], check=True)
