@@ -54,11 +54,12 @@ def zsh_completions(box, lines):
     zsh.sendline(
         f'compadd() {{ local -a m; builtin compadd -O m "$@"; print -l -- $m >> {log}; return 1 }}'
     )
-    zsh.sendline("echo set''-up")
-    zsh.expect("set-up")
+    # Until the line editor is ready, the terminal itself takes Ctrl-U and drops the Tab before it.
+    zsh.sendline("announce() { print editor''-ready }; zle -N zle-line-init announce")
+    zsh.expect("editor-ready")
     for line in lines:
-        zsh.sendline(f"{line}\t\x15echo '==' >> {log}; echo do''ne")
-        zsh.expect("done")
+        zsh.sendline(f"{line}\t\x15echo '==' >> {log}")
+        zsh.expect("editor-ready")
     zsh.close(force=True)
     return log.read_text()
 

@@ -1,10 +1,10 @@
 """`run` is an exec, and the command line keeps its contract."""
 
 import os
-import pty
 import signal
 import subprocess
 
+import pexpect
 import pytest
 
 from support import elf
@@ -107,8 +107,7 @@ def test_bad_usage(box, arguments, status, words):
 @pytest.mark.parametrize(("no_color", "is_coloured"), [(None, True), ("1", False)])
 def test_colour_is_for_terminals(box, no_color, is_coloured):
     assert "\x1b" not in box.succeed("check").stdout
-    primary, secondary = pty.openpty()
-    subprocess.run(
-        [CUENV, "check"], stdout=secondary, env=box.environment(NO_COLOR=no_color), cwd=box.project
-    )
-    assert (b"\x1b[" in os.read(primary, 65536)) == is_coloured
+    environment = box.environment(NO_COLOR=no_color)
+    with pexpect.spawn(str(CUENV), ["check"], env=environment, cwd=box.project) as terminal:
+        shown = terminal.read()
+    assert shown and (b"\x1b[" in shown) == is_coloured
