@@ -28,7 +28,6 @@ struct Machine {
   // The library's, else the kernel module's.
   Version driver_version() const { return driver.version ? driver.version : kernel_module; }
 
-  std::string name;
   Version glibc;
   Version kernel_module; // unknown without one, and under WSL2
   Driver driver;

@@ -8,13 +8,6 @@
 namespace cuenv {
 namespace {
 
-std::string host_name()
-{
-  utsname names{};
-  uname(&names);
-  return names.nodename;
-}
-
 // The real drivers in the places where systems put them, on the search path or not.
 Strings installed_drivers(Host& host)
 {
@@ -56,8 +49,7 @@ Driver look_for_driver(Host& host, const Environment& environment)
 Machine read_machine(Host& host)
 {
   const LoaderSystem& system = LoaderSystem::native(host);
-  return {.name = host_name(),
-          .glibc = system.is_glibc ? Version{2, system.glibc_minor} : Version(),
+  return {.glibc = system.is_glibc ? Version{2, system.glibc_minor} : Version(),
           .kernel_module =
               kernel_module_version(host.journal().kernel_file("/proc/driver/nvidia/version")),
           .is_wsl = host.exists("/dev/dxg") || host.exists("/usr/lib/wsl/lib"),
@@ -92,6 +84,13 @@ bool is_stub_driver(Host& host, const std::string& real_path)
   return base_name(dir_name(real_path)) == "stubs"
          || (code.size() <= k_longest_stub_function
              && (has(code, k_x86_return_34) || has(code, k_arm_return_34)));
+}
+
+std::string host_name()
+{
+  utsname names{};
+  uname(&names);
+  return names.nodename;
 }
 
 std::string boot_identity(Host& host)

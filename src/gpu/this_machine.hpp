@@ -19,6 +19,7 @@ Machine with_probe(Host& host, Machine machine, const ProbeReport& report);
 
 // Whether a libcuda is the toolkit's link-time stub.
 bool is_stub_driver(Host& host, const std::string& real_path);
+std::string host_name();
 // Differs between machines and between boots.
 std::string boot_identity(Host& host);
 

@@ -26,7 +26,6 @@ void check_damaged_libraries(const Evidence& evidence, Findings& findings)
     // An optional load that was undone counts too: mapping a cut-off file kills the process.
     for (const Request& request : simulation.closure.requests) {
       if (!request.bad_file.empty()) {
-
         const Role& role = simulation.role_of(request);
         const Severity usual = request.via == Via::preload ? Severity::warning : severity_of(role);
         report(role, request.real_bad_file, request.problem, request.is_cut_off ? role.cap : usual);

@@ -64,7 +64,7 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
   return {incomplete, by_installing_toolchain(evidence), true};
 }
 
-Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string& requested)
+Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::string& requested)
 {
   const std::string name = base_name(requested);
   const Absence& absence = evidence.absence(role, requested);
@@ -73,8 +73,8 @@ Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string
             by_reinstalling(evidence, *absence.lost_from)};
   }
   if (absence.is_in_absent_wheel) {
-    return {{Cause::Kind::requirements,
-             role.package}}; // `judge` adds the one fix for all of its wheels
+    // `judge` adds the one fix for all of the package's wheels.
+    return {{Cause::Kind::requirements, role.package}};
   }
   if (is_pinned(name) && !is_private_copy(name)) {
     return diagnose_pinned(evidence, role, name, absence);
@@ -94,6 +94,18 @@ Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string
   return {{},
           Fix::by_hand(sformat("install the package that provides {}", name))
               .noting("or add its directory to library_path")};
+}
+
+// A framework that cannot work here at all lacks CUDA's libraries for that reason.
+Diagnosis diagnose(const Evidence& evidence, const Role& role, const std::string& requested)
+{
+  Diagnosis diagnosis = diagnose_file(evidence, role, requested);
+  if (const std::optional<Cause> misfit = misfit_of(evidence, role);
+      misfit && is_cuda_library(requested)) {
+    diagnosis.cause = *misfit;
+    diagnosis.is_symptom = true;
+  }
+  return diagnosis;
 }
 
 // Each name once, with the most that its lack weighs.
@@ -120,11 +132,6 @@ std::vector<Lack> lacks_of(const Evidence& evidence)
                 role,
                 severity,
                 diagnose(evidence, role, request->name)};
-      if (const std::optional<Cause> misfit = misfit_of(evidence, role);
-          misfit && is_cuda_library(request->name)) {
-        lack.diagnosis.cause = *misfit;
-        lack.diagnosis.is_symptom = true;
-      }
       if (!lacks.empty() && lacks.back().needed_by == lack.needed_by
           && lacks.back().severity == severity
           && lacks.back().diagnosis.cause == lack.diagnosis.cause
@@ -167,7 +174,7 @@ Finding describe(const Evidence& evidence, const Lack& lack)
 Cause missing_library_cause(const Evidence& evidence, const Role& role,
                             const std::string& requested)
 {
-  return misfit_of(evidence, role).value_or(diagnose(evidence, role, requested).cause);
+  return diagnose(evidence, role, requested).cause;
 }
 
 void check_missing_libraries(const Evidence& evidence, Findings& findings)

@@ -63,9 +63,7 @@ void check_families(const Evidence& evidence, const Simulation& simulation, Find
 Fix fix_for_cudnn(const Evidence& evidence, const Simulation& simulation, const Object& object,
                   const Version& cuda)
 {
-  const Toolchain* toolchain = evidence.toolchain();
-  const bool has_wheels = toolchain && toolchain->cuda.is_environments_wheel();
-  if (!has_wheels && !has(object.real_path, "/nvidia/cudnn/")) {
+  if (!evidence.runs_on_wheels() && !has(object.real_path, "/nvidia/cudnn/")) {
     return by_avoiding(evidence, simulation, object);
   }
   const std::string wheel =

@@ -120,7 +120,7 @@ Examination examine(Host& host, LaunchRequest request)
 std::string node_name(Host& host)
 {
   const std::string node = host.environment().text("SLURMD_NODENAME");
-  return node.empty() ? read_machine(host).name : node;
+  return node.empty() ? host_name() : node;
 }
 
 } // namespace cuenv

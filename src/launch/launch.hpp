@@ -12,7 +12,7 @@ namespace cuenv {
 // The stages as far as the toolchain, and what is wrong with that. Nothing is written.
 struct Choice {
   Intent intent;
-  Selection selection;
+  Selection selection; // unlike the copy in the evidence, it keeps the variables of its search
   Evidence evidence;
   Findings findings;
 };

@@ -1,5 +1,3 @@
-
-
 #include "catalog/libraries.hpp"
 #include "observe/observers.hpp"
 #include "python/required_wheels.hpp"
@@ -52,11 +50,6 @@ std::optional<Package> loser_of(Host& host, std::span<const NativeDistribution> 
   return std::nullopt;
 }
 
-bool runs_on_wheels(const Evidence& evidence)
-{
-  return evidence.toolchain() && evidence.toolchain()->cuda.is_environments_wheel();
-}
-
 // If the package of `role` requires a wheel with the library `name` that is not installed, puts
 // that on record and returns true.
 bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const std::string& name)
@@ -66,7 +59,7 @@ bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const s
   const std::optional<RequiredWheel> wheel =
       requirer ? absent_wheel_for(host, *python, *requirer, name) : std::nullopt;
   // An extra counts as chosen where the rest of CUDA has come the same way.
-  if (!wheel || (wheel->is_extra && !runs_on_wheels(evidence))) {
+  if (!wheel || (wheel->is_extra && !evidence.runs_on_wheels())) {
     return false;
   }
   append_unique(evidence.absent_wheels[role.package], wheel->requirement);
@@ -76,7 +69,7 @@ bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const s
 // Where the machine has a copy of what a wheel should have brought, that loads in its place.
 void note_stand_ins(Host& host, const Simulation& simulation, Evidence& evidence)
 {
-  if (!runs_on_wheels(evidence) || !evidence.profile.cudnn_root.empty()) {
+  if (!evidence.runs_on_wheels() || !evidence.profile.cudnn_root.empty()) {
     return;
   }
   const std::string site = dir_name(evidence.toolchain()->cuda.root);

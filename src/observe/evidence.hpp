@@ -98,8 +98,8 @@ struct GpuCode {
 
 // How what was found differs from the lock, in a line for each library.
 struct Drift {
-  Strings
-      in_wheels; // the environment's own, where the lock was made from them and they are not used
+  // The environment's own, where the lock was made from them and they are not used.
+  Strings in_wheels;
   Strings in_toolchain;
 };
 
@@ -110,6 +110,8 @@ struct Evidence {
   {
     return selection.toolchain ? &*selection.toolchain : nullptr;
   }
+  // Whether CUDA comes from the wheels in the Python environment.
+  bool runs_on_wheels() const { return toolchain() && toolchain()->cuda.is_environments_wheel(); }
   const Framework* framework_named(std::string_view name) const;
   const PinnedFile* pinned_file(const std::string& name) const;
   // Blank for what was not looked at.

@@ -54,6 +54,28 @@ std::string base_of_relative(std::string_view module, std::string directory)
   return directory;
 }
 
+// All that is taken from one piece of Python source.
+struct Reading {
+  static Reading of(std::string_view source)
+  {
+    return {imports_in(source), has(source, "preload_dlls"), has(source, "KERAS_BACKEND")};
+  }
+
+  std::vector<ImportStatement> imports;
+  bool mentions_preload_dlls = false;
+  bool mentions_keras_backend = false;
+};
+
+// One launch may follow the same imports several times, so each file is read once for the host.
+const Reading& reading_of_file(Host& host, const std::string& path)
+{
+  const auto [known, is_new] = host.memo<std::map<std::string, Reading>>().try_emplace(path);
+  if (is_new) {
+    known->second = Reading::of(host.read_file(path, k_largest_script).value_or(""));
+  }
+  return known->second;
+}
+
 class Scanner {
 public:
   Scanner(Host& host, const Python& python, Depth depth)
@@ -61,17 +83,17 @@ public:
   {
   }
 
-  void scan_text(std::string_view source, const std::string& directory, Entry entry)
+  void scan(const Reading& reading, const std::string& directory, Entry entry)
   {
-    m_imports.preloads_dlls |= has(source, "preload_dlls");
-    m_imports.sets_keras_backend |= has(source, "KERAS_BACKEND");
-    for (const auto& [module, runs] : imports_in(source)) {
+    m_imports.preloads_dlls |= reading.mentions_preload_dlls;
+    m_imports.sets_keras_backend |= reading.mentions_keras_backend;
+    for (const auto& [module, runs] : reading.imports) {
       follow(module, directory,
              is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
     }
   }
 
-  // A file is read again if it turns out to run more surely than was thought.
+  // A file is scanned again if it turns out to run more surely than was thought.
   void scan_file(const std::string& path, Entry entry)
   {
     const auto known = m_project_files.find(path);
@@ -80,7 +102,7 @@ public:
                             : known->second < entry;
     if (is_due && m_host.is_file(path)) {
       m_project_files[path] = entry;
-      scan_text(m_host.read_file(path, k_largest_script).value_or(""), dir_name(path), entry);
+      scan(reading_of_file(m_host, path), dir_name(path), entry);
     }
   }
 
@@ -108,9 +130,9 @@ public:
     for (; !m_queue.empty(); m_queue.pop_front()) {
       const std::string path = m_queue.front();
       const Entry entry = m_installed_files[path];
-      const std::string source = m_host.read_file(path, k_largest_script).value_or("");
-      m_imports.sets_keras_backend |= has(source, "KERAS_BACKEND") && !has(path, "/keras/");
-      for (const auto& [module, runs] : imports_in(source)) {
+      const Reading& reading = reading_of_file(m_host, path);
+      m_imports.sets_keras_backend |= reading.mentions_keras_backend && !has(path, "/keras/");
+      for (const auto& [module, runs] : reading.imports) {
         if (is_certain(runs, entry)) {
           note(module, Entry::imported);
           queue_installed(module, dir_name(path), Entry::imported);
@@ -226,7 +248,7 @@ Imports imports_of(Host& host, const Invocation& invocation, const Python& pytho
                    const Environment& environment, const std::string& directory, Depth depth)
 {
   Scanner scanner(host, python, depth);
-  scanner.scan_text(invocation.code, directory, Entry::main);
+  scanner.scan(Reading::of(invocation.code), directory, Entry::main);
   if (!invocation.module.empty()) {
     scanner.follow(invocation.module + ".__main__", directory, Entry::main);
   }
