@@ -52,6 +52,19 @@ Fix fix_for(const Evidence& evidence, const Stranger& stranger)
   return at_source;
 }
 
+Cause cause_of(const Evidence& evidence, const Stranger& stranger)
+{
+  const Role& role = stranger.simulation.role_of(stranger.object);
+  if (const std::optional<Cause> misfit = misfit_of(evidence, role)) {
+    return *misfit;
+  }
+  if (const Version implied = cuda_of_soname(stranger.name);
+      role.is_extension && !evidence.toolchain()->cuda.version.starts_with(implied)) {
+    return {Cause::Kind::build, role.module};
+  }
+  return cause_in(evidence, stranger.object.real_path);
+}
+
 Finding describe(const Evidence& evidence, const Stranger& stranger)
 {
   const auto& [simulation, object, name, pinned_file] = stranger;
@@ -67,7 +80,7 @@ Finding describe(const Evidence& evidence, const Stranger& stranger)
                                                  evidence.toolchain()->part_for(name).describe())
                                        : sformat("the pinned one is {}", pinned_file->real_path)),
        .fix = fix_for(evidence, stranger),
-       .cause = misfit_of(evidence, role).value_or(cause_in(evidence, object.real_path))});
+       .cause = cause_of(evidence, stranger)});
 }
 
 } // namespace

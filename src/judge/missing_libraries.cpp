@@ -28,6 +28,18 @@ struct Lack {
   Diagnosis diagnosis;
 };
 
+// All majors of cuDNN come under one wheel's name, so an environment can hold only one of them.
+Diagnosis diagnose_other_cudnn(const Evidence& evidence, const Role& role, const Package& installed,
+                               const std::string& wanted)
+{
+  return {{Cause::Kind::build, role.module},
+          Fix::by_hand(sformat("install a release of {} that is built for cuDNN {}",
+                               role.package.empty() ? "the program" : role.package,
+                               Version::parse(installed.version)[0]))
+              .noting(sformat("or, if nothing else needs {} {}, run `{}`", installed.name,
+                              installed.version, shell_words(pip_install(evidence, {wanted}))))};
+}
+
 Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std::string& name,
                           const Absence& absence)
 {
@@ -57,6 +69,10 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
     const std::string wheel = wheel_name(component->wheel, toolchain->cuda.version[0]);
     const Package* installed = toolchain->part_for(name).package_of(name);
     const std::string series = is_cudnn(name) ? sformat("=={}.*", version_suffix(name)[0]) : "";
+    if (installed && is_cudnn(name)
+        && Version::parse(installed->version)[0] != version_suffix(name)[0]) {
+      return diagnose_other_cudnn(evidence, role, *installed, wheel + series);
+    }
     return {{Cause::Kind::files, wheel},
             installed ? by_reinstalling(evidence, *installed)
                       : Fix::by_running(pip_install(evidence, {wheel + series}))};

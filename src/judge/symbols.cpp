@@ -38,10 +38,13 @@ bool is_driver_symbol(std::string_view name)
 
 bool is_abi_symbol(std::string_view name, const Framework* framework)
 {
-  return framework && name.starts_with("_Z")
-         && std::ranges::any_of(framework->abi_markers, [name](const std::string& marker) {
-              return has(name, "N" + marker) || has(name, "NK" + marker);
-            });
+  const auto is_namespace = [name](const std::string& marker) {
+    return name.starts_with("_Z") && (has(name, "N" + marker) || has(name, "NK" + marker));
+  };
+  const auto is_prefix = [name](const std::string& prefix) { return name.starts_with(prefix); };
+  return framework
+         && (std::ranges::any_of(framework->abi_markers, is_namespace)
+             || std::ranges::any_of(framework->abi_prefixes, is_prefix));
 }
 
 // A library of the object's own dependencies that an unversioned symbol is named after.

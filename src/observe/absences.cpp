@@ -66,17 +66,26 @@ bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const s
   return true;
 }
 
+// Whether the user has asked for libraries from outside the Python environment.
+bool is_pinned_elsewhere(const Evidence& evidence)
+{
+  const bool is_pinned =
+      evidence.profile.pins_cuda() || evidence.selection.pin.needs_cudnn || evidence.lock.entry;
+  return !evidence.profile.cudnn_root.empty() || (is_pinned && !evidence.runs_on_wheels());
+}
+
 // Where the machine has a copy of what a wheel should have brought, that loads in its place.
 void note_stand_ins(Host& host, const Simulation& simulation, Evidence& evidence)
 {
-  if (!evidence.runs_on_wheels() || !evidence.profile.cudnn_root.empty()) {
+  if (!evidence.python || is_pinned_elsewhere(evidence)) {
     return;
   }
-  const std::string site = dir_name(evidence.toolchain()->cuda.root);
   for (const Object* object : simulation.objects()) {
     const auto library = evidence.libraries.find(object->real_path);
     const Role& role = simulation.role_of(*object);
-    if (library != evidence.libraries.end() && !is_within(object->real_path, site)
+    const Package* requirer = evidence.python->distribution(role.package);
+    if (library != evidence.libraries.end() && requirer
+        && !is_within(object->real_path, host.real_path(dir_name(requirer->record)))
         && note_absent_wheel(host, evidence, role, simulation.cuda_name_of(*object))) {
       library->second.stands_in_for = role.package;
     }

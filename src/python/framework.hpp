@@ -57,7 +57,8 @@ struct Framework {
   std::string compiler_host;      // a file of its own that may have ptxas built in
   bool falls_back_to_cpu = false; // a library that is missing does not stop it
   std::string gpu_package;        // what to ask pip for
-  Strings abi_markers;            // parts of the symbol names that extensions take from it
+  Strings abi_markers;            // parts of the C++ symbol names that extensions take from it
+  Strings abi_prefixes;           // how the names in its C interface start
   std::string smoke_test;         // Python code that fails unless it computes on a GPU
   std::string stale_module;       // a compiled module that is there only for another Python
   Strings unverified;

@@ -40,11 +40,11 @@ Metadata Metadata::of(Host& host, const Package& distribution)
   return parse(host.read_file(path, k_largest_header).value_or(""));
 }
 
-Version Metadata::least_version_of(std::string_view prefix) const
+Version Metadata::least_version_of(std::string_view plain_name) const
 {
   for (const auto& [requirement, is_extra] : dependencies) {
     for (const char* relation : {"==", ">=", "~="}) {
-      if (name_of_requirement(requirement).starts_with(prefix) && has(requirement, relation)) {
+      if (is_wheel_of(name_of_requirement(requirement), plain_name) && has(requirement, relation)) {
         return Version::parse(leading_number(trim(after(requirement, relation))));
       }
     }

@@ -18,8 +18,8 @@ struct Metadata {
   // Empty if the distribution has none that can be read.
   static Metadata of(Host& host, const Package& distribution);
 
-  // The oldest version that a requirement whose name starts with `prefix` admits.
-  Version least_version_of(std::string_view prefix) const;
+  // The oldest version that a requirement on this wheel, for any CUDA, admits.
+  Version least_version_of(std::string_view plain_name) const;
   bool depends_on(std::string_view name) const;
 
   std::string version;

@@ -60,4 +60,10 @@ const Package* find_package(const std::vector<Package>& packages, std::string_vi
   return nullptr;
 }
 
+bool is_wheel_of(std::string_view name, std::string_view plain_name)
+{
+  const std::string lead = sformat("{}-cu", plain_name);
+  return name == plain_name || (name.starts_with(lead) && parse_integer(name.substr(lead.size())));
+}
+
 } // namespace cuenv

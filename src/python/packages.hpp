@@ -25,5 +25,7 @@ std::vector<Package> wheels_in(Host& host, const std::string& site);
 // From the names in a prefix's conda-meta alone.
 std::vector<Package> conda_packages_in(Host& host, const std::string& prefix);
 const Package* find_package(const std::vector<Package>& packages, std::string_view name);
+// Whether `name` is the wheel `plain_name`, with or without a suffix for CUDA's major, as in -cu12.
+bool is_wheel_of(std::string_view name, std::string_view plain_name);
 
 } // namespace cuenv

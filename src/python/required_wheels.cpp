@@ -17,13 +17,6 @@ std::string plain_wheel_name(const std::string& library)
   return "nvidia-" + lowercase(before(after(library_stem(library), "lib"), "_"));
 }
 
-bool is_wheel(std::string_view name, const std::string& plain_name)
-{
-  return name == plain_name
-         || (name.starts_with(plain_name)
-             && parse_integer(after(name.substr(plain_name.size()), "-cu")));
-}
-
 } // namespace
 
 std::optional<RequiredWheel> absent_wheel_for(Host& host, const Python& python,
@@ -40,7 +33,7 @@ std::optional<RequiredWheel> absent_wheel_for(Host& host, const Python& python,
       continue;
     }
     const Package* installed = python.distribution(requirement->name());
-    if (is_wheel(requirement->name(), plain_name)) {
+    if (is_wheel_of(requirement->name(), plain_name)) {
       return installed ? std::nullopt : std::optional(RequiredWheel{requirement->text(), is_extra});
     }
     if (installed && installed->name == "cuda-toolkit" && requirer.name != installed->name) {

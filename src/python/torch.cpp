@@ -76,6 +76,7 @@ void model_torch(const FrameworkContext& context, Framework& framework)
   framework.is_gpu_build = cuda != "None";
   framework.cuda = Version::parse(cuda.value_or(""));
   framework.abi_markers = {"3c10", "2at", "5torch", "6caffe2"};
+  framework.abi_prefixes = {"aoti_torch_", "torch_"};
   framework.smoke_test = k_smoke_test;
   if (framework.is_gpu_build && !framework.cuda) {
     framework.unverified.push_back(

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import cuda, python
+from support import cuda, elf, python
 from support.sandbox import LD_CACHE
 
 needs_no_cuda_11 = pytest.mark.skipif(
@@ -77,6 +77,25 @@ def test_several_missing_wheels(box, venv, torch):
     assert action["argv"][4:] == ["nvidia-cublas-cu11==11.8.89.*", "nvidia-cudnn-cu11==8.9.7.70"]
 
 
+@needs_no_cuda_11
+def test_no_wheel_is_left_and_the_machine_has_some_of_their_libraries(box, venv, torch):
+    """As after `pip install --no-deps torch`."""
+    uninstall(venv, *(record.name.split("-")[0] for record in venv.site.glob("nvidia_*")))
+    box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "11.8.89", "8.1.0", skip=["cublas"])
+    [action] = only_finding(box.check("--", *torch))["actions"]
+    assert action["argv"][4:] == ["nvidia-cublas-cu11==11.8.89.*", "nvidia-cudnn-cu11==8.9.7.70"]
+
+
+def test_a_wheel_of_another_cudnn_major_is_not_installed_again(box, venv, torch):
+    older = cuda.cudnn(box.root / "older", "7.6.5")
+    module = python.extension(venv.site / "speech/_C.so", needs=[older])
+    cuda.distribution(venv.site, "speech", "1.0", [module], ["torch"])
+    command = (venv.python, "-c", "import torch, speech._C")
+    assert "libcudnn.so.7" in box.bare(*command).stderr
+    [action] = only_finding(box.check("--", *command))["actions"]
+    assert action["text"] == "install a release of speech that is built for cuDNN 8"
+
+
 @needs_no_cudnn_8
 def test_a_wheel_whose_files_are_gone(box, venv, torch):
     shutil.rmtree(venv.site / "nvidia/cudnn")
@@ -114,6 +133,20 @@ def test_a_second_framework_for_another_cuda(box, venv):
     assert (finding["code"], finding["package"]) == ("missing-library", "tensorflow")
 
 
+def test_an_extension_for_another_pytorch_and_its_cuda(box, venv, torch):
+    runtime = cuda.toolkit(box.root / "new", "12.9.79") / "lib64/libcudart.so.12"
+    needs = [venv.site / "torch/lib/libc10.so", runtime]
+    module = elf.library(
+        venv.site / "audio/ops.so", needs=needs, calls=["torch_library_impl"], rpath=runtime.parent
+    )
+    venv.write("audio/__init__.py", f"import ctypes, torch; ctypes.CDLL('{module}')")
+    cuda.distribution(venv.site, "audio", "1.0", [module], ["torch"])
+    command = (venv.python, "-c", "import audio")
+    assert "undefined symbol: torch_library_impl" in box.bare(*command).stderr
+    finding = only_finding(box.check("--", *command))
+    assert (finding["code"], symptoms(finding)) == ("missing-symbol", {"foreign-library"})
+
+
 def test_an_old_driver(box, torch):
     box.add_driver("440.33")
     report = box.report("doctor", VIRTUAL_ENV=torch[0].parents[1], STANDIN_CUDA=10020)
@@ -139,3 +172,17 @@ def test_a_symptom_outlives_an_ignored_cause(box, venv):
         {"framework-mismatch"},
         {"missing-library"},
     )
+
+
+@needs_no_cuda_11
+def test_a_wheel_is_not_taken_for_another_whose_name_starts_alike(box, venv, torch):
+    cuda.distribution(venv.site, "nvidia-cusparselt-cu11", "0.6.2")
+    requires = ["nvidia-cusparselt-cu11==0.6.2", "nvidia-cudnn-frontend>=1.9"]
+    requires += ["nvidia-cusparse-cu11==11.8.89", "nvidia-cudnn-cu11==8.9.7.70"]
+    cuda.distribution(venv.site, "torch", "2.5.1", (venv.site / "torch/lib").iterdir(), requires)
+    assert box.check("--", *torch)["frameworks"][0]["cudnn"] == "8.9"
+
+    uninstall(venv, "nvidia-cusparse-cu11")
+    assert "libcusparse.so.11" in box.bare(*torch).stderr
+    [action] = only_finding(box.check("--", *torch))["actions"]
+    assert action["argv"][4:] == ["nvidia-cusparse-cu11==11.8.89"]

@@ -86,3 +86,18 @@ def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, copy, wheel, mon
 
     subprocess.run([UV, *action["argv"][1:]], check=True)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
+
+
+@pytest.mark.parametrize("name", ["vision-2.0", "vision-2.6", "vision-2.14", "vision-2.16"])
+@pytest.mark.parametrize("removed", ["nvidia_*", "nvidia_cusparse*"])
+def test_one_fix_brings_back_several_wheels(box, copy, removed, monkeypatch):
+    monkeypatch.setenv("UV_CACHE_DIR", str(ROOT / ".uv"))
+    command = (copy / "bin/python", "-c", VISION)
+    wheels = [record.name.split("-")[0] for record in copy.glob(f"lib/*/site-packages/{removed}")]
+    subprocess.run([UV, "pip", "uninstall", "-q", "-p", copy, *wheels], check=True)
+    assert box.bare(*command).returncode != 0
+
+    [finding] = box.check("--", *command)["findings"]
+    [action] = finding["actions"]
+    subprocess.run([UV, *action["argv"][1:]], check=True)
+    assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
