@@ -44,7 +44,7 @@ bool ends_in_version_tag(std::string_view text)
   const std::string_view name = trim(text, "._-");
   const std::string_view last_word =
       name.substr(name.find_last_not_of("abcdefghijklmnopqrstuvwxyz") + 1);
-  return is_one_of(last_word, {"v", "pt", "cu", "py", "cp", "abi", "cxx", "cpython"})
+  return is_one_of(last_word, {"v", "pt", "pyt", "tf", "cu", "py", "cp", "abi", "cxx", "cpython"})
          || last_word.ends_with("torch") || last_word.ends_with("tensorflow")
          || last_word.ends_with("cuda");
 }
@@ -57,11 +57,12 @@ std::string without_versions(std::string_view path)
   std::string rest;
   while (!path.empty()) {
     const size_t start = std::min(path.find_first_of("0123456789"), path.size());
-    rest += path.substr(0, start);
+    const std::string_view lead = path.substr(0, start);
+    rest += lead;
     path.remove_prefix(start);
     const std::string_view number =
         trim(path.substr(0, path.find_first_not_of("0123456789._")), "._");
-    const bool is_version = has(number, ".") || (number.size() > 1 && ends_in_version_tag(rest));
+    const bool is_version = has(number, ".") || (number.size() > 1 && ends_in_version_tag(lead));
     rest += is_version ? "" : number;
     path.remove_prefix(number.size());
   }

@@ -60,6 +60,14 @@ std::optional<Runs> block_opened_by(std::string_view line)
   return std::nullopt;
 }
 
+// Whether a simple statement ends the program with success.
+bool exits_well(std::string_view statement)
+{
+  const std::string text = join(words(statement), "");
+  return is_one_of(before(text, "("), {"sys.exit", "exit", "os._exit", "raiseSystemExit"})
+         && is_one_of(after(text, "("), {"", ")", "0)"});
+}
+
 // The modules that one simple statement imports.
 Strings modules_in(std::string_view statement)
 {
@@ -91,9 +99,11 @@ std::vector<ImportStatement> imports_in(std::string_view source)
   struct Block {
     size_t indent; // of the line that opens it
     Runs runs;
+    bool is_in_function;
   };
   std::vector<Block> open_blocks;
   std::vector<ImportStatement> imports;
+  bool may_have_exited = false;
   for (const std::string& line : words(code_of(source), "\r\n")) {
     const size_t indent = line.find_first_not_of(" \t");
     if (indent == std::string::npos) {
@@ -103,18 +113,21 @@ std::vector<ImportStatement> imports_in(std::string_view source)
       open_blocks.pop_back();
     }
     Runs runs = open_blocks.empty() ? Runs::always : open_blocks.back().runs;
+    const bool is_in_function = (!open_blocks.empty() && open_blocks.back().is_in_function)
+                                || is_one_of(before(trim(line), " "), {"def", "async"});
     // A block may also stand on the line that opens it, as in `try: import x`.
     if (const std::optional<Runs> inner = block_opened_by(trim(line))) {
       runs = std::min(runs, *inner);
-      open_blocks.push_back({indent, runs});
+      open_blocks.push_back({indent, runs, is_in_function});
     }
-    if (!has(line, "import")) {
+    if (!has(line, "import") && !has(line, "exit") && !has(line, "Exit")) {
       continue;
     }
     for (const std::string& statement : words(line, ";:")) {
       for (std::string& module : modules_in(statement)) {
-        imports.push_back({std::move(module), runs});
+        imports.push_back({std::move(module), may_have_exited ? Runs::perhaps : runs});
       }
+      may_have_exited = may_have_exited || (!is_in_function && exits_well(statement));
     }
   }
   return imports;

@@ -9,7 +9,7 @@ namespace cuenv {
 struct ImportStatement {
   // Ordered, so that std::min gives the weaker of two.
   enum class Runs {
-    perhaps, // in a function or a branch, or where its failure may be caught
+    perhaps, // in a function or a branch, after an exit, or where its failure may be caught
     in_main, // below `if __name__ == "__main__":`
     always,
   };

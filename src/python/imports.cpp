@@ -209,6 +209,21 @@ Entry entry_of_argument(const Invocation& invocation)
   return runs_it ? Entry::main : Entry::perhaps_imported;
 }
 
+void scan_arguments(Scanner& scanner, const Invocation& invocation, const std::string& directory)
+{
+  Entry entry = entry_of_argument(invocation);
+  std::string_view previous;
+  for (const std::string& argument : invocation.rest) {
+    const bool is_left_out = is_one_of(previous, {"--ignore", "--ignore-glob", "--omit"});
+    if (argument.ends_with(".py") && !argument.starts_with('-') && !is_left_out) {
+      scanner.scan_file(path_join(directory, argument), entry);
+      // A launcher runs one script, and hands it the words that follow.
+      entry = entry == Entry::main ? Entry::perhaps_imported : entry;
+    }
+    previous = argument;
+  }
+}
+
 std::string keras_backend(Host& host, const Environment& environment)
 {
   if (std::string named = environment.text("KERAS_BACKEND"); !named.empty()) {
@@ -257,12 +272,7 @@ Imports imports_of(Host& host, const Invocation& invocation, const Python& pytho
     scanner.scan_file(host.is_directory(script) ? script + "/__main__.py" : script, Entry::main);
   }
   if (may_run_its_arguments(invocation)) {
-    const Entry entry = entry_of_argument(invocation);
-    for (const std::string& argument : invocation.rest) {
-      if (argument.ends_with(".py")) {
-        scanner.scan_file(path_join(directory, argument), entry);
-      }
-    }
+    scan_arguments(scanner, invocation, directory);
   }
   Imports imports = scanner.finish();
   add_keras_backend(host, imports, python, environment);

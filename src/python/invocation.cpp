@@ -15,6 +15,9 @@ Invocation Invocation::parse(const Strings& arguments)
       call.script = word;
       break;
     }
+    if (word == "--version" || word.starts_with("--help")) {
+      return {.only_informs = true};
+    }
     if (word.starts_with("--")) {
       next += word == "--check-hash-based-pycs" && next != arguments.end() ? 1 : 0;
       continue;
@@ -22,6 +25,9 @@ Invocation Invocation::parse(const Strings& arguments)
     // Letters may be run together, and the last one may take a value.
     const size_t valued = word.find_first_of("cmWX");
     const std::string flags = word.substr(0, valued);
+    if (flags.find_first_of("Vh?") != std::string::npos) {
+      return {.only_informs = true};
+    }
     const bool is_isolated = has(flags, "I");
     call.ignores_environment |= is_isolated || has(flags, "E");
     call.skips_user_site |= is_isolated || has(flags, "s");

@@ -12,6 +12,7 @@ struct Invocation {
   bool skips_user_site = false;     // -s
   bool skips_site = false;          // -S
   bool skips_first_entry = false;   // -P
+  bool only_informs = false;        // -V or -h, after which Python runs nothing
   std::string script;
   std::string module;
   std::string code;

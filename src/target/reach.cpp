@@ -32,6 +32,9 @@ Script script_of(Host& host, const Command& shell)
       return {host.read_file(path, k_largest_shell_script).value_or(""), path};
     }
     if (!word.starts_with("--")) {
+      if (word.starts_with('-') && has(word, "n")) {
+        return {}; // it only checks the syntax
+      }
       is_inline = is_inline || has(word, "c");
       index += word.ends_with('o') ? 1 : 0; // as in -euo pipefail
     }
@@ -168,8 +171,8 @@ bool names_no_code(const Target& target)
 {
   const Invocation& call = target.invocation;
   return !target.command
-         || (target.is(Command::Kind::python) && call.script.empty() && call.module.empty()
-             && call.code.empty());
+         || (target.is(Command::Kind::python) && !call.only_informs && call.script.empty()
+             && call.module.empty() && call.code.empty());
 }
 
 // The one framework that an environment is for, beside any CPU builds; null if there is no such

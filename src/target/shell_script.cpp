@@ -1,6 +1,7 @@
 #include "target/shell_script.hpp"
 
 #include <algorithm>
+#include <set>
 #include <utility>
 
 namespace cuenv {
@@ -132,7 +133,7 @@ private:
     } else if (take(";") || take("&")) {
       end_list();
     } else if (take("()")) {
-      m_current = {}; // the words were a function's name
+      define_function();
     } else if (take("(")) {
       end_command();
       ++m_parentheses;
@@ -156,7 +157,7 @@ private:
         m_current.words.push_back(std::move(word));
         return;
       }
-      m_current = {};
+      define_function();
     }
     if (is_one_of(word, {"if", "case", "while", "until", "{"})) {
       m_blocks.push_back(Block::conditional);
@@ -175,6 +176,15 @@ private:
     }
   }
 
+  // The words so far were a function's name.
+  void define_function()
+  {
+    if (!m_current.words.empty()) {
+      m_functions.insert(m_current.words.back());
+    }
+    m_current = {};
+  }
+
   bool is_in_conditional() const
   {
     return m_parentheses > 0 || (!m_blocks.empty() && m_blocks.back() == Block::conditional);
@@ -183,7 +193,8 @@ private:
   void end_command()
   {
     if (!m_current.words.empty()) {
-      m_current.is_certain = m_current.is_certain && !is_in_conditional();
+      m_current.is_certain =
+          m_current.is_certain && !is_in_conditional() && !m_functions.contains(m_current.words[0]);
       m_commands.push_back(std::exchange(m_current, {}));
     }
   }
@@ -220,6 +231,7 @@ private:
   size_t m_parentheses = 0; // those that are open
   size_t m_list_start = 0;  // the first command that a following || would catch the failure of
   Strings m_here_document_ends;
+  std::set<std::string> m_functions; // each hides any program of its name
 };
 
 } // namespace

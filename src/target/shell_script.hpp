@@ -6,8 +6,9 @@ namespace cuenv {
 
 // A simple command in a POSIX shell script.
 struct ShellCommand {
-  Strings words;          // without quotes and redirections; expansions are left as they stand
-  bool is_certain = true; // it is in no function, subshell or branch, and nothing tests its status
+  Strings words; // without quotes and redirections; expansions are left as they stand
+  // It is no function, it is in no function, subshell or branch, and nothing tests its status.
+  bool is_certain = true;
 };
 
 // The commands in the text of a script, in order. Those in here-documents and substitutions

@@ -1,5 +1,7 @@
 """A fault in a package is an error only where the command is shown to reach that package."""
 
+from pathlib import Path
+
 import pytest
 
 from support import cuda, python
@@ -20,7 +22,7 @@ def broken_torch(box, venv):
 def assert_refused_only_if_it_fails(box, *command):
     """Real execution is the judge. Returns whether the command fails."""
     really = box.bare(*command)
-    fails = FAULT in really.stderr and really.returncode != 0
+    fails = FAULT in really.stdout + really.stderr and really.returncode != 0
     assert fails or really.returncode == 0, really.stderr
     result = box.cuenv("run", "--", *command)
     assert result.returncode == (125 if fails else 0), result.stderr
@@ -54,6 +56,11 @@ def assert_refused_only_if_it_fails(box, *command):
         ("class Model:\n    def f(self):\n        import torch", False),
         ("if __name__ == '__main__':\n    import torch", True),
         ("if __name__ != '__main__':\n    import torch", False),
+        ("import sys\nif len(sys.argv) < 2:\n    sys.exit(0)\nimport torch", False),
+        ("if True: raise SystemExit\nimport torch", False),
+        ("import sys\nif len(sys.argv) > 2:\n    sys.exit('usage')\nimport torch", True),
+        ("def stop():\n    if True:\n        exit()\nimport torch", True),
+        ("import sys, torch; sys.exit()", True),
         ("import local", True),
         ("import demo", False),
         ("def f():\n    import local", False),
@@ -112,7 +119,10 @@ def test_an_import_counts_where_it_is_sure_to_run(box, venv, script, fails):
         ("for each in $NONE; do python job.py; done", False),
         ("case x in y) echo;; esac\npython job.py", True),
         ("train", True),
+        ("train() { true; }\ntrain", False),
+        ("function python { true; }\npython job.py", False),
         ("bash inner.sh", True),
+        ("bash -n inner.sh", False),
     ],
 )
 def test_a_shell_reaches_what_its_python_commands_reach(box, venv, script, fails):
@@ -199,6 +209,27 @@ def test_a_module_or_console_script_reaches_what_it_imports(box, venv):
     case = "import unittest\nclass T(unittest.TestCase):\n    def test(self): pass\n"
     box.write("cases.py", case + "if __name__ == '__main__':\n    import torch")
     assert not assert_refused_only_if_it_fails(box, "python", "-m", "unittest", "cases.py")
+
+
+@pytest.mark.parametrize(
+    ("words", "fails"),
+    [
+        ("python --version", False),
+        ("python -sV job.py", False),
+        ("python -h", False),
+        ("python -Wd job.py -h", True),
+        ("python -m cProfile job.py plain.py", True),
+        ("python -m cProfile plain.py job.py", False),
+        ("python -m pytest plain.py job.py", True),
+        ("python -m pytest plain.py --ignore job.py", False),
+    ],
+)
+def test_a_script_that_is_only_named_is_not_reached(box, venv, words, fails):
+    box.write("job.py", "import torch")
+    box.write("plain.py", "def test_nothing(): pass")
+    if "pytest" in words:
+        venv.write("tools.pth", str(Path(pytest.__file__).parents[1]))
+    assert assert_refused_only_if_it_fails(box, *words.split()) == fails
 
 
 def test_a_profile_or_a_question_about_the_environment_reaches_it(box, venv):
