@@ -84,10 +84,7 @@ void check_toolchain(const Evidence& evidence, Findings& findings)
     finding.cause = *cause;
     finding.is_symptom = true;
   }
-  const bool is_pinned_by_user = !evidence.toolchain()
-                                 && (evidence.profile.pins_cuda()
-                                     || evidence.selection.pin.needs_cudnn || evidence.lock.entry);
-  if (is_pinned_by_user) {
+  if (!evidence.toolchain() && evidence.has_users_pin()) {
     findings.push_back(std::move(finding));
   } else if (victim || evidence.simulations.empty()) {
     // A pin that cuenv derived by itself is no reason to refuse what would load.

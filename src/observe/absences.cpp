@@ -69,9 +69,8 @@ bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const s
 // Whether the user has asked for libraries from outside the Python environment.
 bool is_pinned_elsewhere(const Evidence& evidence)
 {
-  const bool is_pinned =
-      evidence.profile.pins_cuda() || evidence.selection.pin.needs_cudnn || evidence.lock.entry;
-  return !evidence.profile.cudnn_root.empty() || (is_pinned && !evidence.runs_on_wheels());
+  return !evidence.profile.cudnn_root.empty()
+         || (evidence.has_users_pin() && !evidence.runs_on_wheels());
 }
 
 // Where the machine has a copy of what a wheel should have brought, that loads in its place.

@@ -110,6 +110,11 @@ struct Evidence {
   {
     return selection.toolchain ? &*selection.toolchain : nullptr;
   }
+  // Whether the profile or the lock asks for the toolchain, and not the command's needs alone.
+  bool has_users_pin() const
+  {
+    return profile.pins_cuda() || selection.pin.needs_cudnn || lock.entry;
+  }
   // Whether CUDA comes from the wheels in the Python environment.
   bool runs_on_wheels() const { return toolchain() && toolchain()->cuda.is_environments_wheel(); }
   const Framework* framework_named(std::string_view name) const;

@@ -33,7 +33,7 @@ std::string python_for_new_project(Host& host, const Environment& environment)
 std::string pin_for(const Framework& framework, const KnownProfiles& profiles,
                     const Environment& environment)
 {
-  const Version release = Version::parse(leading_number(framework.version));
+  const Version release = framework.release();
   const std::string known = sformat("tf{}{}", release[0], release[1]);
   std::string text =
       sformat("# {} is built for {}.\n", framework.describe(), framework.built_for());

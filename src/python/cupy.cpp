@@ -68,7 +68,7 @@ void model_cupy(const FrameworkContext& context, Framework& framework)
   }
   framework.gpu_package = sformat("cupy-cuda{}x", framework.cuda[0]);
 
-  const bool has_pathfinder = Version::parse(leading_number(framework.version)) >= Version{14};
+  const bool has_pathfinder = framework.release() >= Version{14};
   const Version series = framework.cuda == Version{11} ? Version{11, 8} : framework.cuda;
   // Pathfinder opens a library's dependencies before it.
   for (const char* stem : {"libnvrtc", "libcublasLt", "libcublas", "libcurand", "libnvJitLink",

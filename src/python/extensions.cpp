@@ -9,11 +9,6 @@
 namespace cuenv {
 namespace {
 
-Version version_of(const Framework& framework)
-{
-  return Version::parse(leading_number(framework.version));
-}
-
 // bitsandbytes ships a library for each CUDA release, and picks one by PyTorch's.
 bool is_variant_in_use(const std::string& file, const Framework& framework,
                        const Environment& environment)
@@ -35,7 +30,7 @@ bool is_variant_in_use(const std::string& file, const Framework& framework,
 // framework then does the same job itself. Nothing in its files' names or metadata says so.
 bool is_superseded(const Package& package, const Framework& framework)
 {
-  return package.name == "torch-c-dlpack-ext" && version_of(framework) >= Version{2, 10};
+  return package.name == "torch-c-dlpack-ext" && framework.release() >= Version{2, 10};
 }
 
 // Whether a number that follows `text` is the version of something that a module is built against.
@@ -72,7 +67,7 @@ std::string without_versions(std::string_view path)
 // Whether the path names the framework's release, as "torch26", "torch2.6" and "torch_2_6" do.
 bool is_named_for(const std::string& path, const Framework& framework)
 {
-  const Version release = version_of(framework);
+  const Version release = framework.release();
   const std::string plain = join(words(path, "._-"), "");
   const std::string tag = sformat("{}{}{}", framework.name, release[0], release[1]);
   return has(plain, tag) && leading_number(after(plain, tag)).empty();

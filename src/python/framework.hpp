@@ -40,6 +40,8 @@ struct Framework {
   std::string describe() const;
   // "CUDA 11.8, cuDNN 8.6", "the CPU".
   std::string built_for() const;
+  // 2.6.0 for the version "2.6.0+cu124".
+  Version release() const { return Version::parse(leading_number(version)); }
 
   std::string name;  // as it is imported
   std::string title; // as its makers write it

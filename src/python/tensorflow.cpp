@@ -128,7 +128,7 @@ void model_tensorflow(const FrameworkContext& context, Framework& framework)
   Host& host = context.host;
   const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
-  const Version release = Version::parse(leading_number(framework.version));
+  const Version release = framework.release();
   framework.gpu_package = release && release < Version{2, 1} ? "tensorflow-gpu" : "tensorflow";
   framework.abi_markers = {"10tensorflow", "3tsl", "4absl"};
   framework.smoke_test = k_smoke_test;
