@@ -101,6 +101,7 @@ struct Drift {
   // The environment's own, where the lock was made from them and they are not used.
   Strings in_wheels;
   Strings in_toolchain;
+  Strings in_companions; // NCCL and its kin, which are no part of the toolchain
 };
 
 struct Evidence {
