@@ -17,8 +17,13 @@ int command_lock(Host& host, const Options& options)
     return status_of(findings);
   }
   for (const auto& [name, entry] : locked) {
-    print(sformat("locked {}: CUDA {}{}, {} libraries\n", name, entry.cuda,
-                  entry.cudnn.empty() ? "" : ", cuDNN " + entry.cudnn, entry.libraries.size()));
+    Strings companions;
+    for (const LockedCompanion& companion : entry.companions) {
+      append_unique(companions, companion.soname);
+    }
+    print(sformat("locked {}: CUDA {}{}, {} libraries{}\n", name, entry.cuda,
+                  entry.cudnn.empty() ? "" : ", cuDNN " + entry.cudnn, entry.libraries.size(),
+                  companions.empty() ? "" : ", and also " + summarize(companions, 4)));
   }
   const Palette palette(Stream::out);
   print(render_findings(findings, palette) + render_verdict(findings, palette));

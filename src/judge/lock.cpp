@@ -1,5 +1,6 @@
 // lock-drift
 
+#include "judge/companions.hpp"
 #include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
@@ -9,9 +10,7 @@ namespace {
 
 constexpr size_t k_most_lines = 12;
 
-} // namespace
-
-void check_lock(const Evidence& evidence, Findings& findings)
+void check_locked_toolchain(const Evidence& evidence, Findings& findings)
 {
   const Toolchain* toolchain = evidence.toolchain();
   const Fix by_locking = Fix::by_running({"cuenv", "lock", evidence.profile.name});
@@ -49,6 +48,14 @@ void check_lock(const Evidence& evidence, Findings& findings)
       {Code::lock_drift, Severity::error,
        sformat("the libraries differ from {}\n{}", evidence.lock.path, join(lines, "\n")),
        restore.noting(sformat("to accept these libraries instead, {}", by_locking.text()))});
+}
+
+} // namespace
+
+void check_lock(const Evidence& evidence, Findings& findings)
+{
+  check_locked_toolchain(evidence, findings);
+  add_companion_drift(evidence, findings);
 }
 
 } // namespace cuenv

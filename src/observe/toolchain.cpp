@@ -1,5 +1,6 @@
 #include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
+#include "observe/companions.hpp"
 #include "observe/observers.hpp"
 #include "util/format.hpp"
 
@@ -50,6 +51,9 @@ Drift observe_drift(Host& host, const Evidence& evidence)
   if (entry && evidence.toolchain() && drift.in_wheels.empty()) {
     drift.in_toolchain = entry->drift_of(host, *evidence.toolchain());
     append(drift.in_toolchain, unlocked_libraries(evidence, *entry));
+  }
+  if (entry) {
+    drift.in_companions = drift_in_companions(host, evidence, *entry);
   }
   return drift;
 }

@@ -1,6 +1,7 @@
 #include "provision/locking.hpp"
 
 #include "launch/launch.hpp"
+#include "observe/companions.hpp"
 #include "profile/known_profiles.hpp"
 #include "profile/trust.hpp"
 #include "util/format.hpp"
@@ -79,11 +80,11 @@ LockResult lock_project(Host& host, const LockRequest& request)
 
   LockResult result;
   for (const std::string& name : names) {
-    Choice choice =
-        choose_toolchain(host, {.profile = name,
-                                .project = project,
-                                .ignores_lock = request.selects_afresh && !request.only_checks,
-                                .may_lack_python = request.only_checks});
+    const LaunchRequest launch{.profile = name,
+                               .project = project,
+                               .ignores_lock = request.selects_afresh && !request.only_checks,
+                               .may_lack_python = request.only_checks};
+    Choice choice = choose_toolchain(host, launch);
     if (std::optional<Finding> obstacle = obstacle_to_locking(host, choice)) {
       // A project may hold profiles for other machines. Their entries stay as they are.
       obstacle->severity =
@@ -94,11 +95,16 @@ LockResult lock_project(Host& host, const LockRequest& request)
     if (!request.only_checks || !lock.find(name)) {
       std::erase_if(choice.findings,
                     [](const Finding& finding) { return finding.code == Code::lock_drift; });
+    } else if (!lock.find(name)->companions.empty()) {
+      // Only the simulated processes show which companions load.
+      choice.findings = judge(check(host, launch).evidence, Scope::toolchain);
     }
     std::ranges::move(choice.findings, std::back_inserter(result.findings));
     if (!request.only_checks) {
-      result.locked.emplace_back(name, LockEntry::of(host, *choice.selection.toolchain));
-      lock.set(name, result.locked.back().second);
+      LockEntry entry = LockEntry::of(host, *choice.selection.toolchain);
+      entry.companions = companions_to_lock(host, check(host, launch).evidence);
+      result.locked.emplace_back(name, entry);
+      lock.set(name, std::move(entry));
     } else if (!lock.find(name)) {
       result.findings.push_back(missing_entry(project, name));
     }

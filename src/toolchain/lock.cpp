@@ -5,6 +5,7 @@
 #include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
 #include "toolchain/layout.hpp"
+#include "toolchain/library_files.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
@@ -79,7 +80,22 @@ std::string drift_of_one(Host& host, const std::string& soname, const LockedLibr
 
 std::string LockedLibrary::describe() const
 {
-  return sformat("{} (build {})", version, build_id.substr(0, 16));
+  const std::string build = sformat("build {}", build_id.substr(0, 16));
+  return version.empty() ? build : sformat("{} ({})", version, build);
+}
+
+LockedCompanion LockedCompanion::of(Host& host, const std::string& soname, const std::string& path,
+                                    const Package* package)
+{
+  LockedCompanion companion{
+      soname, {release_of_library(host, host.real_path(path)).text(), identity_of(host, path)}};
+  if (package && is_plain_word(package->name) && is_plain_word(package->version)) {
+    companion.library.version = package->version;
+    companion.library.package = package->name;
+    companion.source = package->source;
+    companion.package_build = is_plain_word(package->build) ? package->build : "";
+  }
+  return companion;
 }
 
 LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)

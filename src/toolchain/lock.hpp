@@ -14,6 +14,18 @@ struct LockedLibrary {
   std::string describe() const;
 };
 
+// One build of NCCL or its kin. It is no part of the toolchain, so `install` never fetches it.
+struct LockedCompanion {
+  // The file at `path`, which came in `package` if that is not null.
+  static LockedCompanion of(Host& host, const std::string& soname, const std::string& path,
+                            const Package* package);
+
+  std::string soname;
+  LockedLibrary library; // where it has a package, the version is that package's
+  Package::Source source = Package::Source::pypi;
+  std::string package_build; // conda's
+};
+
 // One profile's toolchain on one platform.
 struct LockEntry {
   static LockEntry of(Host& host, const Toolchain& toolchain);
@@ -30,6 +42,8 @@ struct LockEntry {
   bool is_from_environment = false;               // the Python environment's own
   std::map<std::string, LockedLibrary> libraries; // by soname
   std::vector<Package> packages;
+  // Sorted. A soname comes twice where two frameworks each load a build of their own.
+  std::vector<LockedCompanion> companions;
 };
 
 // The content of cuenv.lock.
@@ -47,6 +61,9 @@ public:
 private:
   std::map<std::string, std::map<std::string, LockEntry>> m_entries; // by profile, then platform
 };
+
+// Whether a lock may hold this name or version, which has nothing that an installer would act on.
+bool is_plain_word(std::string_view text);
 
 // "linux-x86_64".
 std::string_view platform_name();

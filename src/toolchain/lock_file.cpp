@@ -37,7 +37,7 @@ public:
     if (value.is_null() && presence == Presence::optional) {
       return {};
     }
-    if (value.type != Value::Type::string || !is_plain(value.text)) {
+    if (value.type != Value::Type::string || !is_plain_word(value.text)) {
       throw_at(m_file, value.is_null() ? table : value,
                sformat("{} has no valid {}", table.key, key), k_repair);
     }
@@ -49,7 +49,7 @@ public:
     const std::string source = word(table, "source");
     const bool is_cudas = table.key.starts_with("nvidia-") || table.key.starts_with("cud")
                           || table.key.starts_with("libcu") || table.key.starts_with("libn");
-    if (!is_plain(table.key) || !is_cudas || !is_one_of(source, {"pypi", "conda"})) {
+    if (!is_plain_word(table.key) || !is_cudas || !is_one_of(source, {"pypi", "conda"})) {
       throw_at(m_file, table, sformat("\"{}\" is not a CUDA package from pypi or conda", table.key),
                k_repair);
     }
@@ -58,6 +58,22 @@ public:
             word(table, "version"),
             word(table, "build", is_conda ? Presence::required : Presence::optional),
             word(table, "sha256", Presence::optional)};
+  }
+
+  LockedCompanion companion(const std::string& soname, Value table) const
+  {
+    table.key = soname; // for the messages, since an item of a list has none
+    const std::string package = word(table, "package", Presence::optional);
+    const Presence with_package = package.empty() ? Presence::optional : Presence::required;
+    const std::string source = word(table, "source", with_package);
+    if (!is_plain_word(soname) || !is_one_of(source, {"", "pypi", "conda"})) {
+      throw_at(m_file, table, sformat("\"{}\" is not a library from pypi or conda", soname),
+               k_repair);
+    }
+    return {soname,
+            {word(table, "version", with_package), word(table, "build_id"), package},
+            source == "conda" ? Package::Source::conda : Package::Source::pypi,
+            word(table, "build", Presence::optional)};
   }
 
   LockEntry entry(const Value& table) const
@@ -73,6 +89,11 @@ public:
     for (const Value& each : members(table["packages"])) {
       entry.packages.push_back(package(each));
     }
+    for (const Value& each : members(table["companions"])) {
+      for (const Value& build : each.type == Value::Type::array ? each.items : std::vector{each}) {
+        entry.companions.push_back(companion(each.key, build));
+      }
+    }
     if (entry.libraries.empty() || !Version::parse(entry.cuda)) {
       throw_at(m_file, table, "this entry has no CUDA version or no libraries", k_repair);
     }
@@ -80,12 +101,6 @@ public:
   }
 
 private:
-  static bool is_plain(std::string_view text)
-  {
-    return is_word(text, "._-+") && is_word(text.substr(0, 1), "") && !text.ends_with(".whl")
-           && !text.ends_with(".conda") && !has(text, ".tar") && !text.ends_with(".zip");
-  }
-
   const std::string& m_file;
 };
 
@@ -98,6 +113,26 @@ std::string inline_table(std::initializer_list<std::pair<const char*, std::strin
     }
   }
   return "{ " + join(parts, ", ") + " }";
+}
+
+// A soname with several builds has a list of them.
+std::string companions_text(const std::string& header, const LockEntry& entry)
+{
+  std::map<std::string, Strings> builds_by_soname;
+  for (const auto& [soname, library, source, package_build] : entry.companions) {
+    builds_by_soname[soname].push_back(
+        inline_table({{"version", library.version},
+                      {"build_id", library.build_id},
+                      {"package", library.package},
+                      {"source", library.package.empty() ? "" : name_of(source)},
+                      {"build", package_build}}));
+  }
+  std::string text = entry.companions.empty() ? "" : sformat("\n[{}.companions]\n", header);
+  for (const auto& [soname, builds] : builds_by_soname) {
+    text += sformat("{} = {}\n", toml_string(soname),
+                    builds.size() == 1 ? builds[0] : "[" + join(builds, ", ") + "]");
+  }
+  return text;
 }
 
 std::string entry_text(const std::string& header, const LockEntry& entry)
@@ -119,10 +154,16 @@ std::string entry_text(const std::string& header, const LockEntry& entry)
                                   {"build", package.build},
                                   {"sha256", package.sha256}}));
   }
-  return text;
+  return text + companions_text(header, entry);
 }
 
 } // namespace
+
+bool is_plain_word(std::string_view text)
+{
+  return is_word(text, "._-+") && is_word(text.substr(0, 1), "") && !text.ends_with(".whl")
+         && !text.ends_with(".conda") && !has(text, ".tar") && !text.ends_with(".zip");
+}
 
 std::string_view platform_name()
 {

@@ -12,6 +12,11 @@ from_environment = false
 nvidia-cuda-runtime-cu11 = { source = "pypi", version = "11.8.89", sha256 = "feed" }
 """  # fmt: skip  # noqa: E501
 
+LOCK_WITH_COMPANIONS = LOCK + """[profiles.p.linux-x86_64.companions]
+"libcusparseLt.so.0" = { version = "0.7.1.0", build_id = "c0de", package = "cusparselt", source = "conda", build = "h0_1" }
+"libnccl.so.2" = [{ version = "2.21.5", build_id = "beef", package = "nvidia-nccl-cu11", source = "pypi" }, { build_id = "f00d" }]
+"""  # fmt: skip  # noqa: E501
+
 
 def fnv1a_128(text):
     value = 0x6C62272E07BB014262B821756295C58D
@@ -34,6 +39,22 @@ def test_a_profile_a_lock_and_a_stored_toolchain(box):
     box.succeed("lock")
     assert (box.project / "cuenv.lock").read_text().count('sha256 = "feed"') == 2
     box.succeed("uninstall", stored.name)
+
+
+def test_a_lock_with_companions(box):
+    kit = box.root / "kit"
+    runtime = kit / "nvidia/cuda_runtime/lib/libcudart.so.11.0"
+    elf.library(runtime, flags=["-Wl,--build-id=0x0123456789abcdef"])
+    cuda.distribution(kit, "nvidia-cuda-runtime-cu11", "11.8.89")
+    box.profile(cuda_root=kit, libraries=["libnccl.so.2"], library_path=[box.root / "nccl"])
+    other_platform = LOCK_WITH_COMPANIONS.split("\n", 1)[1].replace("x86_64", "aarch64")
+    box.write("cuenv.lock", LOCK_WITH_COMPANIONS + other_platform)
+    for build_id, codes in [("beef", set()), ("f00d", set()), ("dead", {"lock-drift"})]:
+        elf.library(box.root / "nccl/libnccl.so.2", flags=[f"-Wl,--build-id=0x{build_id}"])
+        assert box.report("lock", "--check").codes() == codes
+    box.succeed("lock")
+    kept = LOCK_WITH_COMPANIONS.split("companions]")[1]
+    assert (box.project / "cuenv.lock").read_text().count(kept) == 1
 
 
 def test_a_trust_record(box):

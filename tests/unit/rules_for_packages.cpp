@@ -188,3 +188,46 @@ TEST_CASE("check_lock")
   evidence.drift = {.in_wheels = {"libcublas.so.13: another build"}};
   CHECK(has(found_by(check_lock, evidence).at(0).fix.text(), "pip install nvidia-cublas==13.1"));
 }
+
+TEST_CASE("check_lock on a companion")
+{
+  Evidence evidence{.profile = {.name = "p"}};
+  add_toolchain(evidence);
+  const Role torch = Role::of(add_framework(evidence));
+  Simulation& process = start_process(evidence);
+  load(process, "/venv/nccl/libnccl.so.2", torch, Via::rpath);
+  evidence.lock.entry = {.companions = {{"libnccl.so.2", {"2.21.5", "feed", "nvidia-nccl-cu12"}}}};
+  LockedCompanion& locked = evidence.lock.entry->companions[0];
+  const auto fix = [&] { return found_by(check_lock, evidence).at(0).fix.text(); };
+  CHECK(verdict_of(check_lock, evidence) == "");
+
+  evidence.drift.in_companions = {"libnccl.so.2: another build at /venv/nccl/libnccl.so.2"};
+  CHECK(verdict_of(check_lock, evidence) == "error lock-drift");
+  CHECK(has(fix(), "--no-deps nvidia-nccl-cu12==2.21.5`"));
+  CHECK(fix().ends_with("run `cuenv lock p`"));
+
+  SUBCASE("only NVIDIA's wheels are put into a command")
+  {
+    locked.library.package = "other";
+    CHECK(fix().starts_with("install other 2.21.5 again"));
+  }
+  SUBCASE("a conda package is named")
+  {
+    locked = {"libnccl.so.2", {"2.21.5", "feed", "nccl"}, Package::Source::conda, "h0_1"};
+    CHECK(fix().starts_with("install the conda package nccl=2.21.5=h0_1"));
+  }
+  SUBCASE("the locked wheel is installed, and another file goes before it")
+  {
+    evidence.python->distributions = {
+        {.name = "nvidia-nccl-cu12", .version = "2.21.5", .record = "/site/nccl.dist-info"}};
+    process.closure.requests.back().via = Via::preload;
+    CHECK(fix().starts_with("take /venv/nccl/libnccl.so.2 out of LD_PRELOAD"));
+  }
+  SUBCASE("a command that is not shown to load it is not refused")
+  {
+    evidence.command = {.kind = Command::Kind::python};
+    CHECK(verdict_of(check_lock, evidence) == "error lock-drift");
+    evidence.reached.clear();
+    CHECK(verdict_of(check_lock, evidence) == "warning lock-drift");
+  }
+}
