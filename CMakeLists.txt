@@ -33,6 +33,8 @@ include(cmake/Helpers.cmake)
 
 file(GLOB profiles CONFIGURE_DEPENDS profiles/*.toml)
 embed_table(built_in_profiles.inc ${profiles})
+file(GLOB packages CONFIGURE_DEPENDS catalog/packages/*.toml)
+embed_table(built_in_packages.inc ${packages})
 file(GLOB texts CONFIGURE_DEPENDS catalog/*.toml completions/* src/shell/hook.*sh)
 foreach(text IN LISTS texts)
   get_filename_component(name ${text} NAME)

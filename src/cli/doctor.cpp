@@ -22,6 +22,20 @@ Value loaded_json(const LoadedPair& loaded)
       .set("cudnn", loaded_json(loaded.cudnn));
 }
 
+Value packages_json(const Examination& exam)
+{
+  Value list = Value::array();
+  for (const ListedPackage& listed : exam.packages) {
+    list.add(Value::table()
+                 .set("name", listed.package.name)
+                 .set("version", listed.package.version)
+                 .set("built_on", Value::or_null(listed.framework))
+                 .set("cuda", Value::or_null(listed.cuda.text()))
+                 .set("verdict", listed.verdict()));
+  }
+  return list;
+}
+
 std::string as_json(const Examination& exam, const std::string& node)
 {
   const Evidence& evidence = exam.verdict.evidence;
@@ -49,6 +63,7 @@ std::string as_json(const Examination& exam, const std::string& node)
                                  .set("path", exam.nvcc))
           .set("python", evidence.python ? evidence.python->executable : Value())
           .set("frameworks", frameworks)
+          .set("packages", packages_json(exam))
           .set("findings", findings_json(exam.verdict.findings))
           .set("ambient_findings", findings_json(exam.ambient_findings)));
 }
@@ -120,6 +135,20 @@ std::vector<Strings> framework_rows(const Examination& exam)
   return rows;
 }
 
+std::vector<Strings> package_rows(const Examination& exam)
+{
+  std::vector<Strings> rows;
+  rows.reserve(exam.packages.size());
+  for (const ListedPackage& listed : exam.packages) {
+    rows.push_back({sformat("{} {}", listed.package.name, listed.package.version),
+                    sformat("{}{}", listed.cuda ? "CUDA " + listed.cuda.text() : "no CUDA named",
+                            listed.framework.empty() ? "" : ", on " + listed.framework),
+                    sformat("{}{}", listed.verdict(),
+                            listed.code ? sformat(": {}", name_of(*listed.code)) : "")});
+  }
+  return rows;
+}
+
 std::string as_text(const Examination& exam)
 {
   const Palette palette(Stream::out);
@@ -141,7 +170,9 @@ std::string as_text(const Examination& exam)
           compiler)
       + section(palette, python ? "Frameworks in " + python->executable : "Frameworks",
                 "what torch.version.cuda and the like show: fixed when it was built",
-                framework_rows(exam));
+                framework_rows(exam))
+      + section(palette, "GPU packages", "what each was built for, and how it fares with cuenv run",
+                package_rows(exam));
   if (!exam.ambient_findings.empty()) {
     text += palette.bold("Without cuenv run") + "\n"
             + render_findings(exam.ambient_findings, palette) + "\n";

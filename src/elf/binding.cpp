@@ -36,10 +36,18 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, Bindi
   for (const VersionNeed& need : needs) {
     providers.push_back(find(std::string(need.file)));
   }
-  const auto lacks_a_library = [&] {
-    return std::ranges::any_of(scope, [this](Index member) {
-      const std::vector<Index>& dependencies = m_objects[member].dependencies;
-      return std::ranges::find(dependencies, k_no_index) != dependencies.end();
+  Strings missing_libraries;
+  for (const Index member : scope) {
+    const std::vector<Index>& dependencies = m_objects[member].dependencies;
+    for (size_t index = 0; index < dependencies.size(); ++index) {
+      if (dependencies[index] == k_no_index) {
+        missing_libraries.push_back(m_mappings[member].file->needed[index]);
+      }
+    }
+  }
+  const auto lacks_library_for = [&](const Import& import) {
+    return std::ranges::any_of(missing_libraries, [&](const std::string& library) {
+      return !m_options.may_supply || m_options.may_supply(library, import.name);
     });
   };
 
@@ -74,7 +82,7 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, Bindi
     const bool is_explained =
         import.version ? provider == k_no_index
                              || !m_mappings[provider].symbols->offers_version(import.version->name)
-                       : lacks_a_library();
+                       : lacks_library_for(import);
     if (!is_explained) {
       const bool fails_load = binding == Binding::now || !import.is_lazy;
       if (!fails_load) {

@@ -45,6 +45,8 @@ struct LoaderOptions {
   bool checks_symbols = true;
   // An audit module's answer for a name: the path to open in its place.
   std::function<std::optional<std::string>(const std::string&)> redirect;
+  // Whether a library that is not found may have had a symbol. Without this, it may have had any.
+  bool (*may_supply)(std::string_view library, std::string_view symbol) = nullptr;
 };
 
 class Process {

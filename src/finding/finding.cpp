@@ -32,7 +32,7 @@ void absorb(Finding& head, Finding other)
   head.severity = std::max(head.severity, other.severity);
   head.is_unreached = head.is_unreached && other.is_unreached;
   head.depends_on_reach = head.depends_on_reach || other.depends_on_reach;
-  head.symptoms.push_back({other.code, std::move(other.message)});
+  head.symptoms.push_back({other.code, std::move(other.message), std::move(other.package)});
   std::ranges::move(other.symptoms, std::back_inserter(head.symptoms));
 }
 

@@ -60,6 +60,7 @@ struct Cause {
 struct Symptom {
   Code code;
   std::string message;
+  std::string package; // the distribution that is affected; may be empty
 };
 
 struct Finding {

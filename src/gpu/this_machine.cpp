@@ -46,6 +46,19 @@ Driver look_for_driver(Host& host, const Environment& environment)
       .path = path, .version = driver_library_version(path), .is_stub = is_stub_driver(host, path)};
 }
 
+bool lacks_link_name(Host& host, const Driver& driver, const Environment& environment)
+{
+  if (driver.path.empty() || driver.failure) {
+    return false;
+  }
+  Strings directories = words(environment.text("LIBRARY_PATH"), ":");
+  directories.push_back(dir_name(driver.path));
+  append(directories, LoaderSystem::native(host).default_directories);
+  return std::ranges::none_of(directories, [&](const std::string& directory) {
+    return host.exists(directory + "/libcuda.so");
+  });
+}
+
 Machine read_machine(Host& host)
 {
   const LoaderSystem& system = LoaderSystem::native(host);

@@ -10,6 +10,8 @@ namespace cuenv {
 
 // What a dlopen of the driver would find in `environment`, by the host's own loader.
 Driver look_for_driver(Host& host, const Environment& environment);
+// Whether there is a driver, and no libcuda.so for a linker's -lcuda to find.
+bool lacks_link_name(Host& host, const Driver& driver, const Environment& environment);
 
 // All that files show of the machine, but for its driver. That can explain a failure; only the
 // probe can tell whether there is one.

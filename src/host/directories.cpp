@@ -39,6 +39,15 @@ std::string config_home(Host& host)
   return base_directory(host, "XDG_CONFIG_HOME", ".config");
 }
 
+Strings config_directories(Host& host)
+{
+  const std::string listed = host.environment().text("XDG_CONFIG_DIRS");
+  Strings directories{config_home(host)};
+  append(directories, words(listed.empty() ? "/etc/xdg" : listed, ":"));
+  std::erase_if(directories, [](const std::string& path) { return !path.starts_with('/'); });
+  return directories;
+}
+
 std::string data_home(Host& host)
 {
   return base_directory(host, "XDG_DATA_HOME", ".local/share");

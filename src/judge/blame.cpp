@@ -25,10 +25,10 @@ Finding in_package(const Evidence& evidence, const Role& role, Finding finding)
 
 const Package* owner_of(const Evidence& evidence, const std::string& path)
 {
-  for (const auto& [package, libraries] : evidence.native_distributions) {
-    for (const RecordedFile& library : libraries) {
-      if (path.ends_with("/" + library.path)) {
-        return &package;
+  for (const NativeDistribution& distribution : evidence.native_distributions) {
+    for (const RecordedFile& library : distribution.libraries) {
+      if (path.ends_with("/" + library.path) || path == library.path) {
+        return &distribution.package;
       }
     }
   }

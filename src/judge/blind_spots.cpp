@@ -57,10 +57,13 @@ void check_blind_spots(const Evidence& evidence, Findings& findings)
   if (evidence.python) {
     append(notes, evidence.python->unverified);
   }
-  for (const std::string& name : framework_names()) {
-    if (contains(evidence.imported, name) && !evidence.framework_named(name)) {
-      notes.push_back(sformat(
-          "the script imports {}, which is not on the search path as far as files show", name));
+  append(notes, evidence.unread);
+  for (const AbsentPackage& absent : evidence.absent_packages) {
+    if (absent.is_framework && !absent.is_sure_to_be_imported
+        && contains(evidence.imported, absent.name)) {
+      notes.push_back(
+          sformat("the script imports {}, which is not on the search path as far as files show",
+                  absent.name));
     }
   }
   std::erase(notes, "");

@@ -19,14 +19,14 @@ struct Use {
   const Request* request = nullptr;
 };
 
-// Of the file that a line of the drift is about; one that the command reaches, if there is any.
-std::optional<Use> use_for(const Evidence& evidence, const std::string& line)
+// One that the command reaches, if there is any.
+std::optional<Use> use_for(const Evidence& evidence, const std::string& real_path)
 {
   std::optional<Use> found;
   for (const Simulation& simulation : evidence.simulations) {
     for (const Request* request : simulation.requests()) {
       const Use use{&simulation, request};
-      if (request->object != k_no_index && line.ends_with(" at " + use.object().real_path)
+      if (request->object != k_no_index && use.object().real_path == real_path
           && (!found || (!reaches(evidence, found->role()) && reaches(evidence, use.role())))) {
         found = use;
       }
@@ -130,8 +130,8 @@ Cause cause_of(const Evidence& evidence, const LockedLibrary& locked, const Obje
 
 void add_companion_drift(const Evidence& evidence, Findings& findings)
 {
-  for (const std::string& line : evidence.drift.in_companions) {
-    const std::optional<Use> use = use_for(evidence, line);
+  for (const auto& [real_path, line] : evidence.drift.in_companions) {
+    const std::optional<Use> use = use_for(evidence, real_path);
     const LockedCompanion* locked =
         use ? build_to_restore(evidence, use->simulation->cuda_name_of(use->object())) : nullptr;
     if (!locked) {

@@ -69,6 +69,15 @@ void check_driver_files(const Evidence& evidence, Findings& findings)
   if (evidence.profile.gpu == GpuMode::off) {
     return;
   }
+  if (!evidence.hider_of_devices.empty() && !hides_every_device(evidence.visible_devices)) {
+    findings.push_back(
+        {Code::gpu_hidden,
+         evidence.profile.gpu == GpuMode::required ? Severity::warning : Severity::note,
+         sformat("{} sets CUDA_VISIBLE_DEVICES so that it hides every GPU",
+                 evidence.hider_of_devices),
+         Fix::by_hand("take that line out")
+             .noting("if the job is meant for the CPU, pass `--gpu off`")});
+  }
   // A program that has nothing to do with CUDA is not judged by the driver.
   bool uses_cuda = evidence.toolchain() || !evidence.command;
   for (const Simulation& simulation : evidence.simulations) {

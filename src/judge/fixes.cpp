@@ -46,6 +46,12 @@ Strings pip_uninstall(const Evidence& evidence, const Strings& names)
 
 Fix by_reinstalling(const Evidence& evidence, const Package& package)
 {
+  // pip would put the build from PyPI over conda's.
+  if (const GpuPackage* known = evidence.package_named(package.name);
+      known && known->is_from_conda) {
+    return Fix::by_hand(
+        sformat("install {} again with `conda install --force-reinstall`", known->describe()));
+  }
   return Fix::by_running(pip_install(
       evidence, {"--force-reinstall", "--no-deps", package.name + "==" + package.version}));
 }

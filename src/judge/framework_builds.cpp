@@ -99,10 +99,45 @@ void check_loaded_cudnn(const Evidence& evidence, const Simulation& simulation,
   }
 }
 
+// A name without a version, such as libcudnn.so, is answered by whichever release comes first.
+void check_plain_names(const Evidence& evidence, const Simulation& simulation, Findings& findings)
+{
+  for (const Request* request : simulation.requests()) {
+    const Role& role = simulation.role_of(*request);
+    const Framework* framework = framework_of(evidence, role);
+    if (!framework || role.need == Need::optional || request->object == k_no_index
+        || !request->is_dlopen || !request->name.ends_with(".so") || !is_pinned(request->name)) {
+      continue;
+    }
+    const Object& object = simulation.object_at(request->object);
+    const Version wanted =
+        is_cudnn(request->name)
+            ? framework->cudnn.first(1)
+            : version_suffix(soname_in(library_stem(request->name), framework->cuda));
+    const Version found = version_suffix(object.soname);
+    if (wanted && found && !found.starts_with(wanted)) {
+      findings.push_back(
+          in_package(evidence, role,
+                     {.code = Code::framework_mismatch,
+                      .severity = severity_of(role),
+                      .message = sformat("{} is built for {}, but its {} would load as {}, {}",
+                                         framework->describe(), framework->built_for(),
+                                         base_name(request->name), object.real_path,
+                                         route_of(simulation, object)),
+                      .fix = under_cuenv(evidence, by_installing_toolchain(evidence)),
+                      .cause = misfit_of(evidence, role).value_or(Cause{Cause::Kind::toolchain}),
+                      .is_symptom = true}));
+    }
+  }
+}
+
 } // namespace
 
 void check_framework_builds(const Evidence& evidence, Findings& findings)
 {
+  for (const Simulation& simulation : evidence.simulations) {
+    check_plain_names(evidence, simulation, findings);
+  }
   for (const Framework& framework : evidence.frameworks) {
     check_python(evidence, framework, findings);
     check_pin(evidence, framework, findings);

@@ -16,15 +16,24 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
   }
   // A script may well activate an environment of its own.
   const bool is_certain = !evidence.is(Command::Kind::opaque) || !evidence.profile.python.empty();
-  for (const std::string& name : evidence.profile.frameworks) {
-    if (!evidence.framework_named(name)) {
+  const std::string python = evidence.python ? evidence.python->executable : "no Python on PATH";
+  for (const AbsentPackage& absent : evidence.absent_packages) {
+    const std::string& name = absent.name;
+    if (contains(evidence.profile.frameworks, name)) {
       findings.push_back(
           {Code::missing_framework, is_certain ? Severity::error : Severity::warning,
            sformat("profile {} is for {}, which {} cannot import", evidence.profile.name, name,
-                   evidence.python ? evidence.python->executable : "no Python on PATH"),
+                   python),
            Fix::by_hand(sformat("activate the project's environment, or install there the release "
                                 "of {} that the profile is for",
                                 name))});
+    } else if (absent.is_sure_to_be_imported) {
+      findings.push_back(
+          {Code::missing_framework, absent.may_be_found ? Severity::warning : Severity::error,
+           sformat("the command imports {}, which {} cannot import{}", name, python,
+                   absent.may_be_found ? " as far as files show" : ""),
+           Fix::by_hand(
+               sformat("activate the project's environment, or install {} in this one", name))});
     }
   }
 }

@@ -45,10 +45,9 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
 {
   const Toolchain* toolchain = evidence.toolchain();
   const Cause incomplete{Cause::Kind::toolchain};
-  // Several majors share some sonames, and then the framework tells which is meant.
-  const Version implied = is_for_other_cuda(evidence, role)
-                              ? series_of(framework_of(evidence, role)->cuda)
-                              : cuda_of_soname(name);
+  // Several majors share some sonames, and then the package tells which is meant.
+  const Version implied =
+      is_for_other_cuda(evidence, role) ? series_of(role.cuda) : cuda_of_soname(name);
   if (toolchain && implied && !toolchain->cuda.version.starts_with(implied)) {
     return {{Cause::Kind::build, role.module},
             Fix::by_setting("cuda", implied.text())
@@ -88,9 +87,9 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
     return {{Cause::Kind::files, absence.lost_from->name},
             by_reinstalling(evidence, *absence.lost_from)};
   }
-  if (absence.is_in_absent_wheel) {
+  if (!absence.wheel_lacked_by.empty()) {
     // `judge` adds the one fix for all of the package's wheels.
-    return {{Cause::Kind::requirements, role.package}};
+    return {{Cause::Kind::requirements, absence.wheel_lacked_by}};
   }
   if (is_pinned(name) && !is_private_copy(name)) {
     return diagnose_pinned(evidence, role, name, absence);
@@ -171,14 +170,15 @@ Finding describe(const Evidence& evidence, const Lack& lack)
                   .cause = lack.diagnosis.cause,
                   .is_symptom = lack.diagnosis.is_symptom};
   if (const Framework* framework = framework_of(evidence, lack.role);
-      framework && framework->falls_back_to_cpu && is_cuda_library(lack.names[0])) {
+      framework && framework->falls_back_to_cpu && !lack.role.is_extension
+      && is_cuda_library(lack.names[0])) {
     finding.message += sformat("; {} would go on without the GPU", framework->title);
   }
   const Absence& absence = evidence.absence(lack.role, lack.names[0]);
   if (absence.lost_from) {
     finding.message += sformat("\n{} is installed, but its {} is gone", absence.lost_from->name,
                                base_name(lack.names[0]));
-  } else if (!absence.copies.empty() && !absence.is_in_absent_wheel) {
+  } else if (!absence.copies.empty() && absence.wheel_lacked_by.empty()) {
     finding.message += sformat("\n{} is on this disk, off the search path: {}",
                                base_name(lack.names[0]), summarize(absence.copies, 3));
   }

@@ -95,6 +95,11 @@ void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, F
           || role.need == Need::optional) {
         continue;
       }
+      // That it gets another major of cuDNN altogether is a finding of its own.
+      if (framework && framework->cudnn
+          && framework->cudnn[0] != version_suffix(object->soname)[0]) {
+        continue;
+      }
       // A second framework gets a cuDNN that has its own CUDA beside it, which may well work.
       const bool is_its_own = role.framework == first.framework;
       findings.push_back(in_package(

@@ -67,9 +67,12 @@ bool reaches(const Evidence& evidence, const Role& role)
 
 bool is_for_other_cuda(const Evidence& evidence, const Role& role)
 {
+  const auto is_other = [&](const Version& cuda) {
+    return evidence.toolchain() && cuda && cuda[0] != evidence.toolchain()->cuda.version[0];
+  };
   const Framework* framework = framework_of(evidence, role);
-  return evidence.toolchain() && framework && framework->cuda
-         && framework->cuda[0] != evidence.toolchain()->cuda.version[0];
+  return (framework && is_other(framework->cuda))
+         || (is_other(role.cuda) && !evidence.profile.pins_cuda());
 }
 
 bool needs(const Evidence& evidence, std::string_view stem)
@@ -103,8 +106,14 @@ Role role_of_cuda(const Evidence& evidence)
   if (const Framework* framework = user_of_cuda(evidence)) {
     return Role::of(*framework);
   }
-  // It may be for a framework of the project's environment, which is not the one on PATH.
+  // It may be for a package that is no framework, or for a framework of the project's environment,
+  // which is not the one on PATH.
   const std::string& leader = evidence.selection.pin.leader;
+  for (const GpuPackage& package : evidence.packages) {
+    if (package.module() == leader) {
+      return Role::of(package, evidence.frameworks);
+    }
+  }
   return {.module = leader, .package = leader};
 }
 

@@ -14,8 +14,9 @@ bool reaches(const Evidence& evidence, const Role& role);
 bool needs(const Evidence& evidence, std::string_view stem);
 // The same for any part, reached or not.
 bool may_need(const Evidence& evidence, std::string_view stem);
-// Whether a load is for a framework of another CUDA major than the toolchain's. Under a pin that is
-// a finding of its own; without one, a second framework may bring its CUDA along.
+// Whether a load is for another CUDA major than the toolchain's. Without a pin, any package may
+// bring its CUDA along. Under one this is only said of a framework, which gets a finding of its
+// own.
 bool is_for_other_cuda(const Evidence& evidence, const Role& role);
 
 // The CUDA that will run: the toolchain's, else what the command was built for.

@@ -36,14 +36,30 @@ bool is_driver_symbol(std::string_view name)
   return name.starts_with("cu") && name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2;
 }
 
+// Whether a C++ symbol is in the namespace, or takes a type from it.
+bool has_namespace(std::string_view symbol, const std::string& name)
+{
+  const std::string mangled = sformat("{}{}", name.size(), name);
+  return symbol.starts_with("_Z") && (has(symbol, "N" + mangled) || has(symbol, "NK" + mangled));
+}
+
+// As rmm::device_buffer is, for a file that links to librmm.
+bool is_named_after_dependency(const Simulation& simulation, const Unresolved& gap)
+{
+  return std::ranges::any_of(simulation.object_at(gap.object).dependencies, [&](Index dependency) {
+    return dependency != k_no_index
+           && has_namespace(
+               gap.symbol,
+               std::string(after(library_stem(simulation.object_at(dependency).path), "lib")));
+  });
+}
+
 bool is_abi_symbol(std::string_view name, const Framework* framework)
 {
-  const auto is_namespace = [name](const std::string& marker) {
-    return name.starts_with("_Z") && (has(name, "N" + marker) || has(name, "NK" + marker));
-  };
+  const auto is_namespace = [name](const std::string& each) { return has_namespace(name, each); };
   const auto is_prefix = [name](const std::string& prefix) { return name.starts_with(prefix); };
   return framework
-         && (std::ranges::any_of(framework->abi_markers, is_namespace)
+         && (std::ranges::any_of(framework->abi_namespaces, is_namespace)
              || std::ranges::any_of(framework->abi_prefixes, is_prefix));
 }
 
@@ -124,7 +140,8 @@ Cause cause_of(const Evidence& evidence, const Role& role, const Object* provide
                                          : Cause{Cause::Kind::files, provider->real_path};
 }
 
-bool is_relevant(const Evidence& evidence, const Role& role, const Unresolved& gap)
+bool is_relevant(const Evidence& evidence, const Simulation& simulation, const Role& role,
+                 const Unresolved& gap)
 {
   const std::string_view name = gap.symbol;
   if (name.empty()) {
@@ -132,7 +149,8 @@ bool is_relevant(const Evidence& evidence, const Role& role, const Unresolved& g
   }
   // An extension's other symbols may come from a sibling that its package loads first.
   if (role.is_extension && gap.provider == k_no_index && !is_cuda_symbol(name)
-      && !is_abi_symbol(name, framework_of(evidence, role))) {
+      && !is_abi_symbol(name, framework_of(evidence, role))
+      && !is_named_after_dependency(simulation, gap)) {
     return false;
   }
   const bool is_pythons = trim(name, "_").starts_with("Py") && evidence.is(Command::Kind::library);
@@ -145,7 +163,7 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
   const Role& role = simulation.roles[load];
   std::map<std::tuple<Index, Index, bool>, Gap> gaps;
   for (const Unresolved& each : simulation.closure.loads[load].unresolved) {
-    if (is_relevant(evidence, role, each)) {
+    if (is_relevant(evidence, simulation, role, each)) {
       const bool is_version = each.symbol.empty();
       Gap& gap = gaps[{each.object, likely_provider(simulation, each), is_version}];
       if (const std::string name(is_version ? each.version : each.symbol);

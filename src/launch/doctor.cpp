@@ -34,7 +34,8 @@ LoadedPair loaded_by(Host& host, const Evidence& evidence, const std::string& fr
   LoadedPair loaded;
   for (const Simulation& simulation : evidence.simulations) {
     for (const Object* object : simulation.objects()) {
-      if (simulation.role_of(*object).framework != framework) {
+      if (const Role& role = simulation.role_of(*object);
+          role.framework != framework || role.is_extension) {
         continue;
       }
       if (loaded.cuda.path.empty() && cuda_of_soname(object->soname)) {
@@ -68,10 +69,40 @@ std::vector<ListedInstallation> list_installations(Host& host, const Plan& plan)
   const std::optional<Toolchain>& toolchain = plan.selection.toolchain;
   std::vector<ListedInstallation> listed;
   for (const Installation* each : Discovery(host, plan.selection.places).all(roots)) {
+    // Two environments may hold hard links to one file, as uv and conda make them.
     const auto is_it = [&](const Installation* part) {
-      return host.is_same_file(part->libraries.begin()->second, each->libraries.begin()->second);
+      return host.real_path(part->libraries.begin()->second)
+             == host.real_path(each->libraries.begin()->second);
     };
     listed.push_back({*each, toolchain && std::ranges::any_of(toolchain->parts(), is_it)});
+  }
+  return listed;
+}
+
+bool affects(const Finding& finding, const std::string& package)
+{
+  return finding.package == package
+         || std::ranges::count(finding.symptoms, package, &Symptom::package) > 0;
+}
+
+// NVIDIA's wheels are left to the list of installations, and what only imports others is left out.
+std::vector<ListedPackage> list_packages(const Verdict& verdict)
+{
+  std::vector<ListedPackage> listed;
+  for (const GpuPackage& package : verdict.evidence.packages) {
+    const Role role = Role::of(package, verdict.evidence.frameworks);
+    const auto worst = std::ranges::find_if(verdict.findings, [&](const Finding& finding) {
+      return finding.severity != Severity::note && affects(finding, role.package);
+    });
+    const bool is_faulty = worst != verdict.findings.end();
+    const bool only_imports = !role.cuda && role.framework.empty() && package.native_modules.empty()
+                              && package.entry.tools.empty();
+    if (is_faulty || (!package.is_support && !only_imports)) {
+      listed.push_back({package.package, role.is_extension ? role.framework : "",
+                        package.cuda ? package.cuda : role.cuda,
+                        is_faulty ? std::optional(worst->code) : std::nullopt,
+                        is_faulty ? worst->severity : Severity::note});
+    }
   }
   return listed;
 }
@@ -111,6 +142,7 @@ Examination examine(Host& host, LaunchRequest request)
     exam.frameworks.push_back({loaded_by(host, evidence, framework.name),
                                loaded_by(host, ambient.evidence, framework.name)});
   }
+  exam.packages = list_packages(exam.verdict);
   exam.installations = list_installations(host, exam.verdict.plan);
   exam.nvcc = find_program(host, "nvcc", host.environment());
   exam.nvcc_version = nvcc_version(host, exam.nvcc);

@@ -1,9 +1,9 @@
 #include "launch/inspection.hpp"
 
 #include "catalog/libraries.hpp"
+#include "catalog/packages.hpp"
 #include "elf/elf_file.hpp"
 #include "gpu/this_machine.hpp"
-#include "profile/profile.hpp"
 #include "protocol/probe.hpp"
 #include "toolchain/library_files.hpp"
 #include "util/format.hpp"
@@ -68,7 +68,7 @@ Inspected inspect(Host& host, const RunningProcess& process, const std::vector<G
                   Findings& findings)
 {
   Inspected inspected{.process = process, .libraries = cuda_libraries_of(host, process, findings)};
-  for (const std::string& name : framework_names()) {
+  for (const std::string& name : framework_names(host)) {
     const auto is_its = [&](const MappedLibrary& library) {
       const std::string stem = library_stem(library.path);
       return is_one_of(stem, {"lib" + name, "lib" + name + "_cpu", "lib" + name + "_framework"})

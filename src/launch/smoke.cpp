@@ -21,7 +21,7 @@ void test_framework(const Framework& framework, Verdict& verdict)
   const Exit exit = run_child(
       {.program = python,
        .arguments = {python, "-c",
-                     "import sys; sys.path[:] = filter(None, sys.path)" + framework.smoke_test},
+                     "import sys; sys.path[:] = filter(None, sys.path)\n" + framework.smoke_test},
        .environment = verdict.plan.environment,
        .patience_seconds = std::min(evidence.profile.smoke_timeout, INT32_MAX / k_patience_factor)
                            * k_patience_factor});
@@ -62,6 +62,12 @@ Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& op
          Fix::by_hand("activate the project's environment, or set python in the profile")});
   } else if (options.tests_frameworks && !evidence.machine.devices.empty()) {
     for (const Framework& framework : evidence.frameworks) {
+      if (framework.smoke_test.empty()) {
+        verdict.findings.push_back(
+            {Code::unverified, Severity::note,
+             sformat("the catalog has no smoke_test for {}", framework.title)});
+        continue;
+      }
       options.on_framework(framework);
       test_framework(framework, verdict);
     }

@@ -1,6 +1,6 @@
 #include "catalog/libraries.hpp"
 #include "observe/observers.hpp"
-#include "python/required_wheels.hpp"
+#include "python/requirements.hpp"
 
 #include <algorithm>
 
@@ -39,31 +39,66 @@ Strings copies_on_disk(Host& host, const Plan& plan, const Evidence& evidence,
 std::optional<Package> loser_of(Host& host, std::span<const NativeDistribution> distributions,
                                 const std::string& name)
 {
-  for (const auto& [package, libraries] : distributions) {
-    for (const RecordedFile& library : libraries) {
-      if (file_name_of(library.path) == name
-          && !host.exists(path_join(dir_name(package.record), library.path))) {
-        return package;
+  for (const NativeDistribution& distribution : distributions) {
+    for (const RecordedFile& library : distribution.libraries) {
+      if (file_name_of(library.path) == name && !host.exists(distribution.path_of(library))) {
+        return distribution.package;
       }
     }
   }
   return std::nullopt;
 }
 
+// Puts a wheel on record for the package that lacks it, and returns that package's name. One that
+// is there for another package already stays that one's, so that there is one fix.
+std::string note_absent(Evidence& evidence, const std::string& package, const Dependency& wheel)
+{
+  for (const auto& [other, wheels] : evidence.absent_wheels) {
+    for (const std::string& text : wheels) {
+      if (const auto known = Requirement::parse(text);
+          known && known->name() == wheel.requirement.name()) {
+        return other;
+      }
+    }
+  }
+  evidence.absent_wheels[package].push_back(wheel.requirement.text());
+  return package;
+}
+
 // If the package of `role` requires a wheel with the library `name` that is not installed, puts
-// that on record and returns true.
-bool note_absent_wheel(Host& host, Evidence& evidence, const Role& role, const std::string& name)
+// that on record and returns for whom. Otherwise nothing is returned.
+std::string note_absent_wheel(Host& host, Evidence& evidence, const Role& role,
+                              const std::string& name)
 {
   const std::optional<Python>& python = evidence.python;
   const Package* requirer = python ? python->distribution(role.package) : nullptr;
-  const std::optional<RequiredWheel> wheel =
-      requirer ? absent_wheel_for(host, *python, *requirer, name) : std::nullopt;
+  const Dependency* wheel =
+      requirer ? absent_wheel_for(host, *python, *requirer, name, role.cuda) : nullptr;
   // An extra counts as chosen where the rest of CUDA has come the same way.
   if (!wheel || (wheel->is_extra && !evidence.runs_on_wheels())) {
-    return false;
+    return {};
   }
-  append_unique(evidence.absent_wheels[role.package], wheel->requirement);
-  return true;
+  return note_absent(evidence, role.package, *wheel);
+}
+
+// The same for a library whose name tells no wheel: it is taken to be in one of the GPU packages
+// that are required and absent.
+std::string note_absent_packages(Host& host, Evidence& evidence, const Role& role)
+{
+  const GpuPackage* package = evidence.package_named(role.package);
+  std::string lacking;
+  if (!evidence.python || !package || package->is_from_conda) {
+    return lacking;
+  }
+  for (const Dependency& each :
+       dependencies_of(host, *evidence.python, package->package, Extent::transitive)) {
+    const std::string& name = each.requirement.name();
+    if (!each.is_installed && !each.is_extra
+        && (is_cuda_distribution(name) || catalog_entry_for(host, name))) {
+      lacking = note_absent(evidence, role.package, each);
+    }
+  }
+  return lacking;
 }
 
 // Whether the user has asked for libraries from outside the Python environment.
@@ -85,8 +120,9 @@ void note_stand_ins(Host& host, const Simulation& simulation, Evidence& evidence
     const Package* requirer = evidence.python->distribution(role.package);
     if (library != evidence.libraries.end() && requirer
         && !is_within(object->real_path, host.real_path(dir_name(requirer->record)))
-        && note_absent_wheel(host, evidence, role, simulation.cuda_name_of(*object))) {
-      library->second.stands_in_for = role.package;
+        && library->second.stands_in_for.empty()) {
+      library->second.stands_in_for =
+          note_absent_wheel(host, evidence, role, simulation.cuda_name_of(*object));
     }
   }
 }
@@ -104,9 +140,13 @@ void observe_absences(Host& host, const Plan& plan, Evidence& evidence)
       const std::string name = base_name(request->name);
       if (const auto [known, is_new] = evidence.absences.try_emplace({role.package, request->name});
           is_new) {
-        known->second = {copies_on_disk(host, plan, evidence, name),
-                         loser_of(host, evidence.native_distributions, name),
-                         note_absent_wheel(host, evidence, role, name)};
+        Absence& absence = known->second;
+        absence = {copies_on_disk(host, plan, evidence, name),
+                   loser_of(host, evidence.native_distributions, name),
+                   note_absent_wheel(host, evidence, role, name)};
+        if (absence.wheel_lacked_by.empty() && !absence.lost_from && !is_pinned(name)) {
+          absence.wheel_lacked_by = note_absent_packages(host, evidence, role);
+        }
       }
     }
     note_stand_ins(host, simulation, evidence);

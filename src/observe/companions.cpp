@@ -142,11 +142,12 @@ std::vector<LockedCompanion> companions_to_lock(Host& host, const Evidence& evid
   return companions;
 }
 
-Strings drift_in_companions(Host& host, const Evidence& evidence, const LockEntry& entry)
+std::vector<DriftedCompanion> drift_in_companions(Host& host, const Evidence& evidence,
+                                                  const LockEntry& entry)
 {
-  Strings lines;
+  std::vector<DriftedCompanion> drifted;
   if (entry.companions.empty()) {
-    return lines;
+    return drifted;
   }
   for (const LoadedCompanion& loaded : loaded_companions(evidence)) {
     // Another major has another soname, and is another build all the more.
@@ -170,12 +171,16 @@ Strings drift_in_companions(Host& host, const Evidence& evidence, const LockEntr
       continue;
     }
     if (const std::optional<LockedCompanion> found = identify(host, evidence, loaded)) {
-      append_unique(lines, sformat("{}: locked {}, found {} at {}", loaded.soname,
-                                   join(descriptions, " or "), describe(found->library),
-                                   loaded.object->real_path));
+      const std::string& path = loaded.object->real_path;
+      DriftedCompanion each{path,
+                            sformat("{}: locked {}, found {} at {}", loaded.soname,
+                                    join(descriptions, " or "), describe(found->library), path)};
+      if (std::ranges::find(drifted, each) == drifted.end()) {
+        drifted.push_back(std::move(each));
+      }
     }
   }
-  return lines;
+  return drifted;
 }
 
 } // namespace cuenv

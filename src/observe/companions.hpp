@@ -11,6 +11,7 @@ namespace cuenv {
 std::vector<LockedCompanion> companions_to_lock(Host& host, const Evidence& evidence);
 // "SONAME: locked …, found … at REAL_PATH" for each file that is no locked build of a locked
 // companion. One that does not load, or that the lock does not know, is no drift.
-Strings drift_in_companions(Host& host, const Evidence& evidence, const LockEntry& entry);
+std::vector<DriftedCompanion> drift_in_companions(Host& host, const Evidence& evidence,
+                                                  const LockEntry& entry);
 
 } // namespace cuenv

@@ -21,6 +21,13 @@ const Framework* Evidence::framework_named(std::string_view name) const
   return found == frameworks.end() ? nullptr : &*found;
 }
 
+const GpuPackage* Evidence::package_named(std::string_view name) const
+{
+  const auto found = std::ranges::find_if(
+      packages, [name](const GpuPackage& each) { return each.package.name == name; });
+  return found == packages.end() ? nullptr : &*found;
+}
+
 const PinnedFile* Evidence::pinned_file(const std::string& name) const
 {
   const auto found = toolchain_files.files.find(name);

@@ -2,7 +2,6 @@
 
 #include "elf/fatbin.hpp"
 #include "gpu/probe_run.hpp"
-#include "python/extensions.hpp"
 #include "target/intent.hpp"
 #include "target/simulation.hpp"
 #include "toolchain/selection.hpp"
@@ -59,7 +58,7 @@ struct LibraryEvidence {
 struct Absence {
   Strings copies;                   // files of that name, off the search path
   std::optional<Package> lost_from; // a distribution that records the file, which is gone
-  bool is_in_absent_wheel = false;  // one that the package which asks for it requires
+  std::string wheel_lacked_by;      // a package that requires its wheel, which is not installed
 };
 
 // An entry of LD_LIBRARY_PATH with other builds of libraries that the system's own tools use.
@@ -90,10 +89,33 @@ struct JitTools {
   bool has_built_in_ptxas = false;
 };
 
+// Something that a package runs or compiles with, and that is not where it looks.
+struct MissingTool {
+  std::string package;
+  CatalogEntry::Tool tool;
+  std::string named; // the value of the tool's variable, if that is set
+};
+
+// A package of the catalog that the script or the profile names, and that files do not show.
+struct AbsentPackage {
+  std::string name; // as it is imported
+  bool is_framework = false;
+  bool is_sure_to_be_imported = false;
+  bool may_be_found = false; // by ways that files do not show
+};
+
 // The .nv_fatbin section of a loaded file.
 struct GpuCode {
   size_t size = 0;
   std::optional<std::vector<GpuContainer>> containers; // nothing if it cannot be read
+};
+
+// A companion that would load as another build than the locked one.
+struct DriftedCompanion {
+  bool operator==(const DriftedCompanion&) const = default;
+
+  std::string real_path;
+  std::string line;
 };
 
 // How what was found differs from the lock, in a line for each library.
@@ -101,7 +123,8 @@ struct Drift {
   // The environment's own, where the lock was made from them and they are not used.
   Strings in_wheels;
   Strings in_toolchain;
-  Strings in_companions; // NCCL and its kin, which are no part of the toolchain
+  std::vector<DriftedCompanion>
+      in_companions; // NCCL and its kin, which are no part of the toolchain
 };
 
 struct Evidence {
@@ -119,6 +142,7 @@ struct Evidence {
   // Whether CUDA comes from the wheels in the Python environment.
   bool runs_on_wheels() const { return toolchain() && toolchain()->cuda.is_environments_wheel(); }
   const Framework* framework_named(std::string_view name) const;
+  const GpuPackage* package_named(std::string_view name) const;
   const PinnedFile* pinned_file(const std::string& name) const;
   // Blank for what was not looked at.
   const LibraryEvidence& library(const Object& object) const;
@@ -136,14 +160,20 @@ struct Evidence {
   bool is_python_guessed = false; // the command does not name it
   bool lacks_python = false;      // the profile names an environment that is not there
   std::vector<Framework> frameworks;
-  Strings imported; // the modules that the script imports anywhere
-  Strings reached;  // those that the command is shown to import
+  Strings imported;             // the modules that the script imports anywhere
+  Strings reached;              // those that the command is shown to import
+  Strings unread;               // what could not be read for imports, in words
+  std::string hider_of_devices; // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
+  std::vector<AbsentPackage> absent_packages;
+  std::vector<GpuPackage> packages;
   std::vector<NativeDistribution> native_distributions;
-  std::map<std::string, std::string> stated_versions; // of those that the profile has limits on
-  // For each package, what it requires of NVIDIA's wheels, would load from, and does not have.
+  std::map<std::string, std::string>
+      stated_versions; // of those that the profile or the catalog has limits on
+  // For each package, the wheels that it requires, would load from, and does not have.
   std::map<std::string, Strings> absent_wheels;
   std::vector<SharedFile> shared_files;
   std::map<std::string, JitTools> jit_tools; // by framework
+  std::vector<MissingTool> missing_tools;
 
   // The toolchain.
   Selection selection;

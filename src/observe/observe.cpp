@@ -29,18 +29,11 @@ Evidence restate(const Intent& intent, const Selection& selection)
   return evidence;
 }
 
-Strings reach_of(Host& host, const Plan& plan, const Evidence& evidence, Depth depth)
+void set_reach(Host& host, const Plan& plan, Depth depth, Evidence& evidence)
 {
-  Strings reached = reached_modules(host, plan.intent.target, evidence.profile, depth);
-  // A compiled module at the top of the site directory can also be imported by its own name.
-  for (const auto& [package, libraries] : evidence.native_distributions) {
-    for (const RecordedFile& library : libraries) {
-      if (!has(library.path, "/") && contains(reached, before(library.path, "."))) {
-        append_unique(reached, module_of(package, library));
-      }
-    }
-  }
-  return reached;
+  Reach reach = reach_of(host, plan.intent.target, evidence.profile, depth);
+  evidence.reached = std::move(reach.modules);
+  evidence.unread = std::move(reach.unverified);
 }
 
 } // namespace
@@ -65,19 +58,20 @@ Evidence observe(Host& host, const Plan& plan)
   evidence.machine = read_machine(host);
   evidence.machine.driver = look_for_driver(host, environment);
 
-  if (!target.frameworks.empty()) {
-    evidence.native_distributions = native_distributions(host, *target.python);
-  }
-  evidence.reached = reach_of(host, plan, evidence, Depth::project);
+  evidence.native_distributions = target.distributions;
+  evidence.packages = target.packages;
+  evidence.hider_of_devices = target.imports.hider_of_devices;
+  set_reach(host, plan, Depth::project, evidence);
+  evidence.absent_packages = observe_absent_packages(host, target, evidence);
   evidence.stated_versions = observe_stated_versions(host, evidence);
   evidence.shared_files = observe_shared_files(host, evidence);
   evidence.jit_tools = observe_jit_tools(host, plan, evidence);
 
-  evidence.simulations =
-      simulate(host, target, evidence.profile, environment, evidence.native_distributions,
-               loader_options_in(host, environment));
+  evidence.simulations = simulate(host, target, evidence.profile, environment,
+                                  Coverage::all_packages, loader_options_in(host, environment));
   evidence.toolchain_files = observe_toolchain_files(host, evidence);
   evidence.libraries = observe_libraries(host, evidence);
+  evidence.missing_tools = observe_missing_tools(host, plan, evidence);
   observe_absences(host, plan, evidence);
   evidence.drift = observe_drift(host, evidence);
   evidence.shadows = observe_shadows(host, plan);
@@ -99,7 +93,7 @@ void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence)
 
 void observe_reach(Host& host, const Plan& plan, Evidence& evidence)
 {
-  evidence.reached = reach_of(host, plan, evidence, Depth::installed);
+  set_reach(host, plan, Depth::installed, evidence);
 }
 
 } // namespace cuenv

@@ -19,6 +19,10 @@ std::vector<SharedFile> observe_shared_files(Host& host, const Evidence& evidenc
 std::map<std::string, std::string> observe_stated_versions(Host& host, const Evidence& evidence);
 std::map<std::string, JitTools> observe_jit_tools(Host& host, const Plan& plan,
                                                   const Evidence& evidence);
+std::vector<MissingTool> observe_missing_tools(Host& host, const Plan& plan,
+                                               const Evidence& evidence);
+std::vector<AbsentPackage> observe_absent_packages(Host& host, const Target& target,
+                                                   const Evidence& evidence);
 // Sets `absences` and `absent_wheels`, and marks the libraries that stand in for an absent wheel.
 void observe_absences(Host& host, const Plan& plan, Evidence& evidence);
 // Reads what tells whether a framework's ptxas will do, which takes a search through large files.

@@ -1,5 +1,6 @@
 #include "plan/plan.hpp"
 
+#include "gpu/this_machine.hpp"
 #include "host/process.hpp"
 #include "plan/guard.hpp"
 #include "plan/search_path.hpp"
@@ -79,9 +80,28 @@ void isolate(Host& host, Plan& plan)
   plan.environment.set(guard::k_view_variable, plan.view->libraries);
   LoaderOptions options = loader_options_in(host, plan.environment);
   options.checks_symbols = false;
-  plan.static_tls = reserve_static_tls(
-      plan.environment, simulate(host, target, plan.intent.profile,
-                                 target.environment.rebased_on(plan.environment), {}, options));
+  plan.static_tls =
+      reserve_static_tls(plan.environment, simulate(host, target, plan.intent.profile,
+                                                    target.environment.rebased_on(plan.environment),
+                                                    Coverage::frameworks, options));
+}
+
+// A package that links its kernels' launchers with -lcuda needs a libcuda.so, which many containers
+// and some distributions do not have beside their libcuda.so.1.
+void offer_driver_link(Host& host, Plan& plan)
+{
+  for (const GpuPackage& package : plan.intent.target.packages) {
+    for (const CatalogEntry::Tool& tool : package.entry.tools) {
+      if (tool.kind != CatalogEntry::Tool::Kind::driver_link || tool.variable.empty()
+          || !plan.environment.text(tool.variable).empty()) {
+        continue;
+      }
+      if (const Driver driver = look_for_driver(host, plan.environment);
+          lacks_link_name(host, driver, plan.environment)) {
+        plan.environment.set(tool.variable, links_to_driver(host, driver.path));
+      }
+    }
+  }
 }
 
 void apply_profile(Host& host, Plan& plan)
@@ -98,6 +118,7 @@ void apply_profile(Host& host, Plan& plan)
       isolate(host, plan);
     }
   }
+  offer_driver_link(host, plan);
   record_changes(plan.intent.inherited, plan.environment);
 }
 

@@ -4,6 +4,7 @@
 #include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/schema.hpp"
 
 #include <set>
 
@@ -23,12 +24,12 @@ constexpr BuiltIn k_built_in[] = {
 };
 
 // A file that holds one profile's keys.
-Layer single_profile(const std::string& file, std::string_view text)
+Layer single_profile(Host& host, const std::string& file, std::string_view text)
 {
   Layer layer{file, parse_toml(text, file)};
   expect_format(file, layer.keys["version"], k_format);
   std::erase_if(layer.keys.items, [](const Value& member) { return member.key == "version"; });
-  validate(layer);
+  validate(host, layer);
   return layer;
 }
 
@@ -86,7 +87,7 @@ void KnownProfiles::read_project_file(const ProjectFile& file)
       throw_at(file.path, profile, sformat("\"{}\" cannot be a profile's name", profile.key),
                "use a short name with no slash that does not start with - or a dot");
     }
-    validate(m_project[profile.key].emplace_back(Layer{file.path, profile}));
+    validate(m_host, m_project[profile.key].emplace_back(Layer{file.path, profile}));
   }
 }
 
@@ -109,13 +110,13 @@ std::optional<KnownProfiles::Definition> KnownProfiles::find(const std::string& 
   for (const std::string& directory : m_directories) {
     const std::string path = sformat("{}/{}.toml", directory, name);
     if (source >= first_source && is_profile_name(name) && m_host.journal().entry(path).exists()) {
-      return Definition{{single_profile(path, read_toml_text(m_host, path))}, source};
+      return Definition{{single_profile(m_host, path, read_toml_text(m_host, path))}, source};
     }
     ++source;
   }
   for (const BuiltIn& profile : k_built_in) {
     if (source >= first_source && name == profile.name) {
-      return Definition{{single_profile("", profile.text)}, source};
+      return Definition{{single_profile(m_host, "", profile.text)}, source};
     }
   }
   return std::nullopt;
@@ -206,7 +207,7 @@ Profile KnownProfiles::resolve(const std::string& name, const Environment& envir
     });
   }
   for (; !layers.empty(); layers.pop_back()) {
-    apply(layers.back(), environment, profile);
+    apply(m_host, layers.back(), environment, profile);
     append_unique(profile.files, layers.back().file);
   }
   return profile;

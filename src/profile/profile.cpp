@@ -1,9 +1,11 @@
 #include "profile/profile.hpp"
 
+#include "catalog/packages.hpp"
 #include "finding/finding.hpp"
 #include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/schema.hpp"
 
 #include <algorithm>
 
@@ -11,13 +13,6 @@ namespace cuenv {
 namespace {
 
 using Type = Value::Type;
-
-std::string_view describe(Type type)
-{
-  constexpr std::string_view k_names[] = {"nothing", "a boolean", "a whole number", "a number",
-                                          "a date",  "a string",  "a list",         "a table"};
-  return k_names[static_cast<size_t>(type)];
-}
 
 // What "11,8", "8+" or "cu121" was meant to be.
 std::string likely_version(const std::string& written, std::string_view key)
@@ -38,8 +33,8 @@ std::string likely_version(const std::string& written, std::string_view key)
 // Reads the value of one key. Without an environment, paths are checked but not expanded.
 class Field {
 public:
-  Field(const std::string& file, const Value& value, const Environment* environment)
-      : m_file(file), m_value(value), m_environment(environment)
+  Field(Host& host, const std::string& file, const Value& value, const Environment* environment)
+      : m_host(host), m_file(file), m_value(value), m_environment(environment)
   {
   }
 
@@ -114,6 +109,8 @@ public:
       return known(item, lower == "pytorch" ? "torch" : lower, choices);
     });
   }
+
+  Strings packages() const { return names(catalog_package_names(m_host)); }
 
   std::vector<Requirement> requirements() const
   {
@@ -236,6 +233,7 @@ private:
     return result.append(rest);
   }
 
+  Host& m_host;
   const std::string& m_file;
   const Value& m_value;
   const Environment* m_environment;
@@ -254,7 +252,7 @@ constexpr Key k_keys[] = {
     {"cuda_root", [](const Field& f, Profile& p) { p.cuda_root = f.path(); }},
     {"cudnn_root", [](const Field& f, Profile& p) { p.cudnn_root = f.path(); }},
     {"python", [](const Field& f, Profile& p) { p.python = f.path(":"); }},
-    {"frameworks", [](const Field& f, Profile& p) { p.frameworks = f.names(framework_names()); }},
+    {"frameworks", [](const Field& f, Profile& p) { p.frameworks = f.packages(); }},
     {"requires", [](const Field& f, Profile& p) { p.requirements = f.requirements(); }},
     {"recommends", [](const Field& f, Profile& p) { p.recommendations = f.requirements(); }},
     {"libraries",
@@ -278,7 +276,7 @@ constexpr Key k_keys[] = {
     {"env", [](const Field& f, Profile& p) { f.variables(p.env); }},
 };
 
-void read_keys(const Layer& layer, const Environment* environment, Profile& profile)
+void read_keys(Host& host, const Layer& layer, const Environment* environment, Profile& profile)
 {
   for (const Value& member : layer.keys.items) {
     const Key* key =
@@ -293,7 +291,7 @@ void read_keys(const Layer& layer, const Environment* environment, Profile& prof
       }
       throw_at(layer.file, member, sformat("unknown key \"{}\"", member.key), fix);
     }
-    key->read(Field(layer.file, member, environment), profile);
+    key->read(Field(host, layer.file, member, environment), profile);
   }
 }
 
@@ -311,12 +309,6 @@ const Strings& isolation_names()
   return names;
 }
 
-const Strings& framework_names()
-{
-  static const Strings names{"torch", "tensorflow", "jax", "cupy", "onnxruntime", "ctranslate2"};
-  return names;
-}
-
 const Strings& profile_keys()
 {
   static const Strings names = [] {
@@ -329,45 +321,15 @@ const Strings& profile_keys()
   return names;
 }
 
-void throw_at(const std::string& file, const Value& value, const std::string& cause,
-              const std::string& fix)
-{
-  throw bad_input(sformat("{}:{}: {}", file, std::max(value.line, 1), cause), fix);
-}
-
-void expect_type(const std::string& file, const Value& value, Type type, std::string_view example)
-{
-  if (value.type != type) {
-    throw_at(file, value,
-             sformat("{} must be {}, not {}", value.key, describe(type), describe(value.type)),
-             sformat("write {} = {}", value.key, example));
-  }
-}
-
-void expect_format(const std::string& file, const Value& version, int newest)
-{
-  if (version.is_null()) {
-    return;
-  }
-  expect_type(file, version, Type::integer, std::to_string(newest));
-  if (const int64_t number = parse_integer(version.text).value_or(0);
-      number < 1 || number > newest) {
-    throw_at(
-        file, version,
-        sformat("this file has format version {}, and this cuenv reads version {}", number, newest),
-        number < 1 ? sformat("write version = {}", newest) : "upgrade cuenv to a newer release");
-  }
-}
-
-void validate(const Layer& layer)
+void validate(Host& host, const Layer& layer)
 {
   Profile scratch;
-  read_keys(layer, nullptr, scratch);
+  read_keys(host, layer, nullptr, scratch);
 }
 
-void apply(const Layer& layer, const Environment& environment, Profile& profile)
+void apply(Host& host, const Layer& layer, const Environment& environment, Profile& profile)
 {
-  read_keys(layer, &environment, profile);
+  read_keys(host, layer, &environment, profile);
 }
 
 } // namespace cuenv

@@ -1,6 +1,8 @@
 #pragma once
 
 #include "host/environment.hpp"
+#include "host/host.hpp"
+#include "util/schema.hpp"
 #include "util/value.hpp"
 #include "version/requirement.hpp"
 
@@ -12,8 +14,6 @@ enum class Isolation { path, strict };
 // In the order of the values.
 const Strings& gpu_mode_names();
 const Strings& isolation_names();
-// What `frameworks` may name. Each is the name that a script imports.
-const Strings& framework_names();
 
 // A profile with all that it extends worked in. Paths are absolute.
 struct Profile {
@@ -49,18 +49,10 @@ struct Layer {
 };
 
 // Throws for the first bad key or value, naming its file and line.
-void validate(const Layer& layer);
+void validate(Host& host, const Layer& layer);
 // Sets the layer's keys in `profile`; ~ and ${VAR} take their values from `environment`.
-void apply(const Layer& layer, const Environment& environment, Profile& profile);
+void apply(Host& host, const Layer& layer, const Environment& environment, Profile& profile);
 
-// Bad input at the line of `value` in `file`.
-[[noreturn]] void throw_at(const std::string& file, const Value& value, const std::string& cause,
-                           const std::string& fix);
-// Throws unless `value` has the type; `example` shows a good one.
-void expect_type(const std::string& file, const Value& value, Value::Type type,
-                 std::string_view example);
-// Throws unless a stored file's `version` key is absent or at most `newest`.
-void expect_format(const std::string& file, const Value& version, int newest);
 const Strings& profile_keys();
 
 } // namespace cuenv

@@ -6,26 +6,12 @@
 #include "python/framework.hpp"
 
 namespace cuenv {
-namespace {
 
-// It has no operators of its own to call, so a tensor is taken to the GPU and back.
-constexpr const char* k_smoke_test = R"(
-import ctranslate2, numpy as np
-if ctranslate2.get_cuda_device_count() == 0:
-    raise SystemExit("CTranslate2 sees no GPU")
-data = np.arange(64, dtype="float32")
-on_gpu = ctranslate2.StorageView.from_array(data).to_device(ctranslate2.Device.cuda)
-assert (np.array(on_gpu.to_device(ctranslate2.Device.cpu)) == data).all()
-)";
-
-} // namespace
-
-void model_ctranslate2(const FrameworkContext& context, Framework& framework)
+void model_ctranslate2(const PackageContext& context, Framework& framework)
 {
   Host& host = context.host;
   const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
-  framework.smoke_test = k_smoke_test;
   import_extension(host, context.python, framework, framework.directory, "_ext");
 
   Strings engines = host.glob(framework.directory + ".libs", "libctranslate2*");

@@ -7,35 +7,103 @@
 namespace cuenv {
 namespace {
 
-struct Model {
-  const char* name;
-  const char* title;
-  const char* distributions; // those that may have installed it, the likeliest first
-  void (*fill)(const FrameworkContext&, Framework&);
-};
-
-constexpr Model k_models[] = {
-    {"torch", "PyTorch", "torch", model_torch},
-    {"tensorflow", "TensorFlow", "tensorflow-gpu tensorflow tensorflow-cpu tf-nightly",
-     model_tensorflow},
-    {"jax", "JAX", "jax", model_jax},
-    {"cupy", "CuPy", "cupy-cuda13x cupy-cuda12x cupy-cuda11x cupy", model_cupy},
-    {"onnxruntime", "ONNX Runtime", "onnxruntime-gpu onnxruntime", model_onnxruntime},
-    {"ctranslate2", "CTranslate2", "ctranslate2", model_ctranslate2},
-};
-
 // The first of the named distributions that lies beside a package's directory.
 std::optional<Package> distribution_beside(const Python& python, const std::string& directory,
-                                           const Strings& names)
+                                           const Strings& patterns)
 {
-  for (const std::string& name : names) {
+  for (const std::string& pattern : patterns) {
     for (const Package& package : python.distributions) {
-      if (package.name == name && dir_name(package.record) == dir_name(directory)) {
+      if (matches(package.name, pattern) && dir_name(package.record) == dir_name(directory)) {
         return package;
       }
     }
   }
   return std::nullopt;
+}
+
+// All comes from the catalog: a file that states the build, and one compiled module.
+void model_from_data(const PackageContext& context, const CatalogEntry& entry, Framework& framework)
+{
+  framework.version = framework.distribution ? framework.distribution->version : "";
+  const std::string cuda = stated_in(context, entry.cuda);
+  framework.is_gpu_build = !is_one_of(cuda, {"False", "None"});
+  framework.cuda = cuda_stated_as(cuda);
+  framework.cudnn = Version::parse(stated_in(context, entry.cudnn)).first(2);
+  if (!entry.framework->module.empty()) {
+    const std::string module = path_join(framework.directory, entry.framework->module);
+    infer_build_from(context.host,
+                     import_extension(context.host, context.python, framework, dir_name(module),
+                                      base_name(module)),
+                     framework);
+  }
+  if (framework.is_gpu_build && !framework.cuda) {
+    framework.unverified.push_back(sformat("{} does not say which CUDA {} was built for",
+                                           framework.directory, framework.title));
+  }
+}
+
+void apply_strategy(const PackageContext& context, const CatalogEntry& entry, Framework& framework)
+{
+  using Strategy = CatalogEntry::Framework::Strategy;
+  switch (entry.framework->strategy) {
+  case Strategy::data:
+    model_from_data(context, entry, framework);
+    break;
+  case Strategy::torch:
+    model_torch(context, framework);
+    break;
+  case Strategy::tensorflow:
+    model_tensorflow(context, entry, framework);
+    break;
+  case Strategy::jax:
+    model_jax(context, framework);
+    break;
+  case Strategy::cupy:
+    model_cupy(context, framework);
+    break;
+  case Strategy::onnxruntime:
+    model_onnxruntime(context, framework);
+    break;
+  case Strategy::ctranslate2:
+    model_ctranslate2(context, framework);
+    break;
+  }
+}
+
+Framework model(const PackageContext& context, const CatalogEntry& entry,
+                const std::string& directory)
+{
+  const CatalogEntry::Framework& facts = *entry.framework;
+  Framework framework{.name = entry.name,
+                      .title = entry.title,
+                      .directory = directory,
+                      .distribution =
+                          distribution_beside(context.python, directory, entry.distributions),
+                      .is_common_on_cpu = facts.is_common_on_cpu,
+                      .falls_back_to_cpu = facts.falls_back_to_cpu,
+                      .gpu_package = facts.install,
+                      .abi_namespaces = facts.abi_namespaces,
+                      .abi_prefixes = facts.abi_prefixes,
+                      .smoke_test = facts.smoke_test};
+  apply_strategy(context, entry, framework);
+
+  const CatalogEntry current = entry.for_release(framework.release());
+  if (framework.is_gpu_build) {
+    const std::vector<Step> opens = steps_for(context, current, framework.cuda, framework.cudnn);
+    framework.on_use.insert(framework.on_use.begin(), opens.begin(), opens.end());
+  }
+  for (const CatalogEntry::Tool& tool : current.tools) {
+    // Before CUDA 11, XLA was off by default.
+    if (tool.kind == CatalogEntry::Tool::Kind::xla
+        && (tool.need == Need::required || framework.cuda >= Version{11})) {
+      framework.compiler = tool.need == Need::required ? Framework::Compiler::essential
+                                                       : Framework::Compiler::with_fallback;
+    }
+  }
+  if (!framework.stale_module.empty()) {
+    framework.on_use.clear(); // it never gets that far
+  }
+  return framework;
 }
 
 } // namespace
@@ -54,23 +122,14 @@ std::string Framework::built_for() const
          + (cudnn ? ", cuDNN " + cudnn.text() : "");
 }
 
-std::vector<Framework> find_frameworks(const FrameworkContext& context)
+std::vector<Framework> find_frameworks(const PackageContext& context)
 {
-  Host& host = context.host;
   std::vector<Framework> frameworks;
-  for (const Model& model : k_models) {
-    Framework framework{.name = model.name,
-                        .title = model.title,
-                        .directory = context.python.package_directory(host, model.name),
-                        .gpu_package = model.name};
-    if (!framework.directory.empty()) {
-      framework.distribution =
-          distribution_beside(context.python, framework.directory, words(model.distributions));
-      model.fill(context, framework);
-      if (!framework.stale_module.empty()) {
-        framework.on_use.clear(); // it never gets that far
-      }
-      frameworks.push_back(std::move(framework));
+  for (const CatalogEntry& entry : package_catalog(context.host)) {
+    if (const std::string directory =
+            entry.framework ? context.python.package_directory(context.host, entry.name) : "";
+        !directory.empty()) {
+      frameworks.push_back(model(context, entry, directory));
     }
   }
   return frameworks;
@@ -91,34 +150,6 @@ std::string import_extension(Host& host, const Python& python, Framework& framew
     framework.at_import.push_back({{path}});
   }
   return path;
-}
-
-bool is_from_conda(Host& host, const Package& distribution)
-{
-  return distribution.record.ends_with(".egg-info")
-         || trim(host.read_file(distribution.record + "/INSTALLER", 64).value_or("")) == "conda";
-}
-
-std::string wheel_library(Host& host, const Python& python, std::string_view folder,
-                          std::string_view pattern, int cuda_major)
-{
-  for (const std::string& entry : python.path) {
-    for (const std::string& place :
-         {sformat("nvidia/{}", folder), sformat("nvidia/cu{}", cuda_major), std::string(folder)}) {
-      if (const Strings found = host.glob(entry, sformat("{}/lib/{}", place, pattern));
-          !found.empty()) {
-        return found[0];
-      }
-    }
-  }
-  return {};
-}
-
-std::string wheel_library(Host& host, const Python& python, const std::string& soname,
-                          int cuda_major)
-{
-  return wheel_library(host, python, replace_all(component_of(soname)->wheel, "-", "_"), soname,
-                       cuda_major);
 }
 
 void infer_build_from(Host& host, const std::string& path, Framework& framework)

@@ -1,5 +1,6 @@
 #include "python/import_statements.hpp"
 
+#include "python/source_text.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -8,38 +9,6 @@ namespace cuenv {
 namespace {
 
 using Runs = ImportStatement::Runs;
-
-// The source without comments, with each string emptied and continued lines joined.
-std::string code_of(std::string_view source)
-{
-  std::string code;
-  int depth = 0;
-  while (!source.empty()) {
-    const char c = source[0];
-    if (c == '#') {
-      source.remove_prefix(std::min(source.find('\n'), source.size()));
-    } else if (c == '"' || c == '\'') {
-      const std::string triple(3, c);
-      const std::string_view quote = source.substr(0, source.starts_with(triple) ? 3 : 1);
-      size_t end = quote.size();
-      while (end < source.size() && !source.substr(end).starts_with(quote)
-             && (quote.size() == 3 || source[end] != '\n')) {
-        end += source[end] == '\\' ? 2 : 1;
-      }
-      source.remove_prefix(std::min(end + quote.size(), source.size()));
-      code += "''";
-    } else if (source.starts_with("\\\n")) {
-      source.remove_prefix(2);
-    } else {
-      const bool opens = c == '(' || c == '[' || c == '{';
-      const bool closes = c == ')' || c == ']' || c == '}';
-      depth = std::max(0, depth + static_cast<int>(opens) - static_cast<int>(closes));
-      code += depth > 0 && (c == '\n' || c == '\r') ? ' ' : c;
-      source.remove_prefix(1);
-    }
-  }
-  return code;
-}
 
 // When the block that `line` opens runs; nothing if the line opens none.
 std::optional<Runs> block_opened_by(std::string_view line)
@@ -51,7 +20,8 @@ std::optional<Runs> block_opened_by(std::string_view line)
   }
   if (keyword == "if") {
     const std::string condition = join(words(before(line.substr(2), ":"), " \t()"), "");
-    return is_one_of(condition, {"__name__==''", "''==__name__"}) ? Runs::in_main : Runs::perhaps;
+    return is_one_of(condition, {"__name__=='__main__'", "'__main__'==__name__"}) ? Runs::in_main
+                                                                                  : Runs::perhaps;
   }
   if (is_one_of(keyword, {"def", "async", "with", "try", "except", "except*", "finally", "elif",
                           "else", "for", "while", "match", "case"})) {
@@ -72,40 +42,97 @@ bool exits_well(std::string_view statement)
 Strings modules_in(std::string_view statement)
 {
   Strings modules;
-  const Strings parts = words(statement);
-  if (parts.size() >= 3 && parts[0] == "from" && parts[2].starts_with("import")) {
-    modules.push_back(parts[1]);
-    // What is taken from a package may be a module itself.
-    for (const std::string& item : words(after(statement, " import"), ",()")) {
-      modules.push_back(
-          sformat("{}{}{}", parts[1], parts[1].ends_with('.') ? "" : ".", before(trim(item), " ")));
-    }
-  } else if (parts.size() >= 2 && parts[0] == "import") {
-    for (const std::string& item : words(after(statement, "import"), ",")) {
-      modules.emplace_back(before(trim(item), " "));
+  const Strings parts = words(replace_all(statement, ",", " , "), " ()*");
+  const auto keyword = std::ranges::find(parts, "import");
+  const bool takes_from =
+      keyword != parts.end() && keyword != parts.begin() && before(parts[0], ".") == "from";
+  if (keyword != parts.begin() && !takes_from) {
+    return modules;
+  }
+  // What is taken from a package may be a module itself.
+  std::string prefix;
+  if (takes_from) {
+    modules.emplace_back(after(join({parts.begin(), keyword}, ""), "from"));
+    prefix = modules[0] + (modules[0].ends_with('.') ? "" : ".");
+  }
+  for (auto word = keyword; word != parts.end() && word + 1 != parts.end(); ++word) {
+    if (word == keyword || *word == ",") {
+      modules.push_back(prefix + word[1]);
     }
   }
   std::erase_if(modules, [](const std::string& name) { return !is_word(name, "._"); });
   return modules;
 }
 
+// The modules that a statement imports by a call, as importlib.import_module("torch") does.
+Strings modules_called_for(std::string_view statement)
+{
+  Strings modules;
+  const std::string text = join(words(statement), "");
+  for (const char* call : {"import_module('", "__import__('"}) {
+    for (std::string_view rest = text; !(rest = after(rest, call)).empty();) {
+      const std::string_view name = before(rest, "'");
+      if (is_word(name, "._") && name[0] != '.' && after(rest, "'").find_first_of(",)") == 0) {
+        modules.emplace_back(name);
+      }
+    }
+  }
+  return modules;
+}
+
+// Whether a part of an expression on the line may be passed over.
+bool has_branch(std::string_view line)
+{
+  return std::ranges::any_of(words(line, " ()[]{}=:,"), [](const std::string& word) {
+    return is_one_of(word, {"else", "and", "or", "for", "lambda"});
+  });
+}
+
+std::optional<DeviceSetting> device_setting_in(std::string_view line, Runs runs)
+{
+  const std::string text = join(words(line), "");
+  for (const char* form :
+       {"environ['CUDA_VISIBLE_DEVICES']=", "putenv('CUDA_VISIBLE_DEVICES',",
+        "environ.setdefault('CUDA_VISIBLE_DEVICES',",
+        "environ.update(CUDA_VISIBLE_DEVICES=", "environ.update({'CUDA_VISIBLE_DEVICES':"}) {
+    if (const std::string_view rest = after(text, form); !rest.empty() && rest[0] != '=') {
+      const std::string_view value = rest.substr(0, rest.find_first_of(",;)}"));
+      return DeviceSetting{is_one_of(value, {"''", "'-1'"}), has(form, "setdefault"), runs};
+    }
+  }
+  if (has(text, "delos.environ['CUDA_VISIBLE_DEVICES']")
+      || has(text, ".pop('CUDA_VISIBLE_DEVICES'")) {
+    return DeviceSetting{.runs = runs};
+  }
+  return std::nullopt;
+}
+
+void add_imports(std::string_view statement, Runs runs, Runs runs_of_calls, Statements& found)
+{
+  for (std::string& module : modules_in(statement)) {
+    found.imports.push_back({std::move(module), runs});
+  }
+  if (has(statement, "_import") || has(statement, "import_")) {
+    for (std::string& module : modules_called_for(statement)) {
+      found.imports.push_back({std::move(module), std::min(runs, runs_of_calls)});
+    }
+  }
+}
+
 } // namespace
 
-std::vector<ImportStatement> imports_in(std::string_view source)
+Statements statements_in(std::string_view source)
 {
-  if (source.starts_with("\xef\xbb\xbf")) {
-    source.remove_prefix(3);
-  }
   struct Block {
     size_t indent; // of the line that opens it
     Runs runs;
     bool is_in_function;
   };
   std::vector<Block> open_blocks;
-  std::vector<ImportStatement> imports;
+  Statements found;
   bool may_have_exited = false;
-  for (const std::string& line : words(code_of(source), "\r\n")) {
-    const size_t indent = line.find_first_not_of(" \t");
+  for (const std::string& line : words(code_of(source), "\n")) {
+    const size_t indent = line.find_first_not_of(' ');
     if (indent == std::string::npos) {
       continue;
     }
@@ -120,17 +147,20 @@ std::vector<ImportStatement> imports_in(std::string_view source)
       runs = std::min(runs, *inner);
       open_blocks.push_back({indent, runs, is_in_function});
     }
+    if (const auto setting =
+            has(line, "CUDA_VISIBLE_DEVICES") ? device_setting_in(line, runs) : std::nullopt) {
+      found.device_settings.push_back(*setting);
+    }
     if (!has(line, "import") && !has(line, "exit") && !has(line, "Exit")) {
       continue;
     }
+    const Runs runs_of_calls = has_branch(line) ? Runs::perhaps : runs;
     for (const std::string& statement : words(line, ";:")) {
-      for (std::string& module : modules_in(statement)) {
-        imports.push_back({std::move(module), may_have_exited ? Runs::perhaps : runs});
-      }
+      add_imports(statement, may_have_exited ? Runs::perhaps : runs, runs_of_calls, found);
       may_have_exited = may_have_exited || (!is_in_function && exits_well(statement));
     }
   }
-  return imports;
+  return found;
 }
 
 } // namespace cuenv

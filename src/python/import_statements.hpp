@@ -2,7 +2,7 @@
 
 #include "util/text.hpp"
 
-// The import statements in Python source, read without running it.
+// The statements in Python source that bear on the GPU, read without running it.
 
 namespace cuenv {
 
@@ -18,6 +18,18 @@ struct ImportStatement {
   Runs runs = Runs::always;
 };
 
-std::vector<ImportStatement> imports_in(std::string_view source);
+// A statement that sets CUDA_VISIBLE_DEVICES.
+struct DeviceSetting {
+  bool hides_all = false;
+  bool is_default = false; // it is made only if the variable is not set
+  ImportStatement::Runs runs = ImportStatement::Runs::always;
+};
+
+struct Statements {
+  std::vector<ImportStatement> imports; // also those by importlib, where the name is written out
+  std::vector<DeviceSetting> device_settings;
+};
+
+Statements statements_in(std::string_view source);
 
 } // namespace cuenv

@@ -3,14 +3,26 @@
 #include "host/host.hpp"
 #include "python/interpreter.hpp"
 
+#include <set>
+
 namespace cuenv {
 
-// What a script asks for, as far as its text shows. Modules go by their top-level names.
+using Names = std::set<std::string, std::less<>>;
+
+// Texts whose mention in a script changes what it loads.
+constexpr const char* k_preload_dlls = "preload_dlls";
+constexpr const char* k_keras_backend = "KERAS_BACKEND";
+constexpr const char* k_search_path = "sys.path";
+
+// What a script asks for, as far as its text shows.
 struct Imports {
-  Strings modules;            // wherever the statement stands, in the order of their first import
-  Strings certain;            // those whose import is sure to run, with nothing to catch a failure
-  bool preloads_dlls = false; // it mentions ONNX Runtime's preload_dlls
-  bool sets_keras_backend = false; // it mentions KERAS_BACKEND
+  Strings modules; // top-level names, wherever the statement stands, in the order of first import
+  // Those whose import is sure to run, with nothing to catch a failure: for a.b, both a and a.b.
+  Names certain;
+  Names own;                    // the top-level names that are the project's own modules
+  Strings mentions;             // of the texts above and those that the catalog asks about
+  std::string hider_of_devices; // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
+  Strings unverified;           // what was not read, in words
 };
 
 // How far imports are followed.

@@ -1,6 +1,7 @@
 #include "python/interpreter.hpp"
 
 #include "elf/elf_file.hpp"
+#include "python/metadata.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -90,14 +91,30 @@ void add_entry(Host& host, Python& python, const std::string& directory)
   }
 }
 
+// The module that setuptools writes for an editable install has a line MAPPING = {name: path, ...}.
+void add_editable_finder(Host& host, Python& python, const std::string& finder)
+{
+  const std::string source = host.read_file(finder, k_largest_config).value_or("");
+  const Strings literals = string_literals(before(after(after(source, "\nMAPPING"), "{"), "\n"));
+  for (size_t index = 1; index < literals.size(); index += 2) {
+    python.editable.try_emplace(literals[index - 1], literals[index]);
+  }
+}
+
 void add_site(Host& host, Python& python, const std::string& site)
 {
   add_entry(host, python, site);
   for (const std::string& file : host.glob(site, "*.pth")) {
     for (const std::string& line :
          words(host.read_file(file, k_largest_config).value_or(""), "\r\n")) {
-      if (!line.starts_with('#') && !line.starts_with("import ") && !line.starts_with("import\t")) {
-        add_entry(host, python, tidy_path(path_join(site, trim(line))));
+      if (line.starts_with("import __editable__")) {
+        add_editable_finder(host, python, sformat("{}/{}.py", site, before(after(line, " "), ";")));
+      } else if (!line.starts_with('#') && !line.starts_with("import ")
+                 && !line.starts_with("import\t")) {
+        const std::string entry = tidy_path(path_join(site, trim(line)));
+        add_entry(host, python, entry);
+        python.is_first_entry_installed |=
+            !python.first_entry.empty() && host.is_same_file(entry, python.first_entry);
       }
     }
   }
@@ -121,6 +138,22 @@ void add_sites_of(Host& host, Python& python, const std::string& prefix)
     // A virtual environment's lib64 is a link to lib.
     if (!site.starts_with("lib64") || !host.is_same_file(prefix + "/lib64", prefix + "/lib")) {
       add_site(host, python, path);
+    }
+  }
+}
+
+void add_distributions(Host& host, Python& python)
+{
+  std::map<std::string, std::string> entries_by_name;
+  for (const std::string& entry : python.path) {
+    // The project's own directory changes all the time, so it counts only if it is installed.
+    if (entry == python.first_entry && !python.is_first_entry_installed) {
+      continue;
+    }
+    for (Package& package : wheels_in(host, entry)) {
+      if (entries_by_name.try_emplace(package.name, entry).first->second == entry) {
+        python.distributions.push_back(std::move(package));
+      }
     }
   }
 }
@@ -190,19 +223,34 @@ Python Python::at(Host& host, const std::string& executable, const Invocation& i
       add_sites_of(host, python, python.base_prefix.empty() ? python.prefix : python.base_prefix);
     }
   }
-  for (const std::string& entry : python.path) {
-    // The project's own directory changes all the time and holds no installed packages.
-    if (entry != python.first_entry) {
-      std::ranges::move(wheels_in(host, entry), std::back_inserter(python.distributions));
-    }
-  }
+  add_distributions(host, python);
   return python;
+}
+
+Strings Python::places_of(std::string_view name) const
+{
+  Strings places;
+  for (const std::string& entry : path) {
+    places.push_back(path_join(entry, name));
+  }
+  if (const auto mapped = editable.find(name); mapped != editable.end()) {
+    places.push_back(mapped->second);
+  }
+  return places;
+}
+
+bool Python::has_module(Host& host, std::string_view name) const
+{
+  return std::ranges::any_of(places_of(before(name, ".")), [&](const std::string& top) {
+    const std::string place = tidy_path(top + "/" + replace_all(after(name, "."), ".", "/"));
+    return host.is_directory(place) || host.is_file(place + ".py")
+           || !extension(host, dir_name(place), base_name(place)).empty();
+  });
 }
 
 std::string Python::package_directory(Host& host, std::string_view name) const
 {
-  for (const std::string& entry : path) {
-    std::string directory = path_join(entry, name);
+  for (const std::string& directory : places_of(name)) {
     if (host.is_file(directory + "/__init__.py")) {
       return directory;
     }

@@ -13,6 +13,10 @@ struct Python {
   static Python at(Host& host, const std::string& executable, const Invocation& invocation,
                    const Environment& environment, const std::string& directory);
 
+  // Where an import of a top-level name looks, in order: each is a path less any ".py" or ".so".
+  Strings places_of(std::string_view name) const;
+  // Whether files show a module of this dotted name, be it only a directory.
+  bool has_module(Host& host, std::string_view name) const;
   // The directory of a top-level package; empty if it cannot be imported.
   std::string package_directory(Host& host, std::string_view name) const;
   // The compiled module `name` in `directory`; empty if there is none for this interpreter.
@@ -28,9 +32,11 @@ struct Python {
   std::string version; // "3.11"; empty if the standard library was not found
   std::string standard_library;
   bool is_made_by_uv = false;
-  std::string first_entry; // the script's directory, or the working one; may be empty
-  Strings path;            // sys.path, less what does not exist
-  std::vector<Package> distributions;
+  std::string first_entry;               // the script's directory, or the working one; may be empty
+  bool is_first_entry_installed = false; // a .pth file names it too, as for an editable install
+  Strings path;                          // sys.path, less what does not exist
+  std::map<std::string, std::string, std::less<>> editable; // where finders map top-level names to
+  std::vector<Package> distributions; // of several with one name, the first on the path
   Strings unverified;
 };
 

@@ -10,15 +10,6 @@
 namespace cuenv {
 namespace {
 
-constexpr const char* k_smoke_test = R"(
-import os
-os.environ.update(JAX_PLATFORMS="cuda", JAX_TRACEBACK_FILTERING="off")
-import jax, jax.numpy as jnp
-image = jax.lax.conv(jnp.ones((1, 4, 8, 8)), jnp.ones((4, 4, 3, 3)), (1, 1), "VALID")
-results = float((jnp.ones((8, 8)) @ jnp.ones((8, 8))).sum()), float(image.sum())
-assert results == (512, 5184) and float(jnp.sin(image).sum()) != 0, results
-)";
-
 // The plug-in's source has a line _load("folder", ["libname.so.N", ...]) for each preload.
 void add_preloads(Host& host, const Python& python, const std::string& plugin, Framework& framework)
 {
@@ -41,13 +32,13 @@ void add_opens(Framework& framework, const std::string& checker, const std::stri
       framework.on_use.push_back({{name}, caller, need, {}});
     }
   };
-  for (const char* stem :
-       {"libcudart", "libcufft", "libcusolver", "libcupti", "libcublas", "libcusparse"}) {
+  for (const char* stem : {"libcudart", "libcufft", "libcupti", "libcublas", "libcusparse"}) {
     open(soname_in(stem, framework.cuda), checker, Need::required);
   }
   open(framework.cudnn ? sformat("libcudnn.so.{}", framework.cudnn[0]) : "", checker,
        Need::required);
   open(soname_in("libcublasLt", framework.cuda), runtime, Need::required);
+  open(soname_in("libcusolver", framework.cuda), checker, Need::wanted); // it is not checked
   open("libnccl.so.2", runtime, Need::optional);
 }
 
@@ -67,7 +58,7 @@ void model_monolith(Host& host, const Python& python, const Package& jaxlib,
 
 } // namespace
 
-void model_jax(const FrameworkContext& context, Framework& framework)
+void model_jax(const PackageContext& context, Framework& framework)
 {
   Host& host = context.host;
   const Python& python = context.python;
@@ -75,10 +66,6 @@ void model_jax(const FrameworkContext& context, Framework& framework)
   const Package* jaxlib = python.distribution("jaxlib");
   const std::string jaxlib_directory = python.package_directory(host, "jaxlib");
   framework.version = jax ? jax->version : "";
-  framework.gpu_package = "jax[cuda12]";
-  framework.falls_back_to_cpu = true;
-  framework.compiler = Framework::Compiler::essential;
-  framework.smoke_test = k_smoke_test;
   const bool is_recent = !python.extension(host, jaxlib_directory, "_jax").empty();
   import_extension(host, python, framework, jaxlib_directory, is_recent ? "_jax" : "xla_extension");
 

@@ -3,8 +3,6 @@
 #include "host/host.hpp"
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -25,26 +23,33 @@ Metadata Metadata::parse(std::string_view text)
     if (field == "version") {
       metadata.version = trim(after(line, ":"));
     } else if (field == "requires-dist") {
-      metadata.dependencies.push_back(
-          {std::string(trim(before(after(line, ":"), ";"))), has(after(line, ";"), "extra")});
+      const std::string_view requirement = trim(before(after(line, ":"), ";"));
+      metadata.dependencies.push_back({name_of_requirement(requirement), std::string(requirement),
+                                       std::string(after(line, ";"))});
     }
   }
   return metadata;
 }
 
-Metadata Metadata::of(Host& host, const Package& distribution)
+const Metadata& Metadata::of(Host& host, const Package& distribution)
 {
   const std::string& record = distribution.record;
-  const std::string path =
-      host.is_file(record) ? record : host.first_existing(record, {"METADATA", "PKG-INFO"});
-  return parse(host.read_file(path, k_largest_header).value_or(""));
+  const auto [known, is_new] = host.memo<std::map<std::string, Metadata>>().try_emplace(record);
+  if (is_new) {
+    const bool is_egg = record.ends_with(".egg-info");
+    const char* file = is_egg ? "/PKG-INFO" : "/METADATA";
+    known->second = parse(
+        host.read_file(is_egg && host.is_file(record) ? record : record + file, k_largest_header)
+            .value_or(""));
+  }
+  return known->second;
 }
 
 Version Metadata::least_version_of(std::string_view plain_name) const
 {
-  for (const auto& [requirement, is_extra] : dependencies) {
+  for (const auto& [name, requirement, marker] : dependencies) {
     for (const char* relation : {"==", ">=", "~="}) {
-      if (is_wheel_of(name_of_requirement(requirement), plain_name) && has(requirement, relation)) {
+      if (is_wheel_of(name, plain_name) && has(requirement, relation)) {
         return Version::parse(leading_number(trim(after(requirement, relation))));
       }
     }
@@ -52,11 +57,9 @@ Version Metadata::least_version_of(std::string_view plain_name) const
   return {};
 }
 
-bool Metadata::depends_on(std::string_view name) const
+bool is_library_name(std::string_view path)
 {
-  return std::ranges::any_of(dependencies, [name](const Dependency& each) {
-    return name_of_requirement(each.requirement) == name;
-  });
+  return trim(path, "0123456789.").ends_with(".so");
 }
 
 std::vector<RecordedFile> libraries_in_record(std::string_view record)
@@ -68,7 +71,7 @@ std::vector<RecordedFile> libraries_in_record(std::string_view record)
     const std::string_view line = take_line(record);
     const std::string_view path =
         line.starts_with('"') ? before(line.substr(1), "\"") : before(line, ",");
-    if (trim(path, "0123456789.").ends_with(".so")) {
+    if (is_library_name(path)) {
       files.push_back(
           {std::string(path), parse_integer(line.substr(line.rfind(',') + 1)).value_or(-1)});
     }

@@ -10,17 +10,17 @@ namespace cuenv {
 
 struct Metadata {
   struct Dependency {
+    std::string name;        // normalised
     std::string requirement; // without its marker
-    bool is_extra = false;
+    std::string marker;
   };
 
   static Metadata parse(std::string_view text);
   // Empty if the distribution has none that can be read.
-  static Metadata of(Host& host, const Package& distribution);
+  static const Metadata& of(Host& host, const Package& distribution);
 
   // The oldest version that a requirement on this wheel, for any CUDA, admits.
   Version least_version_of(std::string_view plain_name) const;
-  bool depends_on(std::string_view name) const;
 
   std::string version;
   std::vector<Dependency> dependencies;
@@ -28,10 +28,12 @@ struct Metadata {
 
 // A shared library in a RECORD file.
 struct RecordedFile {
-  std::string path; // below the site directory
+  std::string path; // below the site directory, unless it is absolute
   int64_t size = -1;
 };
 
+// Whether a name is that of a shared library, with or without a version.
+bool is_library_name(std::string_view path);
 std::vector<RecordedFile> libraries_in_record(std::string_view record);
 
 // The string, number or constant that `name` is given in Python source, by an assignment or as a

@@ -10,20 +10,6 @@
 namespace cuenv {
 namespace {
 
-// The official wheels, for what their files do not say. A row holds until the next.
-struct Build {
-  const char* since;
-  const char* cuda;
-  const char* cudnn;
-};
-
-constexpr Build k_builds[] = {
-    {"1.5", "9.0", "7.0"},   {"1.13", "10.0", "7.4"}, {"2.1", "10.1", "7.6"},
-    {"2.4", "11.0", "8.0"},  {"2.5", "11.2", "8.1"},  {"2.12", "11.8", "8.6"},
-    {"2.14", "11.8", "8.7"}, {"2.15", "12.2", "8.9"}, {"2.16", "12.3", "8.9"},
-    {"2.18", "12.5", "9.3"},
-};
-
 struct Opened {
   const char* stem;
   const char* macro; // in cuda_config.h
@@ -34,18 +20,6 @@ constexpr Opened k_opened[] = {
     {"libcufft", "CUFFT"},       {"libcurand", "CURAND"}, {"libcusolver", "CUSOLVER"},
     {"libcusparse", "CUSPARSE"}, {"libcudnn", "CUDNN"},   {"libcupti", "CUPTI"},
 };
-
-constexpr const char* k_smoke_test = R"(
-import tensorflow as tf
-if not tf.config.list_physical_devices("GPU"):
-    raise SystemExit("TensorFlow sees no GPU")
-tf.config.set_soft_device_placement(False)
-with tf.device("/GPU:0"):
-    product = tf.matmul(tf.ones([8, 8]), tf.ones([8, 8]))
-    image = tf.nn.conv2d(tf.ones([1, 8, 8, 4]), tf.ones([3, 3, 4, 4]), 1, "VALID")
-    results = float(tf.reduce_sum(product)), float(tf.reduce_sum(image))
-assert "GPU" in image.device and results == (512, 5184), (image.device, results)
-)";
 
 std::string macro(std::string_view config, std::string_view name)
 {
@@ -58,24 +32,15 @@ Version version_in(std::string_view info, const std::string& key)
       python_value(info, key).value_or(python_value(info, key + "_number").value_or("")));
 }
 
-void refine_from_wheel(Host& host, const Package& wheel, const Version& release,
+void refine_from_wheel(Host& host, const Package& wheel, const CatalogEntry::Build& known,
                        Framework& framework)
 {
-  const Build* known = nullptr;
-  for (const Build& build : k_builds) {
-    known = release >= Version::parse(build.since) ? &build : known;
-  }
-  if (!known) {
-    return;
-  }
-  if (framework.cuda.size() < 2 && Version::parse(known->cuda).starts_with(framework.cuda)
-      && release < Version{2, 19}) {
-    framework.cuda = Version::parse(known->cuda);
+  if (framework.cuda.size() < 2 && known.cuda.starts_with(framework.cuda)) {
+    framework.cuda = known.cuda;
   }
   const Version declared = Metadata::of(host, wheel).least_version_of("nvidia-cudnn").first(2);
-  const Version cudnn = declared ? declared : Version::parse(known->cudnn);
-  if (framework.cuda[0] == Version::parse(known->cuda)[0]
-      && cudnn.starts_with(framework.cudnn.first(1))) {
+  const Version cudnn = declared ? declared : known.cudnn;
+  if (framework.cuda[0] == known.cuda[0] && cudnn.starts_with(framework.cudnn.first(1))) {
     framework.cudnn = cudnn;
   }
 }
@@ -123,15 +88,14 @@ void add_opens(Framework& framework, const Version& release, std::string_view co
 
 } // namespace
 
-void model_tensorflow(const FrameworkContext& context, Framework& framework)
+void model_tensorflow(const PackageContext& context, const CatalogEntry& entry,
+                      Framework& framework)
 {
   Host& host = context.host;
   const std::optional<Package>& wheel = framework.distribution;
   framework.version = wheel ? wheel->version : "";
   const Version release = framework.release();
   framework.gpu_package = release && release < Version{2, 1} ? "tensorflow-gpu" : "tensorflow";
-  framework.abi_markers = {"10tensorflow", "3tsl", "4absl"};
-  framework.smoke_test = k_smoke_test;
 
   // From 1.15 to 2.1 the package is a shell around tensorflow_core.
   const std::string core = framework.directory + "_core";
@@ -162,7 +126,9 @@ void model_tensorflow(const FrameworkContext& context, Framework& framework)
   framework.cudnn = framework.cudnn ? framework.cudnn : Version::parse(macro(config, "CUDNN"));
   infer_build_from(host, module, framework);
   if (is_cuda == "True" && wheel && !is_from_conda(host, *wheel)) {
-    refine_from_wheel(host, *wheel, release, framework);
+    for (const CatalogEntry::Build& known : entry.for_release(release).builds) {
+      refine_from_wheel(host, *wheel, known, framework);
+    }
   }
   if (is_cuda != "True" || soname_in("libcudart", framework.cuda).empty()) {
     framework.unverified.push_back(
@@ -171,9 +137,6 @@ void model_tensorflow(const FrameworkContext& context, Framework& framework)
   framework.falls_back_to_cpu = !release || release >= Version{1, 14};
   if (framework.cuda && framework.falls_back_to_cpu) {
     add_opens(framework, release, config, opener_of(host, module, directory));
-  }
-  if (framework.cuda >= Version{11}) {
-    framework.compiler = Framework::Compiler::with_fallback;
   }
 }
 

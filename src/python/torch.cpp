@@ -10,17 +10,6 @@
 namespace cuenv {
 namespace {
 
-constexpr const char* k_smoke_test = R"(
-import torch
-if not torch.cuda.is_available():
-    raise SystemExit("PyTorch sees no GPU")
-torch.backends.cudnn.version()
-ones = lambda *shape: torch.ones(*shape, device="cuda")
-image = torch.nn.functional.conv2d(ones(1, 4, 8, 8), ones(4, 4, 3, 3))
-results = (ones(8, 8) @ ones(8, 8)).sum().item(), image.sum().item()
-assert results == (512, 5184), results
-)";
-
 // What PyTorch does at a library that no wheel has.
 enum class AtGap { goes_on, stops };
 
@@ -45,7 +34,7 @@ std::vector<Step> preloads_in(Host& host, std::string_view source, const Python&
   return steps;
 }
 
-void add_global_dependencies(const FrameworkContext& context, Framework& framework)
+void add_global_dependencies(const PackageContext& context, Framework& framework)
 {
   Host& host = context.host;
   const std::string source =
@@ -65,7 +54,7 @@ void add_global_dependencies(const FrameworkContext& context, Framework& framewo
 
 } // namespace
 
-void model_torch(const FrameworkContext& context, Framework& framework)
+void model_torch(const PackageContext& context, Framework& framework)
 {
   Host& host = context.host;
   const std::string version_path = framework.directory + "/version.py";
@@ -75,9 +64,6 @@ void model_torch(const FrameworkContext& context, Framework& framework)
   framework.version = python_value(facts, "__version__").value_or("");
   framework.is_gpu_build = cuda != "None";
   framework.cuda = Version::parse(cuda.value_or(""));
-  framework.abi_markers = {"3c10", "2at", "5torch", "6caffe2"};
-  framework.abi_prefixes = {"aoti_torch_", "torch_"};
-  framework.smoke_test = k_smoke_test;
   if (framework.is_gpu_build && !framework.cuda) {
     framework.unverified.push_back(
         sformat("{} does not say which CUDA PyTorch was built for", version_path));

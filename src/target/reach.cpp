@@ -12,6 +12,42 @@ namespace {
 constexpr size_t k_largest_shell_script = 1 << 20;
 constexpr int k_most_shell_commands = 256;
 
+// A Reach in the making, which holds each module once.
+class ReachBuilder {
+public:
+  bool has(std::string_view module) const { return m_names.contains(module); }
+  const Strings& modules() const { return m_reach.modules; }
+
+  void add(const std::string& module)
+  {
+    if (m_names.insert(module).second) {
+      m_reach.modules.push_back(module);
+    }
+  }
+
+  // The order of top-level imports is kept, since the first framework leads.
+  void add(const Imports& imports)
+  {
+    for (const std::string& module : imports.modules) {
+      if (imports.certain.contains(module)) {
+        add(module);
+      }
+    }
+    for (const std::string& module : imports.certain) {
+      add(module);
+    }
+    for (const std::string& note : imports.unverified) {
+      append_unique(m_reach.unverified, note);
+    }
+  }
+
+  Reach finish() && { return std::move(m_reach); }
+
+private:
+  Names m_names;
+  Reach m_reach;
+};
+
 // What a shell will run: the text of its -c option, or of its script.
 struct Script {
   std::string text;
@@ -77,7 +113,7 @@ void take_assignments(Strings& words, Environment& environment)
 // Follows a shell script for as long as it is known which Python, and which files, its words mean.
 class ShellFollower {
 public:
-  ShellFollower(Host& host, const Python& judged, Strings& reached)
+  ShellFollower(Host& host, const Python& judged, ReachBuilder& reached)
       : m_host(host), m_judged(judged), m_reached(reached)
   {
   }
@@ -136,9 +172,8 @@ private:
       const Python python = Python::at(m_host, command->executable, invocation,
                                        command->environment, command->directory);
       if (m_host.is_same_file(python.prefix, m_judged.prefix)) {
-        append(m_reached, imports_of(m_host, invocation, python, command->environment,
-                                     command->directory, Depth::installed)
-                              .certain);
+        m_reached.add(imports_of(m_host, invocation, python, command->environment,
+                                 command->directory, Depth::installed));
       }
     } else if (command && is_shell(base_name(command->executable))) {
       follow(*command);
@@ -160,7 +195,7 @@ private:
 
   Host& m_host;
   const Python& m_judged;
-  Strings& m_reached;
+  ReachBuilder& m_reached;
   int m_commands_left = k_most_shell_commands;
   bool m_is_lost = false;
 };
@@ -185,27 +220,93 @@ const Framework* sole_framework(std::span<const Framework> frameworks)
   return frameworks.size() == 1 ? frameworks.data() : nullptr;
 }
 
+// Whether the script takes from the package any name that the row does not make an exception for.
+bool takes_more_than(const Strings& exceptions, const std::string& module,
+                     const ReachBuilder& reached)
+{
+  bool takes_any = false;
+  for (const std::string& name : reached.modules()) {
+    if (name.starts_with(module) && name.size() > module.size() && name[module.size()] == '.') {
+      takes_any = true;
+      if (!matches_any(std::string(before(name.substr(module.size() + 1), ".")), exceptions)) {
+        return true;
+      }
+    }
+  }
+  return !takes_any;
+}
+
+// What reaching a package implies, by its libraries and by the catalog. Nothing if it is not
+// reached.
+Strings implied_by(const GpuPackage& package, const Imports& imports, const ReachBuilder& reached)
+{
+  const auto is_reached = [&](const std::string& module) { return reached.has(module); };
+  Strings implied;
+  // A compiled module at the top of the site directory can also be imported by its own name.
+  for (const NativeModule& module : package.native_modules) {
+    if (is_reached(module.own_name)) {
+      implied.push_back(module.package_module);
+    }
+  }
+  if (std::ranges::any_of(package.entry.aliases, is_reached)) {
+    implied.push_back(package.module());
+  }
+  if (std::ranges::none_of(package.modules, is_reached)) {
+    return implied;
+  }
+  append(implied, package.linked_modules);
+  implied.push_back(package.entry.built_on);
+  for (const CatalogEntry::Imports& row : package.entry.imports) {
+    if ((row.when_mentioned.empty() || contains(imports.mentions, row.when_mentioned))
+        && takes_more_than(row.except_for, package.module(), reached)) {
+      append(implied, row.modules);
+    }
+  }
+  return implied;
+}
+
+void add_implied(Host& host, const Target& target, Depth depth, ReachBuilder& reached)
+{
+  for (size_t known = 0; known != reached.modules().size();) {
+    known = reached.modules().size();
+    for (const GpuPackage& package : target.packages) {
+      for (const std::string& module : implied_by(package, target.imports, reached)) {
+        if (module.empty() || reached.has(module)) {
+          continue;
+        }
+        reached.add(module);
+        if (depth == Depth::installed) {
+          reached.add(imports_of(host, {.code = "import " + module}, *target.python,
+                                 target.environment, host.working_directory(), depth));
+        }
+      }
+    }
+  }
+}
+
 } // namespace
 
-Strings reached_modules(Host& host, const Target& target, const Profile& profile, Depth depth)
+Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth depth)
 {
-  Strings reached = profile.frameworks;
-  append(reached, target.imports.certain);
+  ReachBuilder reached;
+  for (const std::string& name : profile.frameworks) {
+    reached.add(name);
+  }
+  reached.add(target.imports);
   if (const Framework* sole = sole_framework(target.frameworks); sole && names_no_code(target)) {
-    reached.push_back(sole->name);
+    reached.add(sole->name);
   }
-  if (depth == Depth::project || !target.command || !target.python) {
-    return reached;
+  if (depth == Depth::installed && target.command && target.python) {
+    const Command& command = *target.command;
+    if (command.kind == Command::Kind::python) {
+      reached.add(imports_of(host, target.invocation, *target.python, target.environment,
+                             command.directory, depth));
+    } else if (is_shell(base_name(command.executable))) {
+      ShellFollower(host, *target.python, reached).follow(command);
+    }
   }
-  const Command& command = *target.command;
-  if (command.kind == Command::Kind::python) {
-    append(reached, imports_of(host, target.invocation, *target.python, target.environment,
-                               command.directory, depth)
-                        .certain);
-  } else if (is_shell(base_name(command.executable))) {
-    ShellFollower(host, *target.python, reached).follow(command);
-  }
-  return reached;
+  add_implied(host, target, depth, reached);
+  return std::move(reached).finish();
 }
 
 } // namespace cuenv

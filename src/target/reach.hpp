@@ -5,11 +5,16 @@
 
 namespace cuenv {
 
-// The top-level modules that the command is shown to import. Reading can prove that a module is
-// reached, and never that it is not.
+// The modules that the command is shown to import, top-level names first.
+struct Reach {
+  Strings modules;
+  Strings unverified; // what was not read, in words
+};
+
+// Reading can prove that a module is reached, and never that it is not.
 //
 // Depth::project uses what is already known of the target. Depth::installed reads on, through
 // installed packages and the Python commands of a shell script, which can take many files.
-Strings reached_modules(Host& host, const Target& target, const Profile& profile, Depth depth);
+Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth depth);
 
 } // namespace cuenv

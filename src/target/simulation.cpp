@@ -2,13 +2,29 @@
 
 #include "catalog/libraries.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 
 Role Role::of(const Framework& framework)
 {
   return {.module = framework.name,
           .package = framework.distribution ? framework.distribution->name : framework.name,
-          .framework = framework.name};
+          .framework = framework.name,
+          .cuda = framework.cuda};
+}
+
+Role Role::of(const GpuPackage& package, std::span<const Framework> frameworks)
+{
+  // An extension runs on its framework's CUDA, unless its very name asks for one of its own.
+  const auto framework = std::ranges::find(frameworks, package.framework, &Framework::name);
+  const bool has_own_cuda =
+      framework == frameworks.end() || !framework->cuda || cuda_in_name(package.package.name);
+  return {.module = package.module(),
+          .package = package.package.name,
+          .framework = package.framework,
+          .is_extension = !package.is_part_of_framework,
+          .cuda = has_own_cuda ? package.cuda : framework->cuda};
 }
 
 std::vector<const Request*> Simulation::requests() const
@@ -45,7 +61,7 @@ std::vector<const Object*> Simulation::startup_libraries() const
 bool Simulation::is_missing(const Request& request) const
 {
   return request.object == k_no_index && request.bad_file.empty()
-         && (role_of(request).framework.empty() || kind_of(request.name) != LibraryKind::driver);
+         && (role_of(request).package.empty() || kind_of(request.name) != LibraryKind::driver);
 }
 
 std::string Simulation::cuda_name_of(const Object& object) const

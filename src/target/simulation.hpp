@@ -2,20 +2,23 @@
 
 #include "elf/closure.hpp"
 #include "finding/finding.hpp"
-#include "python/framework.hpp"
+#include "python/gpu_packages.hpp"
 
 namespace cuenv {
 
 // Why one load of a simulated process is made.
 struct Role {
   static Role of(const Framework& framework);
+  // `frameworks` are those that are installed.
+  static Role of(const GpuPackage& package, std::span<const Framework> frameworks);
 
   Need need = Need::required;
   Severity cap = Severity::error; // the most that a fault in it can weigh
   std::string module;             // the import that causes it; empty if the command itself does
   std::string package;            // the distribution of that module
   std::string framework;          // the name of the one that it is, or is built on
-  bool is_extension = false;
+  bool is_extension = false;      // its package is no framework
+  Version cuda;                   // what it is meant to run on, as far as is known
 };
 
 // One process of the target, as the loader would build it.
@@ -32,7 +35,7 @@ struct Simulation {
   std::string cuda_name_of(const Object& object) const;
   // The real path of the file that made a request.
   const std::string& requester_of(const Request& request) const;
-  // Whether no file answers a request. A framework's lack of a driver is left to the probe.
+  // Whether no file answers a request. A package's lack of a driver is left to the probe.
   bool is_missing(const Request& request) const;
   // The requests and the objects of the loads that were not undone.
   std::vector<const Request*> requests() const;

@@ -45,7 +45,10 @@ void add_python(Host& host, Target& target, const std::string& executable,
     target.command->unverified.push_back("there is no script " + invocation.script
                                          + " to read the imports of");
   }
-  target.frameworks = find_frameworks({host, python, target.imports, target.environment});
+  const PackageContext context{host, python, target.imports, target.environment};
+  target.frameworks = find_frameworks(context);
+  target.distributions = native_distributions(host, python);
+  target.packages = find_gpu_packages(context, target.distributions, target.frameworks);
 }
 
 } // namespace

@@ -2,7 +2,7 @@
 
 #include "host/host.hpp"
 #include "profile/profile.hpp"
-#include "python/framework.hpp"
+#include "python/gpu_packages.hpp"
 #include "target/command.hpp"
 
 namespace cuenv {
@@ -18,10 +18,12 @@ struct Target {
   Invocation invocation;          // Python's own command line
   Imports imports;
   std::vector<Framework> frameworks;
+  std::vector<NativeDistribution> distributions;
+  std::vector<GpuPackage> packages;
   size_t unread_words = 0; // at the end of the command line; they played no part in any of this
 };
 
-// What `words` will start in `environment`, and the frameworks that it can import.
+// What `words` will start in `environment`, and the GPU packages that it can import.
 Target find_target(Host& host, const Strings& words, const Environment& environment,
                    Command::Libraries libraries);
 // A Python environment alone, with no command. `executable` may be empty.

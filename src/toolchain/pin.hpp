@@ -13,7 +13,7 @@ struct Pin {
   bool needs_cudnn = false; // otherwise CUDA alone will do where no cuDNN fits
 
   Strings needed;     // the sonames that the command asks for
-  std::string leader; // the framework whose build completed the pin, if one did
+  std::string leader; // the module whose build completed the pin, if one did
   Version preferred_cuda;
   Version least_cudnn;
   Version driver; // unknown where there is none

@@ -209,6 +209,18 @@ size_t remove_dead_views(Host& host)
   return removed;
 }
 
+std::string links_to_driver(Host& host, const std::string& real_path)
+{
+  // The link by its soname outlasts an upgrade of the driver.
+  const std::string by_soname = dir_name(real_path) + "/libcuda.so.1";
+  const std::string target = host.is_same_file(by_soname, real_path) ? by_soname : real_path;
+  std::string directory =
+      place(host, {.links = {{"lib64/libcuda.so", target}, {"lib64/libcuda.so.1", target}}})
+      + "/lib64";
+  host.journal().contents(directory); // a cached launch must notice damage
+  return directory;
+}
+
 View View::of(Host& host, const Toolchain& toolchain)
 {
   const bool is_standard = has_standard_layout(toolchain);

@@ -2,6 +2,8 @@
 
 #include "util/format.hpp"
 
+#include <fnmatch.h>
+
 #include <algorithm>
 #include <charconv>
 #include <cstring>
@@ -150,6 +152,17 @@ bool is_one_of(std::string_view text, std::initializer_list<std::string_view> ch
 bool contains(const Strings& list, std::string_view item)
 {
   return std::ranges::find(list, item) != list.end();
+}
+
+bool matches(const std::string& text, const std::string& pattern)
+{
+  return fnmatch(pattern.c_str(), text.c_str(), 0) == 0;
+}
+
+bool matches_any(const std::string& text, const Strings& patterns)
+{
+  return std::ranges::any_of(patterns,
+                             [&](const std::string& pattern) { return matches(text, pattern); });
 }
 
 void append_unique(Strings& list, const std::string& item)

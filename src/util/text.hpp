@@ -36,6 +36,9 @@ size_t search(std::string_view text, std::string_view part);
 bool has(std::string_view text, std::string_view part);
 bool is_one_of(std::string_view text, std::initializer_list<std::string_view> choices);
 bool contains(const Strings& list, std::string_view item);
+// Whether `text` matches a shell pattern, in which * also spans slashes.
+bool matches(const std::string& text, const std::string& pattern);
+bool matches_any(const std::string& text, const Strings& patterns);
 void append_unique(Strings& list, const std::string& item);
 void append(Strings& list, const Strings& more);
 // Whether `text` is not empty and holds only ASCII letters, digits and `others`.

@@ -157,7 +157,7 @@ def test_an_answer_serves_other_arguments_only_where_they_do_not_matter(box, ven
     for words, is_ok in [
         (["-m", "pip"], True),
         (["-m", "job"], False),
-        (["-S", "job.py"], True),
+        (["-S", "-c", "import os"], True),
     ] * 2:
         assert box.check("--", venv.python, *words)["ok"] == is_ok
 

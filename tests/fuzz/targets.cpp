@@ -9,9 +9,12 @@
 #include "gpu/running.hpp"
 #include "launch/cache.hpp"
 #include "profile/known_profiles.hpp"
+#include "python/distributions.hpp"
 #include "python/import_statements.hpp"
 #include "python/imports.hpp"
+#include "python/markers.hpp"
 #include "python/metadata.hpp"
+#include "python/source_text.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
 #include "target/shell_script.hpp"
@@ -83,7 +86,11 @@ void fuzz_python(std::string_view input)
   libraries_in_record(input);
   python_value(input, "cuda");
   string_literals(input);
-  imports_in(input);
+  statements_in(input);
+  Notebook::parse(input);
+  marker_holds(input, {"3.11", "x86_64", "cuda"});
+  extras_in(input);
+  conda_list(input, "files");
   commands_in_script(input);
   Invocation::parse(split(input, "\n"));
 }

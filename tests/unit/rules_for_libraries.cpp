@@ -37,7 +37,7 @@ TEST_CASE("check_missing_libraries")
   SUBCASE("the fix is the wheel that the package requires")
   {
     ask(process, "libnccl.so.2", role);
-    evidence.absences[{"torch", "libnccl.so.2"}].is_in_absent_wheel = true;
+    evidence.absences[{"torch", "libnccl.so.2"}].wheel_lacked_by = "torch";
     evidence.absent_wheels["torch"] = {"nvidia-nccl-cu13==2.30.7"};
     evidence.python->is_made_by_uv = true;
     CHECK(judge(evidence).at(0).fix.text()
@@ -86,7 +86,7 @@ TEST_CASE("check_symbols")
   };
   for (const Row& row : rows) {
     Evidence evidence;
-    add_framework(evidence).abi_markers = {"3c10"};
+    add_framework(evidence).abi_namespaces = {"c10"};
     Simulation& process = start_process(evidence);
     load(process, "/lib/libplugin.so", row.role);
     process.closure.loads.back().unresolved = {row.gap};
@@ -204,6 +204,7 @@ TEST_CASE("check_blind_spots")
   evidence.command->limit = CommandEvidence::Limit::setuid;
   CHECK(has(found_by(check_blind_spots, evidence).at(0).message, "/app/program is setuid"));
   evidence.imported = {"os", "jax"};
+  evidence.absent_packages = {{.name = "jax", .is_framework = true}};
   add_framework(evidence).unverified = {"its version.py is empty"};
   CHECK(verdict_of(check_blind_spots, evidence)
         == "note unverified, note unverified, warning unverified");

@@ -11,6 +11,12 @@ TEST_CASE("check_missing_frameworks")
   add_framework(evidence);
   evidence.profile.frameworks = {"torch"};
   CHECK(verdict_of(check_missing_frameworks, evidence) == "");
+  evidence.absent_packages = {{.name = "jax"}};
+  CHECK(verdict_of(check_missing_frameworks, evidence) == "");
+  evidence.absent_packages[0].is_sure_to_be_imported = true;
+  CHECK(verdict_of(check_missing_frameworks, evidence) == "error missing-framework");
+  evidence.absent_packages[0].may_be_found = true;
+  CHECK(verdict_of(check_missing_frameworks, evidence) == "warning missing-framework");
   evidence.profile.frameworks = {"jax"};
   CHECK(verdict_of(check_missing_frameworks, evidence) == "error missing-framework");
   evidence.command = {.kind = Command::Kind::opaque}; // which may activate another environment
@@ -201,7 +207,7 @@ TEST_CASE("check_lock on a companion")
   const auto fix = [&] { return found_by(check_lock, evidence).at(0).fix.text(); };
   CHECK(verdict_of(check_lock, evidence) == "");
 
-  evidence.drift.in_companions = {"libnccl.so.2: another build at /venv/nccl/libnccl.so.2"};
+  evidence.drift.in_companions = {{"/venv/nccl/libnccl.so.2", "libnccl.so.2: another build"}};
   CHECK(verdict_of(check_lock, evidence) == "error lock-drift");
   CHECK(has(fix(), "--no-deps nvidia-nccl-cu12==2.21.5`"));
   CHECK(fix().ends_with("run `cuenv lock p`"));

@@ -1,0 +1,120 @@
+#include "catalog/packages.hpp"
+
+#include "host/directories.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+struct BuiltIn {
+  const char* name;
+  const char* text;
+};
+
+constexpr BuiltIn k_built_in[] = {
+#include "built_in_packages.inc"
+};
+
+// The files that the user or the site has added, by the name of their package.
+std::map<std::string, std::string> added_files(Host& host)
+{
+  std::map<std::string, std::string> files;
+  for (const std::string& directory : config_directories(host)) {
+    for (const std::string& path : host.glob(directory, "cuenv/packages/*.toml")) {
+      const std::string file = base_name(path);
+      files.try_emplace(file.substr(0, file.rfind('.')), path);
+    }
+  }
+  return files;
+}
+
+std::vector<CatalogEntry> read_catalog(Host& host)
+{
+  std::vector<CatalogEntry> entries;
+  const std::map<std::string, std::string> added = added_files(host);
+  entries.reserve(added.size() + std::size(k_built_in));
+  for (const auto& [name, path] : added) {
+    entries.push_back(parse_catalog_entry(name, read_toml_text(host, path), path));
+  }
+  for (const auto& [name, text] : k_built_in) {
+    if (!added.contains(name)) {
+      entries.push_back(parse_catalog_entry(name, text, sformat("catalog/packages/{}.toml", name)));
+    }
+  }
+  std::ranges::stable_sort(entries, {}, [](const CatalogEntry& entry) {
+    return entry.framework ? entry.framework->rank : INT64_MAX;
+  });
+  return entries;
+}
+
+} // namespace
+
+CatalogEntry CatalogEntry::for_release(const Version& release) const
+{
+  const Version known =
+      release ? Version{release[0], release[1], release[2]} : Version{INT32_MAX, 0, 0};
+  const auto is_for_others = [&](const Row& row) {
+    return row.releases && !row.releases->admits(known);
+  };
+  CatalogEntry entry = *this;
+  std::erase_if(entry.builds, is_for_others);
+  std::erase_if(entry.opens, is_for_others);
+  std::erase_if(entry.choices, is_for_others);
+  std::erase_if(entry.imports, is_for_others);
+  std::erase_if(entry.tools, is_for_others);
+  std::erase_if(entry.limits, is_for_others);
+  return entry;
+}
+
+const std::vector<CatalogEntry>& package_catalog(Host& host)
+{
+  auto& entries = host.memo<std::vector<CatalogEntry>>();
+  if (entries.empty()) {
+    entries = read_catalog(host);
+  }
+  return entries;
+}
+
+Strings catalog_package_names(Host& host)
+{
+  Strings names;
+  for (const BuiltIn& file : k_built_in) {
+    names.emplace_back(file.name);
+  }
+  for (const auto& [name, path] : added_files(host)) {
+    append_unique(names, name);
+  }
+  return names;
+}
+
+Strings framework_names(Host& host)
+{
+  Strings names;
+  for (const CatalogEntry& entry : package_catalog(host)) {
+    if (entry.framework) {
+      names.push_back(entry.name);
+    }
+  }
+  return names;
+}
+
+const CatalogEntry* catalog_entry_named(Host& host, std::string_view name)
+{
+  const std::vector<CatalogEntry>& entries = package_catalog(host);
+  const auto found = std::ranges::find(entries, name, &CatalogEntry::name);
+  return found == entries.end() ? nullptr : &*found;
+}
+
+const CatalogEntry* catalog_entry_for(Host& host, const std::string& distribution)
+{
+  for (const CatalogEntry& entry : package_catalog(host)) {
+    if (matches_any(distribution, entry.distributions)) {
+      return &entry;
+    }
+  }
+  return nullptr;
+}
+
+} // namespace cuenv

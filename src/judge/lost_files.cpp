@@ -1,0 +1,76 @@
+// missing-library, for a file that a distribution records and that is gone
+
+#include "catalog/libraries.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+// Whatever asks for the file says more, and has the same cause.
+Finding describe(const Evidence& evidence, const GpuPackage& package, const std::string& path,
+                 Severity severity)
+{
+  return {.code = Code::missing_library,
+          .severity = severity,
+          .message = sformat("{} is installed, but its {} is gone", package.describe(), path),
+          .fix = by_reinstalling(evidence, package.package),
+          .cause = {Cause::Kind::files, package.package.name},
+          .is_symptom = true,
+          .package = package.package.name};
+}
+
+void check_module(const Evidence& evidence, const GpuPackage& package, const NativeModule& module,
+                  Findings& findings)
+{
+  const std::string& path = module.builds[0];
+  if (module.is_optional && !contains(evidence.reached, module.own_name)) {
+    findings.push_back(describe(evidence, package, path, Severity::note));
+    return;
+  }
+  Role role = Role::of(package, evidence.frameworks);
+  role.module = module.package_module;
+  findings.push_back(
+      in_package(evidence, role, describe(evidence, package, path, Severity::error)));
+}
+
+// It does harm only where it is asked for. If nothing answers then, that is a finding already.
+void check_support_library(const Evidence& evidence, const GpuPackage& package,
+                           const std::string& path, Findings& findings)
+{
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      const Role& role = simulation.role_of(*request);
+      if (base_name(request->name) != base_name(path) || role.need == Need::optional) {
+        continue;
+      }
+      if (request->object != k_no_index) {
+        Finding finding = describe(evidence, package, path, Severity::warning);
+        finding.message += sformat("; {} would load in its place",
+                                   simulation.object_at(request->object).real_path);
+        finding.is_symptom = false;
+        findings.push_back(in_package(evidence, role, std::move(finding)));
+      }
+      return;
+    }
+  }
+  findings.push_back(describe(evidence, package, path, Severity::note));
+}
+
+} // namespace
+
+void check_lost_files(const Evidence& evidence, Findings& findings)
+{
+  for (const GpuPackage& package : evidence.packages) {
+    for (const NativeModule& module : package.lost_modules) {
+      check_module(evidence, package, module, findings);
+    }
+    for (const std::string& path : package.lost_support_libraries) {
+      check_support_library(evidence, package, path, findings);
+    }
+  }
+}
+
+} // namespace cuenv

@@ -1,0 +1,108 @@
+// missing-jit-tool, for what the catalog says that a package compiles with
+
+#include "catalog/libraries.hpp"
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+using Kind = CatalogEntry::Tool::Kind;
+
+struct Lack {
+  std::string problem;
+  Fix fix;
+};
+
+// The wheel of one part of CUDA, of the release that the rest of CUDA has where that is known.
+Fix by_installing_wheel(const Evidence& evidence, const std::string& wheel, const Version& cuda)
+{
+  Version release = cuda.first(1);
+  for (const auto& [path, library] : evidence.libraries) {
+    if (library_stem(path) == "libnvrtc" && library.release.starts_with(release)) {
+      release = library.release.first(2);
+    }
+  }
+  return Fix::by_running(pip_install(evidence, {sformat("{}=={}.*", wheel, release.text())}));
+}
+
+Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& role)
+{
+  const std::string& variable = missing.tool.variable;
+  const std::string setting = sformat("{}={}", variable, shell_word(missing.named));
+  const Version cuda = role.cuda ? role.cuda : cuda_in_use(evidence);
+  switch (missing.tool.kind) {
+  case Kind::c_compiler:
+    if (!missing.named.empty()) {
+      return {setting + " names no program",
+              Fix::by_hand(sformat("unset {}, or set it to a C compiler", variable))};
+    }
+    return {"there is no gcc or clang on PATH",
+            Fix::by_hand("install a C compiler, or load the module that has one")
+                .noting("without root, conda-forge's package gcc will do")};
+  case Kind::python_headers:
+    return {"this Python has no Python.h",
+            Fix::by_hand("install its headers, which Debian and Ubuntu have in python3-dev")
+                .noting("without root, use a Python from uv or conda")};
+  case Kind::driver_link:
+    if (!missing.named.empty()) {
+      return {setting + " has no libcuda.so", Fix::by_hand("unset " + variable)};
+    }
+    return {sformat("there is no libcuda.so beside {} to link to", evidence.machine.driver.path),
+            Fix::by_hand("start the command with `cuenv run`")};
+  case Kind::cuda_headers:
+    return {"there are no CUDA headers in a wheel, in CUDA_PATH or in /usr/local/cuda",
+            by_installing_wheel(evidence, wheel_name("cuda-runtime", cuda[0]), cuda)};
+  case Kind::libdevice:
+    return {"there is no libdevice in a wheel, in CUDA_PATH or in /usr/local/cuda",
+            by_installing_wheel(evidence, wheel_name(cuda[0] < 13 ? "cuda-nvcc" : "nvvm", cuda[0]),
+                                cuda)};
+  case Kind::nvcc:
+  case Kind::xla:
+    break;
+  }
+  Fix fix = Fix::by_hand(sformat("put the nvcc of a CUDA {} toolkit on PATH", cuda[0]));
+  return {"there is no nvcc on PATH or in CUDA_HOME",
+          missing.tool.unless_installed.empty()
+              ? fix
+              : fix.noting("or install " + missing.tool.unless_installed)};
+}
+
+// Where a package is not shown to be used, a tool that it lacks is seldom missed: every PyTorch
+// brings Triton along.
+Severity weight_of(const Evidence& evidence, Need need, bool is_reached)
+{
+  if (need == Need::required) {
+    return is_reached ? Severity::error : evidence.command ? Severity::note : Severity::warning;
+  }
+  return need == Need::wanted && is_reached ? Severity::warning : Severity::note;
+}
+
+} // namespace
+
+void check_missing_tools(const Evidence& evidence, Findings& findings)
+{
+  for (const MissingTool& missing : evidence.missing_tools) {
+    const GpuPackage& package = *evidence.package_named(missing.package);
+    const Role role = Role::of(package, evidence.frameworks);
+    const Need need = missing.tool.need;
+    const auto [problem, fix] = lack_of(evidence, missing, role);
+    Finding finding{.code = Code::missing_jit_tool,
+                    .severity = weight_of(evidence, need, reaches(evidence, role)),
+                    .message = sformat("{}, so {} cannot compile {}", problem, package.describe(),
+                                       need == Need::required
+                                           ? "its kernels"
+                                           : "the kernels that it does not have ready-made"),
+                    .fix = fix};
+    // The wheels that bring a library of the compiler's bring the rest of it too.
+    if (missing.tool.kind == Kind::libdevice && evidence.absent_wheels.contains(role.package)) {
+      finding.is_symptom = true;
+      finding.cause = {Cause::Kind::requirements, role.package};
+    }
+    findings.push_back(in_package(evidence, role, std::move(finding)));
+  }
+}
+
+} // namespace cuenv

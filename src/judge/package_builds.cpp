@@ -1,0 +1,100 @@
+// framework-mismatch and package-conflict, for what the catalog says a package cannot work with
+
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+void report_mismatch(const Evidence& evidence, const GpuPackage& package,
+                     const std::string& message, const Fix& fix, Findings& findings)
+{
+  const Role role = Role::of(package, evidence.frameworks);
+  findings.push_back(in_package(evidence, role,
+                                {Code::framework_mismatch,
+                                 Severity::error,
+                                 message,
+                                 fix,
+                                 {Cause::Kind::build, role.module}}));
+}
+
+void check_choice(const Evidence& evidence, const GpuPackage& package, const Framework& framework,
+                  const MissingBuild& missing, Findings& findings)
+{
+  const std::string offered =
+      missing.offered.empty() ? "none for CUDA" : "those for CUDA " + join(missing.offered, ", ");
+  if (!missing.variable.empty()) {
+    report_mismatch(evidence, package,
+                    sformat("{} makes {} open {}, which it does not have; it has {}",
+                            missing.variable, package.describe(), missing.wanted, offered),
+                    Fix::by_hand("unset " + missing.variable), findings);
+    return;
+  }
+  const bool is_too_old =
+      missing.offered.empty() || Version::parse(missing.offered.back()) < framework.cuda;
+  report_mismatch(
+      evidence, package,
+      sformat("{} has no build for CUDA {}, which {} is built for; it has {}", package.describe(),
+              framework.cuda.text(), framework.describe(), offered),
+      is_too_old
+          ? Fix::by_running(pip_install(evidence, {"--no-deps", "--upgrade", package.package.name}))
+          : Fix::by_hand(sformat("install a release of {} that has a build for CUDA {}",
+                                 package.package.name, framework.cuda.text())),
+      findings);
+}
+
+void check_same_cuda(const Evidence& evidence, const GpuPackage& package,
+                     const Framework& framework, const CatalogEntry::Limit& limit,
+                     Findings& findings)
+{
+  const size_t count = std::min({limit.same_cuda, package.cuda.size(), framework.cuda.size()});
+  if (package.cuda.first(count) != framework.cuda.first(count)) {
+    report_mismatch(
+        evidence, package,
+        sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
+                package.cuda.text(), framework.describe(), framework.cuda.text(), limit.otherwise),
+        Fix::by_hand(sformat("install the build of {} that goes with {} for CUDA {}",
+                             package.package.name, framework.describe(), framework.cuda.text())),
+        findings);
+  }
+}
+
+void check_limit_on(const Evidence& evidence, const GpuPackage& package,
+                    const Requirement& requirement, const std::string& otherwise,
+                    Findings& findings)
+{
+  const auto installed = evidence.stated_versions.find(requirement.name());
+  if (installed != evidence.stated_versions.end()
+      && requirement.admits(installed->second) == false) {
+    findings.push_back(
+        in_package(evidence, Role::of(package, evidence.frameworks),
+                   {Code::package_conflict, Severity::error,
+                    sformat("{} needs {}, but {} is installed, so {}", package.describe(),
+                            requirement.text(), installed->second, otherwise),
+                    Fix::by_running(pip_install(evidence, {requirement.text()}))}));
+  }
+}
+
+} // namespace
+
+void check_package_builds(const Evidence& evidence, Findings& findings)
+{
+  for (const GpuPackage& package : evidence.packages) {
+    const Framework* framework = evidence.framework_named(package.framework);
+    if (framework && package.missing_build && evidence.profile.gpu != GpuMode::off) {
+      check_choice(evidence, package, *framework, *package.missing_build, findings);
+    }
+    for (const CatalogEntry::Limit& limit : package.entry.limits) {
+      if (limit.requirement) {
+        check_limit_on(evidence, package, *limit.requirement, limit.otherwise, findings);
+      }
+      if (framework) {
+        check_same_cuda(evidence, package, *framework, limit, findings);
+      }
+    }
+  }
+}
+
+} // namespace cuenv

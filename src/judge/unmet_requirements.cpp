@@ -1,0 +1,95 @@
+// package-conflict, for what one GPU package requires of another. Many healthy environments have
+// such a conflict, so it is a note until there is a sign of harm.
+
+#include "judge/blame.hpp"
+#include "judge/fixes.hpp"
+#include "judge/rules.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// Whether a finding about a library has already led to this wheel.
+bool is_explained(const Evidence& evidence, const Requirement& requirement)
+{
+  return std::ranges::any_of(evidence.absent_wheels, [&](const auto& entry) {
+    return std::ranges::any_of(entry.second, [&](const std::string& text) {
+      const std::optional<Requirement> wheel = Requirement::parse(text);
+      return wheel && wheel->name() == requirement.name();
+    });
+  });
+}
+
+Finding describe(const Evidence& evidence, const GpuPackage& package, const UnmetRequirement& unmet,
+                 const Findings& earlier)
+{
+  const Role role = Role::of(package, evidence.frameworks);
+  Finding finding{
+      .code = Code::package_conflict,
+      .severity = Severity::note,
+      .message = sformat("{} requires {}, {}", package.describe(), unmet.requirement.text(),
+                         unmet.installed.empty() ? "which is not installed"
+                                                 : sformat("but {} is installed", unmet.installed)),
+      .fix = Fix::by_running(pip_install(evidence, {unmet.requirement.text()})),
+      .package = role.package,
+      .depends_on_reach = !unmet.absent_modules.empty()};
+  if (const auto imported = std::ranges::find_first_of(unmet.absent_modules, evidence.reached);
+      imported != unmet.absent_modules.end() && reaches(evidence, role)) {
+    finding.severity = Severity::error;
+    finding.message += sformat(", so the import of {} fails", *imported);
+    return finding;
+  }
+  // It explains a fault that lies in what the package was built for.
+  const auto fault =
+      std::ranges::find(earlier, Cause{Cause::Kind::build, role.module}, &Finding::cause);
+  if (fault != earlier.end() && fault->severity != Severity::note && role.is_extension) {
+    finding.severity = Severity::warning;
+    finding.cause = fault->cause;
+    finding.is_symptom = true;
+    return in_package(evidence, role, std::move(finding));
+  }
+  return finding;
+}
+
+// A library of the machine's that loads in place of an absent wheel's, where no other rule minds
+// it.
+void check_stand_ins(const Evidence& evidence, Findings& findings)
+{
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      const Role& role = simulation.role_of(*object);
+      const Cause cause = cause_in(evidence, object->real_path);
+      if (cause.kind == Cause::Kind::requirements && role.need != Need::optional
+          && std::ranges::find(findings, cause, &Finding::cause) == findings.end()) {
+        // `judge` adds the one fix for all of the package's wheels.
+        findings.push_back(in_package(
+            evidence, role,
+            {.code = Code::package_conflict,
+             .severity = Severity::warning,
+             .message = sformat("{} would load as {}, {}", simulation.cuda_name_of(*object),
+                                object->real_path, route_of(simulation, *object)),
+             .cause = cause}));
+      }
+    }
+  }
+}
+
+} // namespace
+
+void check_unmet_requirements(const Evidence& evidence, Findings& findings)
+{
+  if (!evidence.absent_wheels.empty()) {
+    check_stand_ins(evidence, findings);
+  }
+  for (const GpuPackage& package : evidence.packages) {
+    for (const UnmetRequirement& unmet : package.unmet_requirements) {
+      if (!is_explained(evidence, unmet.requirement)) {
+        findings.push_back(describe(evidence, package, unmet, findings));
+      }
+    }
+  }
+}
+
+} // namespace cuenv

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "python/interpreter.hpp"
+#include "python/metadata.hpp"
+
+// The native files of each installed distribution, however it was installed.
+
+namespace cuenv {
+
+struct NativeDistribution {
+  std::string path_of(const RecordedFile& library) const;
+
+  Package package;
+  std::vector<RecordedFile> libraries;
+  bool is_conda_cuda_build = false; // conda's record says that it runs on a CUDA in the prefix
+};
+
+// From RECORD, from conda-meta, and for an editable install from its source tree.
+std::vector<NativeDistribution> native_distributions(Host& host, const Python& python);
+
+// Whether conda installed the distribution. Its builds keep upstream's metadata, which then lies.
+bool is_from_conda(Host& host, const Package& distribution);
+
+// The strings of the list `key` in one of conda's records, which is too large to parse whole.
+Strings conda_list(std::string_view record, std::string_view key);
+
+} // namespace cuenv

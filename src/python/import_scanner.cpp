@@ -1,0 +1,267 @@
+#include "python/import_scanner.hpp"
+
+#include "catalog/packages.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+using Runs = ImportStatement::Runs;
+
+constexpr size_t k_most_project_files = 2000;
+constexpr size_t k_most_installed_files = 2000;
+
+bool is_certain(Runs runs, Entry entry)
+{
+  return entry == Entry::main ? runs != Runs::perhaps
+                              : entry == Entry::imported && runs == Runs::always;
+}
+
+// A package's __init__.py is imported even where its __main__.py is run.
+Entry entry_of_file(const std::string& path, Entry entry)
+{
+  return path.ends_with("/__init__.py") ? std::min(entry, Entry::imported) : entry;
+}
+
+// The directory that a module such as "..layers" is relative to, seen from a file in `directory`.
+std::string base_of_relative(std::string_view module, std::string directory)
+{
+  while (module.starts_with("..")) {
+    module.remove_prefix(1);
+    directory = dir_name(directory);
+  }
+  return directory;
+}
+
+// "a.c" for "..c" in the package "a.b". Empty if it leads out of the top-level package.
+std::string absolute_name(std::string_view module, std::string_view package)
+{
+  if (!module.starts_with('.')) {
+    return std::string(module);
+  }
+  Strings parts = words(package, ".");
+  for (; module.starts_with("..") && !parts.empty(); module.remove_prefix(1)) {
+    parts.pop_back();
+  }
+  if (!parts.empty()) {
+    append(parts, words(module, "."));
+  }
+  return join(parts, ".");
+}
+
+} // namespace
+
+ImportScanner::ImportScanner(Host& host, const Python& python, const Environment& environment,
+                             Depth depth)
+    : m_host(host),
+      m_python(python),
+      m_environment(environment),
+      m_depth(depth),
+      m_watched_texts{k_preload_dlls, k_keras_backend, k_search_path}
+{
+  add_root(python.first_entry);
+  for (const CatalogEntry& entry : package_catalog(host)) {
+    for (const CatalogEntry::Imports& row : entry.imports) {
+      if (!row.when_mentioned.empty()) {
+        append_unique(m_watched_texts, row.when_mentioned);
+      }
+    }
+  }
+}
+
+void ImportScanner::add_root(const std::string& directory)
+{
+  if (!directory.empty()) {
+    append_unique(m_roots, directory);
+  }
+}
+
+ImportScanner::Reading ImportScanner::read(std::string_view source) const
+{
+  Reading reading{.statements = statements_in(source)};
+  for (const std::string& text : m_watched_texts) {
+    if (search(source, text) != std::string_view::npos) {
+      reading.mentions.push_back(text);
+    }
+  }
+  return reading;
+}
+
+// One launch may follow the same imports several times, so each file is read once for the host.
+const ImportScanner::Reading& ImportScanner::read_file(const std::string& path)
+{
+  const auto [known, is_new] = m_host.memo<std::map<std::string, Reading>>().try_emplace(path);
+  if (is_new) {
+    known->second = read(m_host.read_file(path).value_or(""));
+  }
+  if (m_host.journal().target(path).size > k_largest_text) {
+    note_unread(
+        sformat("only the first {} of {} were read for imports", human_size(k_largest_text), path));
+  }
+  return known->second;
+}
+
+void ImportScanner::scan_code(std::string_view source, const std::string& origin,
+                              const std::string& directory, Entry entry)
+{
+  scan(read(source), origin, directory, entry);
+}
+
+void ImportScanner::scan(const Reading& reading, const std::string& origin,
+                         const std::string& directory, Entry entry)
+{
+  for (const std::string& text : reading.mentions) {
+    append_unique(m_imports.mentions, text);
+  }
+  for (const auto& [module, runs] : reading.statements.imports) {
+    follow(module, directory, is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
+  }
+  for (const DeviceSetting& setting : reading.statements.device_settings) {
+    note_devices(setting, origin, entry);
+  }
+}
+
+// A later setting of any other value, however unsure, may give the GPUs back.
+void ImportScanner::note_devices(const DeviceSetting& setting, const std::string& origin,
+                                 Entry entry)
+{
+  if (!setting.hides_all && !setting.is_default) {
+    m_imports.hider_of_devices.clear();
+  } else if (setting.hides_all && is_certain(setting.runs, entry)
+             && !(setting.is_default && m_environment.get("CUDA_VISIBLE_DEVICES"))) {
+    m_imports.hider_of_devices = origin;
+  }
+}
+
+// A file is scanned again if it turns out to run more surely than was thought.
+void ImportScanner::scan_file(const std::string& path, Entry entry)
+{
+  const auto known = m_project_files.find(path);
+  if ((known != m_project_files.end() && known->second >= entry) || !m_host.is_file(path)) {
+    return;
+  }
+  if (known == m_project_files.end() && m_project_files.size() >= k_most_project_files) {
+    note_unread(
+        sformat("only {} of the project's modules were read for imports", k_most_project_files));
+    return;
+  }
+  m_project_files[path] = entry;
+  scan(read_file(path), path, dir_name(path), entry);
+}
+
+void ImportScanner::follow(const std::string& module, const std::string& directory, Entry entry)
+{
+  const bool is_relative = module.starts_with('.');
+  if (!is_relative) {
+    note(module, entry);
+  }
+  const std::vector<ModuleFile> files = project_files_of(module, directory);
+  if (!files.empty() && !is_relative) {
+    m_imports.own.emplace(before(module, "."));
+  }
+  for (const ModuleFile& file : files) {
+    scan_file(file.path, entry_of_file(file.path, entry));
+  }
+  if (files.empty() && !is_relative && entry != Entry::perhaps_imported
+      && m_depth == Depth::installed) {
+    queue_installed(module, entry);
+  }
+}
+
+// Breadth first, since what a package needs most tends to be imported near its top.
+Imports ImportScanner::finish() &&
+{
+  for (; !m_queue.empty(); m_queue.pop_front()) {
+    const ModuleFile file = m_queue.front();
+    const Entry entry = m_installed_files[file.path];
+    const Reading& reading = read_file(file.path);
+    if (contains(reading.mentions, k_keras_backend) && before(file.package, ".") != "keras") {
+      append_unique(m_imports.mentions, k_keras_backend);
+    }
+    for (const auto& [module, runs] : reading.statements.imports) {
+      if (const std::string name = absolute_name(module, file.package);
+          !name.empty() && is_certain(runs, entry)) {
+        note(name, Entry::imported);
+        queue_installed(name, Entry::imported);
+      }
+    }
+  }
+  return std::move(m_imports);
+}
+
+void ImportScanner::note(std::string_view module, Entry entry)
+{
+  if (const auto [name, is_new] = m_top_level_names.emplace(before(module, ".")); is_new) {
+    m_imports.modules.push_back(*name);
+  }
+  if (entry == Entry::perhaps_imported) {
+    return;
+  }
+  while (m_imports.certain.emplace(module).second && has(module, ".")) {
+    module = module.substr(0, module.rfind('.'));
+  }
+}
+
+// The files that importing the dotted `module` runs, outermost first, if its first part lies at
+// `first_place`.
+std::vector<ImportScanner::ModuleFile> ImportScanner::files_of(std::string_view module,
+                                                               const std::string& first_place) const
+{
+  std::vector<ModuleFile> files;
+  std::string place;
+  std::string package;
+  for (const std::string& part : words(module, ".")) {
+    place = place.empty() ? first_place : path_join(place, part);
+    const std::string name = package.empty() ? part : sformat("{}.{}", package, part);
+    const bool is_folder = m_host.is_directory(place);
+    if (is_folder && m_host.is_file(place + "/__init__.py")) {
+      files.push_back({place + "/__init__.py", name});
+    } else if (m_host.is_file(place + ".py")) {
+      files.push_back({place + ".py", package});
+      break;
+    } else if (!is_folder) {
+      break;
+    }
+    package = name;
+  }
+  return files;
+}
+
+std::vector<ImportScanner::ModuleFile>
+ImportScanner::project_files_of(const std::string& module, const std::string& directory) const
+{
+  const std::string_view top = before(trim(module, "."), ".");
+  for (const std::string& root :
+       module.starts_with('.') ? Strings{base_of_relative(module, directory)} : m_roots) {
+    if (std::vector<ModuleFile> files = files_of(module, path_join(root, top)); !files.empty()) {
+      return files;
+    }
+  }
+  return {};
+}
+
+void ImportScanner::queue_installed(const std::string& module, Entry entry)
+{
+  const std::string_view top = before(module, ".");
+  if (const CatalogEntry* known = catalog_entry_named(m_host, top);
+      (known && known->is_lazy) || !m_queued_modules.insert(module).second) {
+    return;
+  }
+  if (m_installed_files.size() >= k_most_installed_files) {
+    note_unread(sformat("only {} installed modules were read for imports", k_most_installed_files));
+    return;
+  }
+  for (const std::string& place : m_python.places_of(top)) {
+    const std::vector<ModuleFile> files = files_of(module, place);
+    for (const ModuleFile& file : files) {
+      if (m_installed_files.try_emplace(file.path, entry_of_file(file.path, entry)).second) {
+        m_queue.push_back(file);
+      }
+    }
+    if (!files.empty()) {
+      return;
+    }
+  }
+}
+
+} // namespace cuenv
