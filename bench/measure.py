@@ -63,6 +63,14 @@ class Bench:
         self.run(f"strace -o {log} -e trace=%file,%desc {command}")
         return log.read_text().split("\nexecve(")[0].count("\n")
 
+    def peak_megabytes(self, command: str) -> float:
+        """The resident set at its largest, which counts the pages of mapped files too."""
+        words = shlex.split(command)
+        with subprocess.Popen(
+            words, env=self.env, cwd=self.project, stdout=subprocess.DEVNULL
+        ) as child:
+            return os.wait4(child.pid, 0)[2].ru_maxrss * 1024 / 1e6
+
 
 def row(work: str, seconds: float, peer: str, peer_seconds: float) -> None:
     print(
@@ -111,6 +119,22 @@ def check(bench: Bench) -> None:
         row("the same with `--fresh`", fresh, "`env true`", base)
 
 
+def packages(bench: Bench) -> None:
+    python = stack("vllm") / "bin/python"
+    ours = f"{CUENV} check -- {python} -c 'from vllm import LLM'"
+    base, warm = bench.medians(["env true", ours], 100)
+    row("warm `check` of vLLM", warm, "`env true`", base)
+    print(f"| its file-system calls | {bench.file_calls(ours)} | | |")
+    fresh = ours.replace(" -- ", " --fresh -- ")
+    base, seconds = bench.medians([f"{python} -c 'import torch'", fresh], 1)
+    row("the same with `--fresh`", seconds, "`import torch`", base)
+    peaks = [bench.peak_megabytes(command) for command in (fresh, f"{python} -c 'import torch'")]
+    print(
+        f"| its peak resident memory | {peaks[0]:.0f} MB | `import torch`, {peaks[1]:.0f} MB | "
+        f"{peaks[0] / peaks[1]:.2f}× |"
+    )
+
+
 def symbols(bench: Bench) -> None:
     library = stack("conda-torch") / "lib/libtorch_cuda.so"
     ours = f"{CUENV} check --ambient --fresh -- {library}"
@@ -155,7 +179,12 @@ def scaling(bench: Bench) -> None:
         (directory / "cuenv.toml").write_text(text)
         return f"env -C {directory} {CUENV} list"
 
-    for make, count in [(libraries, 300), (entries, 200), (profiles, 500)]:
+    def imports(count: int) -> str:
+        script = bench.root / f"imports-{count}.py"
+        script.write_text("".join(f"import module{index}\n" for index in range(count)))
+        return f"{CUENV} check --fresh -- /usr/bin/python3 {script}"
+
+    for make, count in [(libraries, 300), (entries, 200), (profiles, 500), (imports, 5000)]:
         small, large = bench.medians([make(count), make(count * 10)], 3, 5)
         row(
             f"{count * 10} {make.__name__.replace('entries', 'path entries')}",
@@ -192,7 +221,7 @@ def strict(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts: list[Callable[[Bench], None]] = [launch, check, symbols, scaling, prompt, strict]
+    parts: list[Callable[[Bench], None]] = [launch, check, packages, symbols, scaling, prompt, strict]
     print(
         f"{os.cpu_count()} cores, Linux {os.uname().release}\n\n| "
         "work | cuenv | peer | ratio |\n|---|---|---|---|"
