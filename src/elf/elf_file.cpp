@@ -63,6 +63,13 @@ std::shared_ptr<const ElfFile> ElfFile::open(Host& host, const std::string& path
   return slot;
 }
 
+void ElfFile::release_pages() const
+{
+  if (m_mapping) {
+    m_mapping->release_pages();
+  }
+}
+
 std::shared_ptr<const ElfFile> ElfFile::from_bytes(std::string_view bytes)
 {
   auto file = std::make_shared<ElfFile>();

@@ -37,6 +37,8 @@ public:
   std::string_view strings() const { return m_strings; }
   // Nothing if the file has no such section, or no section headers.
   std::string_view section(std::string_view name) const;
+  // For one who looks at hundreds of files, and will not look at most of them again.
+  void release_pages() const;
 
   Condition condition = Condition::sound;
   std::string problem;     // why it is not sound, as in "it is empty"

@@ -5,6 +5,8 @@
 
 #include <sys/utsname.h>
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 

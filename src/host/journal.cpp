@@ -113,6 +113,14 @@ void Journal::watch_directories_with_many_misses()
   }
 }
 
+// What is no link is its own target, so one look at it serves for both.
+bool Journal::is_implied_by_entry(const std::string& path, const Seen& target) const
+{
+  const auto entry = m_entries.find(path);
+  return target.stamp.is_file() && entry != m_entries.end() && entry->second.stamp == target.stamp
+         && !is_implied_by_parent(path, entry->second, FinalLink::kept);
+}
+
 bool Journal::is_implied_by_parent(const std::string& path, const Seen& seen,
                                    FinalLink final_link) const
 {
@@ -138,7 +146,8 @@ std::optional<std::string> Journal::snapshot()
   for (const FinalLink final_link : {FinalLink::followed, FinalLink::kept}) {
     const bool is_followed = final_link == FinalLink::followed;
     for (const auto& [path, seen] : answers(final_link)) {
-      if (is_implied_by_parent(path, seen, final_link)) {
+      if (is_implied_by_parent(path, seen, final_link)
+          || (is_followed && is_implied_by_entry(path, seen))) {
         continue;
       }
       const std::string_view followed_kind = seen.with_contents ? k_contents : k_target;

@@ -42,6 +42,7 @@ private:
   bool is_settled(const Stamp& stamp) const;
   bool contents_are_watched(const std::string& directory) const;
   void watch_directories_with_many_misses();
+  bool is_implied_by_entry(const std::string& path, const Seen& target) const;
   bool is_implied_by_parent(const std::string& path, const Seen& seen, FinalLink final_link) const;
 
   FileSystem m_files;

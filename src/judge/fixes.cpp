@@ -46,9 +46,14 @@ Strings pip_uninstall(const Evidence& evidence, const Strings& names)
 
 Fix by_reinstalling(const Evidence& evidence, const Package& package)
 {
-  // pip would put the build from PyPI over conda's.
-  if (const GpuPackage* known = evidence.package_named(package.name);
-      known && known->is_from_conda) {
+  // A build from an index would take the place of the user's own, or of conda's.
+  const GpuPackage* known = evidence.package_named(package.name);
+  if (known && !known->source_tree.empty()) {
+    return Fix::by_running(
+        pip_install(evidence, {"--force-reinstall", "--no-deps", "--no-build-isolation", "-e",
+                               known->source_tree}));
+  }
+  if (known && known->is_from_conda) {
     return Fix::by_hand(
         sformat("install {} again with `conda install --force-reinstall`", known->describe()));
   }

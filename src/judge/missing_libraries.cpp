@@ -85,7 +85,8 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
   const Absence& absence = evidence.absence(role, requested);
   if (absence.lost_from) {
     return {{Cause::Kind::files, absence.lost_from->name},
-            by_reinstalling(evidence, *absence.lost_from)};
+            by_reinstalling(evidence, *absence.lost_from),
+            absence.is_damaged};
   }
   if (!absence.wheel_lacked_by.empty()) {
     // `judge` adds the one fix for all of the package's wheels.
@@ -176,8 +177,8 @@ Finding describe(const Evidence& evidence, const Lack& lack)
   }
   const Absence& absence = evidence.absence(lack.role, lack.names[0]);
   if (absence.lost_from) {
-    finding.message += sformat("\n{} is installed, but its {} is gone", absence.lost_from->name,
-                               base_name(lack.names[0]));
+    finding.message += sformat("\n{} is installed, but its {} is {}", absence.lost_from->name,
+                               base_name(lack.names[0]), absence.is_damaged ? "damaged" : "gone");
   } else if (!absence.copies.empty() && absence.wheel_lacked_by.empty()) {
     finding.message += sformat("\n{} is on this disk, off the search path: {}",
                                base_name(lack.names[0]), summarize(absence.copies, 3));

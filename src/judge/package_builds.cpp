@@ -1,4 +1,5 @@
-// framework-mismatch and package-conflict, for what the catalog says a package cannot work with
+// framework-mismatch and package-conflict, for a package that is built for something else than it
+// gets
 
 #include "judge/blame.hpp"
 #include "judge/fixes.hpp"
@@ -77,6 +78,22 @@ void check_limit_on(const Evidence& evidence, const GpuPackage& package,
   }
 }
 
+// A wheel may hold such a module and never use it, so it counts only where it is imported.
+void check_stale_module(const Evidence& evidence, const GpuPackage& package,
+                        const NativeModule& module, Findings& findings)
+{
+  Role role = Role::of(package, evidence.frameworks);
+  role.module = module.own_name;
+  findings.push_back(
+      in_package(evidence, role,
+                 {Code::framework_mismatch,
+                  reaches(evidence, role) ? Severity::error : Severity::note,
+                  sformat("{} was built for another version of Python: its module is {}",
+                          package.describe(), module.builds[0]),
+                  by_reinstalling(evidence, package.package),
+                  {Cause::Kind::build, module.package_module}}));
+}
+
 } // namespace
 
 void check_package_builds(const Evidence& evidence, Findings& findings)
@@ -85,6 +102,9 @@ void check_package_builds(const Evidence& evidence, Findings& findings)
     const Framework* framework = evidence.framework_named(package.framework);
     if (framework && package.missing_build && evidence.profile.gpu != GpuMode::off) {
       check_choice(evidence, package, *framework, *package.missing_build, findings);
+    }
+    for (const NativeModule& module : package.stale_modules) {
+      check_stale_module(evidence, package, module, findings);
     }
     for (const CatalogEntry::Limit& limit : package.entry.limits) {
       if (limit.requirement) {

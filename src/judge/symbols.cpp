@@ -81,6 +81,10 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
             const Object* provider, const Gap& gap)
 {
   const Role& role = simulation.role_of(object);
+  if (const GpuPackage* package = evidence.package_named(role.package);
+      gap.is_abi && package && !package->source_tree.empty()) {
+    return by_reinstalling(evidence, package->package);
+  }
   if (const Framework* framework = framework_of(evidence, role); gap.is_abi && role.is_extension) {
     return Fix::by_hand(sformat("{} was built for another release of {}: install a build for {}",
                                 role.package, framework->title, framework->describe()))

@@ -23,7 +23,7 @@ bool is_explained(const Evidence& evidence, const Requirement& requirement)
 }
 
 Finding describe(const Evidence& evidence, const GpuPackage& package, const UnmetRequirement& unmet,
-                 const Findings& earlier)
+                 Findings& earlier)
 {
   const Role role = Role::of(package, evidence.frameworks);
   Finding finding{
@@ -45,6 +45,11 @@ Finding describe(const Evidence& evidence, const GpuPackage& package, const Unme
   const auto fault =
       std::ranges::find(earlier, Cause{Cause::Kind::build, role.module}, &Finding::cause);
   if (fault != earlier.end() && fault->severity != Severity::note && role.is_extension) {
+    // A framework is better kept, since much else is built on it.
+    const Framework* framework = framework_of(evidence, role);
+    if (!framework || Role::of(*framework).package != unmet.requirement.name()) {
+      fault->fix = finding.fix;
+    }
     finding.severity = Severity::warning;
     finding.cause = fault->cause;
     finding.is_symptom = true;
@@ -86,7 +91,8 @@ void check_unmet_requirements(const Evidence& evidence, Findings& findings)
   for (const GpuPackage& package : evidence.packages) {
     for (const UnmetRequirement& unmet : package.unmet_requirements) {
       if (!is_explained(evidence, unmet.requirement)) {
-        findings.push_back(describe(evidence, package, unmet, findings));
+        Finding finding = describe(evidence, package, unmet, findings);
+        findings.push_back(std::move(finding));
       }
     }
   }

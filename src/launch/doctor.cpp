@@ -91,8 +91,12 @@ std::vector<ListedPackage> list_packages(const Verdict& verdict)
   std::vector<ListedPackage> listed;
   for (const GpuPackage& package : verdict.evidence.packages) {
     const Role role = Role::of(package, verdict.evidence.frameworks);
+    // What is built on a framework fails with it.
+    const Framework* framework = verdict.evidence.framework_named(role.framework);
+    const std::string base = framework ? Role::of(*framework).package : role.package;
     const auto worst = std::ranges::find_if(verdict.findings, [&](const Finding& finding) {
-      return finding.severity != Severity::note && affects(finding, role.package);
+      return finding.severity != Severity::note
+             && (affects(finding, role.package) || affects(finding, base));
     });
     const bool is_faulty = worst != verdict.findings.end();
     const bool only_imports = !role.cuda && role.framework.empty() && package.native_modules.empty()

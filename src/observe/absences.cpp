@@ -36,17 +36,20 @@ Strings copies_on_disk(Host& host, const Plan& plan, const Evidence& evidence,
   return copies;
 }
 
-std::optional<Package> loser_of(Host& host, std::span<const NativeDistribution> distributions,
-                                const std::string& name)
+void note_loss(Host& host, std::span<const NativeDistribution> distributions,
+               const std::string& name, Absence& absence)
 {
   for (const NativeDistribution& distribution : distributions) {
     for (const RecordedFile& library : distribution.libraries) {
-      if (file_name_of(library.path) == name && !host.exists(distribution.path_of(library))) {
-        return distribution.package;
+      if (const std::string path =
+              file_name_of(library.path) == name ? distribution.path_of(library) : "";
+          !path.empty() && !ElfFile::open(host, path)->is_sound()) {
+        absence.lost_from = distribution.package;
+        absence.is_damaged = host.exists(path);
+        return;
       }
     }
   }
-  return std::nullopt;
 }
 
 // Puts a wheel on record for the package that lacks it, and returns that package's name. One that
@@ -141,9 +144,9 @@ void observe_absences(Host& host, const Plan& plan, Evidence& evidence)
       if (const auto [known, is_new] = evidence.absences.try_emplace({role.package, request->name});
           is_new) {
         Absence& absence = known->second;
-        absence = {copies_on_disk(host, plan, evidence, name),
-                   loser_of(host, evidence.native_distributions, name),
-                   note_absent_wheel(host, evidence, role, name)};
+        absence.copies = copies_on_disk(host, plan, evidence, name);
+        note_loss(host, evidence.native_distributions, name, absence);
+        absence.wheel_lacked_by = note_absent_wheel(host, evidence, role, name);
         if (absence.wheel_lacked_by.empty() && !absence.lost_from && !is_pinned(name)) {
           absence.wheel_lacked_by = note_absent_packages(host, evidence, role);
         }

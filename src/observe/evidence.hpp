@@ -58,6 +58,7 @@ struct LibraryEvidence {
 struct Absence {
   Strings copies;                   // files of that name, off the search path
   std::optional<Package> lost_from; // a distribution that records the file, which is gone
+  bool is_damaged = false;          // or that file is there and cannot be loaded
   std::string wheel_lacked_by;      // a package that requires its wheel, which is not installed
 };
 

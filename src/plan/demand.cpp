@@ -11,57 +11,75 @@
 namespace cuenv {
 namespace {
 
-// The first of `names` that is a framework built for a known CUDA; null if none is.
-const Framework* first_cuda_build(const Target& target, const Strings& names)
+// One whose build could decide which CUDA is wanted.
+struct Candidate {
+  Strings modules;
+  Role role;
+  Version cudnn;
+};
+
+// The frameworks by rank, and then the packages that load CUDA's libraries without one.
+std::vector<Candidate> candidates_in(const Target& target)
 {
-  for (const std::string& name : names) {
-    for (const Framework& framework : target.frameworks) {
-      if (framework.name == name && framework.is_gpu_build && framework.cuda) {
-        return &framework;
+  std::vector<Candidate> candidates;
+  for (const Framework& framework : target.frameworks) {
+    if (framework.is_gpu_build && framework.cuda) {
+      candidates.push_back({{framework.name}, Role::of(framework), framework.cudnn});
+    }
+  }
+  for (const GpuPackage& package : target.packages) {
+    if (package.cuda && package.framework.empty() && package.loads_libraries()) {
+      candidates.push_back({package.modules, Role::of(package, target.frameworks)});
+    }
+  }
+  return candidates;
+}
+
+// The first that `order` names, a framework before any other package; null if it names none.
+const Candidate* first_in(const Strings& order, std::span<const Candidate> candidates)
+{
+  const Candidate* package = nullptr;
+  for (const std::string& module : order) {
+    for (const Candidate& candidate : candidates) {
+      if (contains(candidate.modules, module)) {
+        if (!candidate.role.is_extension) {
+          return &candidate;
+        }
+        package = package ? package : &candidate;
       }
     }
   }
-  return nullptr;
+  return package;
 }
 
-// The framework whose build decides: one that is reached, else one that may be imported, else any.
-const Framework* leading_framework(Host& host, const Target& target, const Profile& profile)
+// The one whose build decides: one that is reached, else one that may be imported, else any. Blank
+// if there is none.
+Candidate leader_of(Host& host, const Target& target, const Profile& profile)
 {
-  if (const Framework* reached =
-          first_cuda_build(target, reach_of(host, target, profile, Depth::project).modules)) {
-    return reached;
+  const std::vector<Candidate> candidates = candidates_in(target);
+  if (candidates.empty()) {
+    return {};
   }
-  const Framework* any = first_cuda_build(target, framework_names(host));
-  const auto needs_other_cuda = [any](const Framework& other) {
-    return other.is_gpu_build && other.cuda && series_of(other.cuda) != series_of(any->cuda);
+  Strings order = reach_of(host, target, profile, Depth::project).modules;
+  if (const Candidate* reached = first_in(order, candidates);
+      reached && !reached->role.is_extension) {
+    return *reached;
+  }
+  const Candidate& any = candidates[0];
+  const auto needs_other_cuda = [&](const Candidate& other) {
+    const Version series = series_of(other.role.cuda);
+    return !series.starts_with(series_of(any.role.cuda)) && !any.role.cuda.starts_with(series);
   };
   // Following the imports further is slow, so it is done only where the answer matters.
-  Strings order;
-  if (any && std::ranges::any_of(target.frameworks, needs_other_cuda)) {
+  if (std::ranges::any_of(candidates, needs_other_cuda)) {
     order = reach_of(host, target, profile, Depth::installed).modules;
   }
   append(order, target.imports.modules);
-  const Framework* imported = first_cuda_build(target, order);
-  return imported ? imported : any;
-}
-
-// Where there is no such framework, a package leads that loads CUDA's libraries by itself.
-const GpuPackage* leading_package(Host& host, const Target& target, const Profile& profile)
-{
-  Strings order = reach_of(host, target, profile, Depth::project).modules;
-  append(order, target.imports.modules);
-  const GpuPackage* leader = nullptr;
-  const auto rank_of = [&](const GpuPackage& package) {
-    return std::ranges::find_first_of(order, package.modules);
-  };
-  for (const GpuPackage& package : target.packages) {
-    if (package.cuda && package.framework.empty()
-        && (!package.native_modules.empty() || !package.opens.empty())
-        && (!leader || rank_of(package) < rank_of(*leader))) {
-      leader = &package;
-    }
-  }
-  return leader;
+  const Candidate* imported = first_in(order, candidates);
+  // A framework knows more of what it needs than a package for the same CUDA does.
+  const bool defers = imported && imported->role.is_extension && !any.role.is_extension
+                      && !needs_other_cuda(*imported);
+  return imported && !defers ? *imported : any;
 }
 
 // A first pass of the loader, with no toolkit on the path, shows what the target asks for and what
@@ -116,17 +134,14 @@ Demand demand_of(Host& host, const Target& target, const Profile& profile)
                         .needs_cudnn = profile.cudnn || !profile.cudnn_root.empty(),
                         .preferred_cuda = profile.cuda_prefer}};
   Pin& pin = demand.pin;
-  const Framework* leader = leading_framework(host, target, profile);
-  const GpuPackage* package = leader ? nullptr : leading_package(host, target, profile);
-  Role role = leader ? Role::of(*leader) : Role();
-  if (package) {
-    role = Role::of(*package, target.frameworks);
-  }
-  pin.leader = role.module;
-  add_requests(host, target, profile, role, demand);
+  const Candidate leader = leader_of(host, target, profile);
+  pin.leader = leader.role.module;
+  add_requests(host, target, profile, leader.role, demand);
 
-  Version cuda = leader ? series_of(leader->cuda) : Version();
-  Version cudnn = leader ? leader->cudnn : Version();
+  // A package that links to no library of CUDA's wants no toolchain.
+  const Version built_for = leader.role.is_extension ? Version() : leader.role.cuda;
+  Version cuda = built_for ? series_of(built_for) : Version();
+  Version cudnn = leader.cudnn;
   for (const std::string& name : pin.needed) {
     cuda = cuda ? cuda : cuda_of_soname(name);
     cudnn = cudnn || !is_cudnn(name) ? cudnn : version_suffix(name).first(1);
@@ -138,9 +153,9 @@ Demand demand_of(Host& host, const Target& target, const Profile& profile)
     pin.cudnn = VersionSpec::starting_with(cudnn.first(1));
   }
   pin.least_cudnn = cudnn;
-  if (!pin.preferred_cuda && leader
-      && (!pin.cuda || pin.cuda->admits_some(leader->cuda.first(2)))) {
-    pin.preferred_cuda = leader->cuda.first(2);
+  if (!pin.preferred_cuda && built_for
+      && (!pin.cuda || pin.cuda->admits_some(built_for.first(2)))) {
+    pin.preferred_cuda = built_for.first(2);
   }
   return demand;
 }

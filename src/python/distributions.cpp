@@ -4,6 +4,7 @@
 #include "util/value.hpp"
 
 #include <algorithm>
+#include <charconv>
 
 namespace cuenv {
 namespace {
@@ -24,11 +25,33 @@ void add_libraries_below(Host& host, const std::string& directory, int depth,
   }
 }
 
+// The packages in the directories that a distribution's .pth files name.
+Strings packages_on_its_path(Host& host, const Package& package, std::string_view record)
+{
+  Strings names;
+  const std::string site = dir_name(package.record);
+  while (!record.empty()) {
+    const std::string_view file = before(take_line(record), ",");
+    if (!file.ends_with(".pth")) {
+      continue;
+    }
+    for (const std::string& line :
+         words(host.read_file(path_join(site, file), 1 << 16).value_or(""), "\r\n")) {
+      for (const std::string& marker : host.glob(path_join(site, line), "*/__init__.py")) {
+        names.push_back(base_name(dir_name(marker)));
+      }
+    }
+  }
+  return names;
+}
+
 // An editable install records none of the modules that were built in its source tree.
-void add_unrecorded_libraries(Host& host, const Python& python, NativeDistribution& distribution)
+void add_unrecorded_libraries(Host& host, const Python& python, std::string_view record,
+                              NativeDistribution& distribution)
 {
   const Package& package = distribution.package;
   Strings names = words(host.read_file(package.record + "/top_level.txt", 4096).value_or(""));
+  names = names.empty() ? packages_on_its_path(host, package, record) : names;
   append_unique(names, replace_all(package.name, "-", "_"));
   for (const std::string& name : names) {
     if (const std::string directory = python.package_directory(host, name); !directory.empty()) {
@@ -45,13 +68,36 @@ void add_unrecorded_libraries(Host& host, const Python& python, NativeDistributi
   }
 }
 
-bool is_editable(Host& host, const Package& package, std::string_view record)
+std::string without_percent_escapes(std::string_view url)
 {
-  return search(record, ".pth,") != std::string_view::npos
-         && parse_json(host.read_file(package.record + "/direct_url.json", 1 << 16)
-                           .value_or(""))["dir_info"]["editable"]
-                    .text
-                == "true";
+  std::string text;
+  while (!url.empty()) {
+    unsigned char byte = 0;
+    const bool is_escape = url.size() >= 3 && url[0] == '%'
+                           && std::from_chars(&url[1], &url[1] + 2, byte, 16).ptr == &url[1] + 2;
+    text += is_escape ? static_cast<char>(byte) : url[0];
+    url.remove_prefix(is_escape ? 3 : 1);
+  }
+  return text;
+}
+
+// Nothing unless the install is editable, and empty if it does not say where its source lies.
+std::optional<std::string> source_tree_of(Host& host, const Package& package,
+                                          std::string_view record)
+{
+  if (package.record.ends_with(".egg-info") && !dir_name(package.record).ends_with("-packages")) {
+    return "";
+  }
+  if (search(record, ".pth,") == std::string_view::npos) {
+    return std::nullopt;
+  }
+  const Value origin =
+      parse_json(host.read_file(package.record + "/direct_url.json", 1 << 16).value_or(""));
+  if (origin["dir_info"]["editable"].text != "true") {
+    return std::nullopt;
+  }
+  const std::string& url = origin["url"].text;
+  return url.starts_with("file:///") ? without_percent_escapes(after(url, "file://")) : "";
 }
 
 bool runs_on_cuda(const Package& package, std::string_view record,
@@ -117,11 +163,10 @@ std::vector<NativeDistribution> native_distributions(Host& host, const Python& p
     } else {
       const MappedFile record(host.open_file(package.record + "/RECORD"));
       distribution.libraries = libraries_in_record(record.bytes());
-      const bool is_in_source_tree =
-          package.record.ends_with(".egg-info") && !dir_name(package.record).ends_with("-packages");
-      if (distribution.libraries.empty()
-          && (is_in_source_tree || is_editable(host, package, record.bytes()))) {
-        add_unrecorded_libraries(host, python, distribution);
+      const std::optional<std::string> source_tree = source_tree_of(host, package, record.bytes());
+      distribution.source_tree = source_tree.value_or("");
+      if (source_tree && distribution.libraries.empty()) {
+        add_unrecorded_libraries(host, python, record.bytes(), distribution);
       }
     }
     if (!distribution.libraries.empty()) {

@@ -12,6 +12,7 @@ struct NativeDistribution {
 
   Package package;
   std::vector<RecordedFile> libraries;
+  std::string source_tree;          // of an editable install, where it is on record
   bool is_conda_cuda_build = false; // conda's record says that it runs on a CUDA in the prefix
 };
 

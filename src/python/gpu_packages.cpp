@@ -35,7 +35,8 @@ public:
         m_host(context.host),
         m_distributions(distributions),
         m_frameworks(frameworks),
-        m_providers(context.python, distributions)
+        m_providers(context.python, distributions),
+        m_is_in_conda(m_host.is_directory(context.python.base_prefix + "/conda-meta"))
   {
   }
 
@@ -71,7 +72,8 @@ public:
         && !asks_for_cuda(distribution)) {
       return std::nullopt;
     }
-    package.is_from_conda = is_from_conda(m_host, installed);
+    package.is_from_conda = m_is_in_conda && is_from_conda(m_host, installed);
+    package.source_tree = distribution.source_tree;
     package.linked_modules = ties.linked_modules;
     if (package.framework.empty()) {
       package.framework =
@@ -98,6 +100,7 @@ private:
         return known->second; // it is there for a cross-compiler
       }
       GpuTies ties{.is_gpu = !file->section(".nv_fatbin").empty()};
+      file->release_pages();
       for (const std::string& name : file->needed) {
         ties.add(ties_through(distribution, path, name));
       }
@@ -183,6 +186,9 @@ private:
     NativeModules found = native_modules_of(m_context, distribution, package.entry,
                                             framework_named(package.framework));
     package.missing_build = std::move(found.missing_build);
+    if (!package.is_part_of_framework) {
+      package.stale_modules = std::move(found.stale_modules);
+    }
     for (NativeModule& module : found.modules) {
       if (!package.entry.name.empty()
           && (package.is_part_of_framework
@@ -254,8 +260,22 @@ private:
   const std::vector<NativeDistribution>& m_distributions;
   const std::vector<Framework>& m_frameworks;
   Providers m_providers;
+  bool m_is_in_conda;
   std::map<std::string, GpuTies> m_ties; // by path
 };
+
+// An upgrade with `pip install --target`, or in another layer of an image, leaves the old record.
+bool is_superseded(const PackageContext& context, const Package& installed)
+{
+  const auto age_of = [&](const Package& package) {
+    return std::pair(context.host.journal().target(package.record + "/RECORD").modified_ns,
+                     Version::parse(leading_number(package.version)));
+  };
+  return std::ranges::any_of(context.python.distributions, [&](const Package& other) {
+    return &other != &installed && other.name == installed.name
+           && age_of(installed) < age_of(other);
+  });
+}
 
 // What a script could import if a distribution were installed, and now cannot.
 Strings absent_modules_of(const PackageContext& context, const std::string& name)
@@ -315,6 +335,9 @@ std::vector<GpuPackage> find_gpu_packages(const PackageContext& context,
   Finder finder(context, distributions, frameworks);
   std::vector<GpuPackage> packages;
   for (const Package& installed : context.python.distributions) {
+    if (is_superseded(context, installed)) {
+      continue;
+    }
     if (std::optional<GpuPackage> package = finder.examine(installed)) {
       packages.push_back(std::move(*package));
     }

@@ -18,8 +18,10 @@ struct GpuPackage {
   std::string describe() const { return package.name + " " + package.version; }
   // The first of `modules`, which stands for the package where no file tells otherwise.
   const std::string& module() const { return modules.front(); }
+  bool loads_libraries() const { return !native_modules.empty() || !opens.empty(); }
 
   Package package;
+  std::string source_tree;           // of an editable install
   CatalogEntry entry;                // the rows for its release; blank if the catalog has none
   Strings modules;                   // by which a script imports it
   std::string framework;             // the name of the one that it is part of, or is built on
@@ -30,8 +32,9 @@ struct GpuPackage {
   std::vector<Step> opens;                  // what it opens by itself
   std::vector<NativeModule> native_modules; // those that have to do with the GPU
   std::optional<MissingBuild> missing_build;
-  std::vector<NativeModule> lost_modules; // recorded, and not on the disk
-  Strings lost_support_libraries;         // the same
+  std::vector<NativeModule> stale_modules; // there only for other Pythons
+  std::vector<NativeModule> lost_modules;  // recorded, and not on the disk
+  Strings lost_support_libraries;          // the same
   Strings linked_modules; // the packages whose libraries its own link to, by their modules
   std::vector<UnmetRequirement> unmet_requirements;
 };

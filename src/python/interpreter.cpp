@@ -251,7 +251,7 @@ bool Python::has_module(Host& host, std::string_view name) const
 std::string Python::package_directory(Host& host, std::string_view name) const
 {
   for (const std::string& directory : places_of(name)) {
-    if (host.is_file(directory + "/__init__.py")) {
+    if (host.is_directory(directory) && host.is_file(directory + "/__init__.py")) {
       return directory;
     }
     if (host.is_file(directory + ".py")) {

@@ -94,16 +94,19 @@ std::string importable_path(const Python& python, const std::string& path)
   return shortest;
 }
 
-// A module for another Python is never loaded, nor is a stub, and a package's tests are no part of
-// a job.
-bool is_left_aside(const std::string& path, const Python& python)
+bool is_for_other_python(const std::string& path, const Python& python)
 {
   const std::string_view tag = leading_number(after(path, ".cpython-"));
+  return !tag.empty() && !python.version.empty()
+         && !replace_all(python.version, ".", "").starts_with(tag);
+}
+
+// A stub is never loaded, and a package's tests are no part of a job.
+bool is_left_aside(const std::string& path)
+{
   const std::string lower = "/" + lowercase(path);
-  return (!tag.empty() && !python.version.empty()
-          && !replace_all(python.version, ".", "").starts_with(tag))
-         || has(lower, "/stubs/") || has(lower, "/tests/") || has(lower, "_test.")
-         || has(lower, "_tests.") || has(lower, "/test/");
+  return has(lower, "/stubs/") || has(lower, "/tests/") || has(lower, "/test/")
+         || has(lower, "_test.") || has(lower, "_tests.");
 }
 
 std::string own_name_of(const std::string& path)
@@ -199,16 +202,25 @@ NativeModules native_modules_of(const PackageContext& context,
                                 const NativeDistribution& distribution, const CatalogEntry& entry,
                                 const Framework* framework)
 {
+  NativeModules found;
   std::map<std::string, const RecordedFile*> by_path;
   Strings paths;
   for (const RecordedFile& library : distribution.libraries) {
     const std::string path = importable_path(context.python, library.path);
-    if (!is_support_library(path) && !is_left_aside(path, context.python)) {
-      by_path[path] = &library;
-      paths.push_back(path);
+    if (is_support_library(path) || is_left_aside(path)) {
+      continue;
     }
+    if (is_for_other_python(path, context.python)) {
+      if (!context.python.has_module(context.host, own_name_of(path))) {
+        found.stale_modules.push_back({package_module_of(context, distribution, library),
+                                       own_name_of(path),
+                                       {distribution.path_of(library)}});
+      }
+      continue;
+    }
+    by_path[path] = &library;
+    paths.push_back(path);
   }
-  NativeModules found;
   for (const Choice& choice : entry.choices) {
     if (std::optional<MissingBuild> missing = choose(context, choice, framework, paths)) {
       found.missing_build = std::move(missing);

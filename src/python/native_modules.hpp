@@ -22,6 +22,7 @@ struct MissingBuild {
 
 struct NativeModules {
   std::vector<NativeModule> modules;
+  std::vector<NativeModule> stale_modules; // those that it has only for other Pythons
   std::optional<MissingBuild> missing_build;
 };
 

@@ -6,14 +6,33 @@
 #include <algorithm>
 
 namespace cuenv {
+namespace {
+
+bool can_be_loaded(const RecordedFile& library)
+{
+  return !has(library.path, "/stubs/") && kind_of(library.path) != LibraryKind::driver;
+}
+
+} // namespace
 
 Providers::Providers(const Python& python, std::span<const NativeDistribution> distributions)
     : m_python(python)
 {
   for (const NativeDistribution& distribution : distributions) {
     for (const RecordedFile& library : distribution.libraries) {
-      if (!has(library.path, "/stubs/") && kind_of(library.path) != LibraryKind::driver) {
+      if (can_be_loaded(library)) {
         m_by_name[file_name_of(library.path)].push_back({&distribution, &library});
+      }
+    }
+    // A wheel holds no links, so libx.so.1.21.0 may be all that it has for the soname libx.so.1.
+    for (const RecordedFile& library : distribution.libraries) {
+      std::string_view name = file_name_of(library.path);
+      while (can_be_loaded(library) && has(after(name, ".so."), ".")) {
+        name = name.substr(0, name.rfind('.'));
+        if (std::vector<Provider>& known = m_by_name[name];
+            known.empty() || known.back().distribution != &distribution) {
+          known.push_back({&distribution, &library});
+        }
       }
     }
   }

@@ -69,7 +69,7 @@ std::string take_string(std::string_view& source)
 size_t take_indent(std::string_view& source)
 {
   size_t width = 0;
-  for (; source.find_first_of(" \t\f") == 0; source.remove_prefix(1)) {
+  for (; source.substr(0, 1).find_first_of(" \t\f") == 0; source.remove_prefix(1)) {
     const size_t wider = source[0] == ' ' ? width + 1 : (width / k_tab_width + 1) * k_tab_width;
     width = source[0] == '\f' ? 0 : wider;
   }

@@ -37,12 +37,12 @@ LoaderOptions with_driver_symbols_known(LoaderOptions options)
 
 ProcessBuilder::ProcessBuilder(Host& host, const std::string& program,
                                const Environment& environment, const LoaderOptions& options,
-                               Strings reached, const Role& start)
+                               LazyReach& reach, const Role& start)
     : m_host(host),
       m_environment(environment),
       m_process(host, program, environment, with_driver_symbols_known(options)),
       m_roles{start},
-      m_reached(std::move(reached))
+      m_reach(reach)
 {
 }
 
@@ -58,8 +58,10 @@ void ProcessBuilder::run(const std::vector<Step>& steps, Role role)
 void ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& package,
                                  const Role& role, const Providers& providers)
 {
-  const bool is_named = contains(m_reached, module.own_name);
-  if (module.is_optional && !is_named) {
+  const auto is_imported = [&](Depth depth) {
+    return !module.own_name.empty() && contains(m_reach.modules(depth), module.own_name);
+  };
+  if (module.is_optional && !is_imported(Depth::project)) {
     return;
   }
   const Importer importer{package.package, role, providers};
@@ -70,7 +72,8 @@ void ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& p
   std::pair<size_t, size_t> fewest_faults(SIZE_MAX, SIZE_MAX);
   for (const std::string& build : module.builds) {
     const Load& first = attempt(build, 0, {.now = true}, role);
-    if (is_named || lacks_requirement || !lacks_unrelated_library(first, importer)) {
+    if (lacks_requirement || !lacks_unrelated_library(first, importer)
+        || is_imported(Depth::installed)) {
       const Load& load = retry_with_providers(first, importer);
       if (load.ok || module.builds.size() == 1) {
         return;
@@ -194,7 +197,9 @@ void ProcessBuilder::follow_late_opens(Index index)
 {
   // The object counts for as much as the most demanding request for it.
   const auto insistence_of = [this](const Role& role) {
-    return std::tuple(role.need, role.module.empty() || contains(m_reached, role.module), role.cap);
+    return std::tuple(role.need,
+                      role.module.empty() || contains(m_reach.modules(Depth::project), role.module),
+                      role.cap);
   };
   Role role = m_roles[m_process.requests()[m_process.objects()[index].request].load];
   for (const Request& request : m_process.requests()) {

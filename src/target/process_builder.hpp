@@ -2,6 +2,7 @@
 
 #include "elf/loader.hpp"
 #include "python/providers.hpp"
+#include "target/reach.hpp"
 #include "target/simulation.hpp"
 
 #include <set>
@@ -12,9 +13,8 @@ namespace cuenv {
 // left mapped as far as it got, for the rules to explain.
 class ProcessBuilder {
 public:
-  // `reached` are the modules that the command is known to import.
   ProcessBuilder(Host& host, const std::string& program, const Environment& environment,
-                 const LoaderOptions& options, Strings reached = {}, const Role& start = {});
+                 const LoaderOptions& options, LazyReach& reach, const Role& start = {});
 
   void run(const std::vector<Step>& steps, Role role);
   // Loads one of the module's builds, after the libraries of other packages that it links to.
@@ -50,7 +50,7 @@ private:
   const Environment& m_environment;
   Process m_process;
   std::vector<Role> m_roles; // one for each load
-  Strings m_reached;
+  LazyReach& m_reach;
   std::set<const RecordedFile*> m_preloaded;
 };
 

@@ -309,4 +309,13 @@ Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth d
   return std::move(reached).finish();
 }
 
+const Strings& LazyReach::modules(Depth depth)
+{
+  const auto [known, is_new] = m_modules.try_emplace(depth);
+  if (is_new) {
+    known->second = reach_of(m_host, m_target, m_profile, depth).modules;
+  }
+  return known->second;
+}
+
 } // namespace cuenv

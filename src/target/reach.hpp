@@ -17,4 +17,21 @@ struct Reach {
 // installed packages and the Python commands of a shell script, which can take many files.
 Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth depth);
 
+// The same, worked out for each depth when it is first asked for.
+class LazyReach {
+public:
+  LazyReach(Host& host, const Target& target, const Profile& profile)
+      : m_host(host), m_target(target), m_profile(profile)
+  {
+  }
+
+  const Strings& modules(Depth depth);
+
+private:
+  Host& m_host;
+  const Target& m_target;
+  const Profile& m_profile;
+  std::map<Depth, Strings> m_modules;
+};
+
 } // namespace cuenv

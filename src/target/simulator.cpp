@@ -83,8 +83,7 @@ std::vector<Group> groups_of(const Target& target, const Strings& reached, Cover
   }
   std::vector<const GpuPackage*> packages;
   for (const GpuPackage& package : target.packages) {
-    if (coverage == Coverage::all_packages
-        && (!package.native_modules.empty() || !package.opens.empty())) {
+    if (coverage == Coverage::all_packages && package.loads_libraries()) {
       packages.push_back(&package);
     }
   }
@@ -151,6 +150,7 @@ std::vector<Simulation> simulate(Host& host, const Target& target, const Profile
     }
   }
   const Need need_for_plugins = profile.gpu == GpuMode::off ? Need::optional : Need::required;
+  LazyReach reach(host, target, profile);
   std::vector<Simulation> simulations;
   const bool is_python_idle =
       target.is(Command::Kind::opaque) && target.frameworks.empty() && target.packages.empty();
@@ -162,7 +162,7 @@ std::vector<Simulation> simulate(Host& host, const Target& target, const Profile
         !has_python && !listed.empty() && (!target.command || target.is(Command::Kind::opaque));
     const std::string program = target.command ? target.command->executable : "";
     if (const bool is_sound = can_be_simulated(host, program); is_sound || stands_in) {
-      ProcessBuilder process(host, is_sound ? program : "/bin/sh", environment, options);
+      ProcessBuilder process(host, is_sound ? program : "/bin/sh", environment, options, reach);
       process.run(has_python ? std::vector<Step>() : listed, {});
       process.open_plugins(need_for_plugins);
       simulations.push_back(std::move(process).finish(false));
@@ -171,12 +171,11 @@ std::vector<Simulation> simulate(Host& host, const Target& target, const Profile
   if (!has_python) {
     return simulations;
   }
-  const Strings reached = reach_of(host, target, profile, Depth::project).modules;
   const Providers providers(*target.python, target.distributions);
-  for (const Group& group : groups_of(target, reached, coverage)) {
+  for (const Group& group : groups_of(target, reach.modules(Depth::project), coverage)) {
     // A Python that merely lies on PATH may never be started.
     const Role start{.cap = target.is(Command::Kind::opaque) ? Severity::warning : Severity::error};
-    ProcessBuilder process(host, target.python->executable, environment, options, reached, start);
+    ProcessBuilder process(host, target.python->executable, environment, options, reach, start);
     load_frameworks(process, group, profile);
     load_packages(process, group, target, providers);
     process.run(std::exchange(listed, {}), {});

@@ -126,6 +126,13 @@ MappedFile::MappedFile(const Descriptor& file)
   }
 }
 
+void MappedFile::release_pages() const
+{
+  if (m_address) {
+    madvise(m_address, m_size, MADV_DONTNEED);
+  }
+}
+
 MappedFile::~MappedFile()
 {
   if (m_address) {

@@ -55,6 +55,8 @@ public:
 
   std::string_view bytes() const { return {static_cast<const char*>(m_address), m_size}; }
   int error() const { return m_error; }
+  // Takes what has been read out of the process's memory. It is read again when it is next needed.
+  void release_pages() const;
 
 private:
   void* m_address = nullptr;

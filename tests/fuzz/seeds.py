@@ -45,9 +45,14 @@ def samples(box):
             'a/b.so.1,sha256=x,12\n"c,d.so",,\ncuda: str = "12"\n[("cuda", None)]',
             "import a, b.c as d\nfrom ..e import f\n'''x'''\n-uc\n-m",
             "try: import a\nif __name__ == '__main__':\n    import b\n",
+            "# coding: gbk\r\nos.environ['CUDA_VISIBLE_DEVICES'] = ''\r__import__('a')",
+            '{"cells": [{"cell_type": "code", "source": ["%pip x\\n", "import a"]}], "files": ["b"]}',
+            "(python_version < '3.9' or extra == 'a') and 'x' not in os_name",
             "f() { a; }\ncat <<-E >&2\nb\nE\nif c; then d \"$(e)\" 'f' || g; fi # h",
         ],
     )
+
+    yield "catalog-file", [path.read_bytes() for path in SOURCE.glob("catalog/packages/*")]
 
     box.profile(cuda_root=cuda.toolkit(box.root / "kit", skip=["cufft"]), env=dict(A="é"))
     box.succeed("lock")

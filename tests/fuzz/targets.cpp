@@ -1,6 +1,7 @@
 // A libFuzzer target for each parser written here. CUENV_FUZZ_TARGET names the one to run.
 
 #include "catalog/libraries.hpp"
+#include "catalog/packages.hpp"
 #include "catalog/releases.hpp"
 #include "elf/fatbin.hpp"
 #include "elf/ld_cache.hpp"
@@ -136,14 +137,19 @@ void fuzz_project(std::string_view input)
   }
 }
 
-const std::map<std::string, void (*)(std::string_view)> k_targets{{"elf", fuzz_elf},
-                                                                  {"ld-cache", fuzz_ld_cache},
-                                                                  {"fatbin", fuzz_fatbin},
-                                                                  {"versions", fuzz_versions},
-                                                                  {"python", fuzz_python},
-                                                                  {"caches", fuzz_caches},
-                                                                  {"hook-state", fuzz_hook_state},
-                                                                  {"project", fuzz_project}};
+void fuzz_catalog_file(std::string_view input)
+{
+  try {
+    parse_catalog_entry("package", input, "package.toml").for_release({2, 1});
+  } catch (const Error& error) {
+    require(!error.fix().empty());
+  }
+}
+
+const std::map<std::string, void (*)(std::string_view)> k_targets{
+    {"elf", fuzz_elf},       {"ld-cache", fuzz_ld_cache},     {"catalog-file", fuzz_catalog_file},
+    {"fatbin", fuzz_fatbin}, {"versions", fuzz_versions},     {"python", fuzz_python},
+    {"caches", fuzz_caches}, {"hook-state", fuzz_hook_state}, {"project", fuzz_project}};
 
 } // namespace
 } // namespace cuenv
