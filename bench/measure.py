@@ -221,7 +221,15 @@ def strict(bench: Bench) -> None:
 
 
 def main() -> None:
-    parts: list[Callable[[Bench], None]] = [launch, check, packages, symbols, scaling, prompt, strict]
+    parts: list[Callable[[Bench], None]] = [
+        launch,
+        check,
+        packages,
+        symbols,
+        scaling,
+        prompt,
+        strict,
+    ]
     print(
         f"{os.cpu_count()} cores, Linux {os.uname().release}\n\n| "
         "work | cuenv | peer | ratio |\n|---|---|---|---|"

@@ -5,6 +5,7 @@
 #include "util/schema.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace cuenv {
 namespace {
@@ -174,7 +175,7 @@ CatalogEntry::Source read_source(const Table& root, const char* key)
 CatalogEntry::Opens read_opens(const Table& row)
 {
   for (const std::string& stem : row.list("libraries")) {
-    if (!is_word(stem, "._-+")) {
+    if (!is_word(stem, "._-+") || !stem.starts_with("lib")) {
       row.fail("libraries", sformat("holds \"{}\", which is no library's name", stem),
                R"(write "libcublas" for one of the toolkit's, or a soname such as "libnccl.so.2")");
     }
@@ -221,12 +222,20 @@ CatalogEntry::Tool read_tool(const Table& row)
 
 CatalogEntry::Limit read_limit(const Table& row)
 {
-  if (row.has_key("requires") == row.has_key("same_cuda")) {
-    row.fail("requires", "or same_cuda must be given, and not both", "keep one to a [[limits]]");
+  if (std::ranges::count_if(std::array{"requires", "same_cuda", "no_older_than"},
+                            [&](const char* key) { return row.has_key(key); })
+      != 1) {
+    row.fail("requires", "or same_cuda or no_older_than must be given, and only one of them",
+             "keep one to a [[limits]]");
+  }
+  if (row.has_key("no_older_than") && !row.has_key("other")) {
+    row.fail("no_older_than", "does not say which distribution it limits", "name that in other");
   }
   return {{row.releases()},
           row.parsed("requires", Requirement::parse, "numpy<2"),
           row.choice("same_cuda", {"none", "major", "minor"}, size_t{0}),
+          normalize_package_name(row.text("other")),
+          normalize_package_name(row.text("no_older_than")),
           row.text("otherwise")};
 }
 
@@ -251,18 +260,21 @@ void read_rows(const Table& root, CatalogEntry& entry)
     entry.choices.push_back(read_choice(row));
   }
   for (const Table& row :
-       root.rows("imports", {"releases", "modules", "except_for", "when_mentioned"}, {"modules"})) {
-    entry.imports.push_back({{row.releases()},
-                             row.modules("modules"),
-                             row.list("except_for"),
-                             row.text("when_mentioned")});
+       root.rows("imports", {"releases", "modules", "except_for", "when_used"}, {"modules"})) {
+    entry.imports.push_back(
+        {{row.releases()}, row.modules("modules"), row.list("except_for"), row.text("when_used")});
   }
   for (const Table& row :
        root.rows("runs", {"releases", "tool", "need", "variable", "unless_installed"}, {"tool"})) {
     entry.tools.push_back(read_tool(row));
+    if (entry.tools.back().kind == CatalogEntry::Tool::Kind::xla && !entry.framework) {
+      row.fail("tool", "can be \"xla\" only for a framework",
+               "add a [framework] table, or remove this row");
+    }
   }
-  for (const Table& row :
-       root.rows("limits", {"releases", "requires", "same_cuda", "otherwise"}, {"otherwise"})) {
+  for (const Table& row : root.rows(
+           "limits", {"releases", "requires", "same_cuda", "no_older_than", "other", "otherwise"},
+           {"otherwise"})) {
     entry.limits.push_back(read_limit(row));
   }
 }

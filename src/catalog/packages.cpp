@@ -2,8 +2,10 @@
 
 #include "host/directories.hpp"
 #include "util/format.hpp"
+#include "util/schema.hpp"
 
 #include <algorithm>
+#include <span>
 
 namespace cuenv {
 namespace {
@@ -30,6 +32,28 @@ std::map<std::string, std::string> added_files(Host& host)
   return files;
 }
 
+Strings frameworks_among(const std::vector<CatalogEntry>& entries)
+{
+  Strings names;
+  for (const CatalogEntry& entry : entries) {
+    if (entry.framework) {
+      names.push_back(entry.name);
+    }
+  }
+  return names;
+}
+
+void expect_known_framework(Host& host, const std::vector<CatalogEntry>& entries,
+                            const CatalogEntry& entry, const std::string& path)
+{
+  const Strings names = frameworks_among(entries);
+  if (!entry.built_on.empty() && !contains(names, entry.built_on)) {
+    throw_at(path, parse_toml(read_toml_text(host, path), path)["built_on"],
+             sformat("built_on cannot be \"{}\"", entry.built_on),
+             did_you_mean(entry.built_on, names) + "use one of: " + join(names, ", "));
+  }
+}
+
 std::vector<CatalogEntry> read_catalog(Host& host)
 {
   std::vector<CatalogEntry> entries;
@@ -42,6 +66,9 @@ std::vector<CatalogEntry> read_catalog(Host& host)
     if (!added.contains(name)) {
       entries.push_back(parse_catalog_entry(name, text, sformat("catalog/packages/{}.toml", name)));
     }
+  }
+  for (const CatalogEntry& entry : std::span(entries).first(added.size())) {
+    expect_known_framework(host, entries, entry, added.at(entry.name));
   }
   std::ranges::stable_sort(entries, {}, [](const CatalogEntry& entry) {
     return entry.framework ? entry.framework->rank : INT64_MAX;
@@ -91,13 +118,7 @@ Strings catalog_package_names(Host& host)
 
 Strings framework_names(Host& host)
 {
-  Strings names;
-  for (const CatalogEntry& entry : package_catalog(host)) {
-    if (entry.framework) {
-      names.push_back(entry.name);
-    }
-  }
-  return names;
+  return frameworks_among(package_catalog(host));
 }
 
 const CatalogEntry* catalog_entry_named(Host& host, std::string_view name)

@@ -78,8 +78,8 @@ struct CatalogEntry {
   // What it imports, where that is installed.
   struct Imports : Row {
     Strings modules;
-    Strings except_for;         // patterns of its own names that can be had without those
-    std::string when_mentioned; // a text in the script, without which it does not
+    Strings except_for;    // patterns of its own names that can be had without those
+    std::string when_used; // a member of it, without whose use it does not
   };
 
   struct Tool : Row {
@@ -94,8 +94,10 @@ struct CatalogEntry {
   // What it cannot work without, although its metadata does not say so.
   struct Limit : Row {
     std::optional<Requirement> requirement;
-    size_t same_cuda = 0;  // how many numbers of CUDA's version it must share with its framework
-    std::string otherwise; // what happens, in words
+    size_t same_cuda = 0; // how many numbers of CUDA's version it must share with its framework
+    std::string other;    // the distribution that is meant in place of the framework, or of itself
+    std::string no_older_than; // a distribution whose CUDA `other` has to keep up with
+    std::string otherwise;     // what happens, in words
   };
 
   // Without the rows that are for other releases. An unknown release counts as the newest.

@@ -46,7 +46,7 @@ std::string as_json(const Examination& exam, const std::string& node)
   add_probe_json(report, exam.verdict.smoke.report);
   Value installations = Value::array();
   for (const ListedInstallation& listed : exam.installations) {
-    installations.add(installation_json(listed.installation));
+    installations.add(installation_json(listed.installation).set("chosen", listed.is_chosen));
   }
   Value frameworks = frameworks_json(evidence.frameworks);
   for (size_t index = 0; index < exam.frameworks.size(); ++index) {

@@ -33,7 +33,10 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
            sformat("the command imports {}, which {} cannot import{}", name, python,
                    absent.may_be_found ? " as far as files show" : ""),
            Fix::by_hand(
-               sformat("activate the project's environment, or install {} in this one", name))});
+               absent.local_environment.empty()
+                   ? sformat("activate the project's environment, or install {} in this one", name)
+                   : sformat("activate the environment that has it: `source {}`",
+                             shell_word(absent.local_environment + "/bin/activate")))});
     }
   }
 }

@@ -19,6 +19,9 @@ struct Lack {
 // The wheel of one part of CUDA, of the release that the rest of CUDA has where that is known.
 Fix by_installing_wheel(const Evidence& evidence, const std::string& wheel, const Version& cuda)
 {
+  if (const Package* installed = evidence.python ? evidence.python->distribution(wheel) : nullptr) {
+    return by_reinstalling(evidence, *installed);
+  }
   Version release = cuda.first(1);
   for (const auto& [path, library] : evidence.libraries) {
     if (library_stem(path) == "libnvrtc" && library.release.starts_with(release)) {
@@ -72,10 +75,12 @@ Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& r
 
 // Where a package is not shown to be used, a tool that it lacks is seldom missed: every PyTorch
 // brings Triton along.
-Severity weight_of(const Evidence& evidence, Need need, bool is_reached)
+Severity weight_of(const Evidence& evidence, Need need, const Role& role)
 {
+  const bool is_reached = reaches(evidence, role);
   if (need == Need::required) {
-    return is_reached ? Severity::error : evidence.command ? Severity::note : Severity::warning;
+    const bool may_be_used = !evidence.command || contains(evidence.imported, role.module);
+    return is_reached ? Severity::error : may_be_used ? Severity::warning : Severity::note;
   }
   return need == Need::wanted && is_reached ? Severity::warning : Severity::note;
 }
@@ -90,7 +95,7 @@ void check_missing_tools(const Evidence& evidence, Findings& findings)
     const Need need = missing.tool.need;
     const auto [problem, fix] = lack_of(evidence, missing, role);
     Finding finding{.code = Code::missing_jit_tool,
-                    .severity = weight_of(evidence, need, reaches(evidence, role)),
+                    .severity = weight_of(evidence, need, role),
                     .message = sformat("{}, so {} cannot compile {}", problem, package.describe(),
                                        need == Need::required
                                            ? "its kernels"

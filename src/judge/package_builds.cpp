@@ -62,6 +62,41 @@ void check_same_cuda(const Evidence& evidence, const GpuPackage& package,
   }
 }
 
+// For a distribution whose version is that of its CUDA.
+Fix by_matching(const Evidence& evidence, const std::string& name, const Version& cuda)
+{
+  return Fix::by_running(pip_install(evidence, {sformat("{}=={}.*", name, cuda.text())}));
+}
+
+void check_same_cuda_as_other(const Evidence& evidence, const GpuPackage& package,
+                              const GpuPackage& other, const CatalogEntry::Limit& limit,
+                              Findings& findings)
+{
+  const Version cuda = package.cuda.first(std::min(limit.same_cuda, other.cuda.size()));
+  if (!other.cuda.starts_with(cuda)) {
+    report_mismatch(evidence, package,
+                    sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
+                            package.cuda.text(), other.describe(), other.cuda.text(),
+                            limit.otherwise),
+                    by_matching(evidence, other.package.name, cuda), findings);
+  }
+}
+
+void check_age(const Evidence& evidence, const GpuPackage& package, const GpuPackage& other,
+               const CatalogEntry::Limit& limit, Findings& findings)
+{
+  const auto release_of = [](const GpuPackage& each) {
+    return Version::parse(leading_number(each.package.version)).first(2);
+  };
+  if (const GpuPackage* newer = evidence.package_named(limit.no_older_than);
+      newer && release_of(other) < release_of(*newer)) {
+    report_mismatch(evidence, package,
+                    sformat("{} is given {}, which is older than {}, so {}", package.describe(),
+                            other.describe(), newer->describe(), limit.otherwise),
+                    by_matching(evidence, other.package.name, release_of(*newer)), findings);
+  }
+}
+
 void check_limit_on(const Evidence& evidence, const GpuPackage& package,
                     const Requirement& requirement, const std::string& otherwise,
                     Findings& findings)
@@ -110,8 +145,12 @@ void check_package_builds(const Evidence& evidence, Findings& findings)
       if (limit.requirement) {
         check_limit_on(evidence, package, *limit.requirement, limit.otherwise, findings);
       }
-      if (framework) {
+      if (framework && limit.other.empty()) {
         check_same_cuda(evidence, package, *framework, limit, findings);
+      }
+      if (const GpuPackage* other = evidence.package_named(limit.other)) {
+        check_same_cuda_as_other(evidence, package, *other, limit, findings);
+        check_age(evidence, package, *other, limit, findings);
       }
     }
   }

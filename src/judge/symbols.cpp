@@ -125,7 +125,8 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
              : Fix::by_hand(sformat("install a newer {}", base_name(provider->path)));
 }
 
-Cause cause_of(const Evidence& evidence, const Role& role, const Object* provider, const Gap& gap)
+Cause cause_of(const Evidence& evidence, const Role& role, const Object& object,
+               const Object* provider, const Gap& gap)
 {
   if (const std::optional<Cause> misfit = misfit_of(evidence, role)) {
     return *misfit;
@@ -134,7 +135,11 @@ Cause cause_of(const Evidence& evidence, const Role& role, const Object* provide
     return {Cause::Kind::driver_age};
   }
   if (role.is_extension && (gap.is_abi || !provider)) {
-    return {Cause::Kind::build, role.module};
+    // The file may be one of another package's, which this one loads.
+    const Package* owner = owner_of(evidence, object.path);
+    const GpuPackage* other =
+        owner && owner->name != role.package ? evidence.package_named(owner->name) : nullptr;
+    return {Cause::Kind::build, other ? other->module() : role.module};
   }
   if (!provider) {
     return {};
@@ -198,7 +203,7 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
                    {is_version ? Code::missing_version : Code::missing_symbol,
                     gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
                     message, fix_for(evidence, simulation, object, provider, gap),
-                    cause_of(evidence, role, provider, gap)}));
+                    cause_of(evidence, role, object, provider, gap)}));
   }
 }
 

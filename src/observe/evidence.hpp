@@ -102,7 +102,8 @@ struct AbsentPackage {
   std::string name; // as it is imported
   bool is_framework = false;
   bool is_sure_to_be_imported = false;
-  bool may_be_found = false; // by ways that files do not show
+  bool may_be_found = false;     // by ways that files do not show
+  std::string local_environment; // one in the project's directory that has it, if any
 };
 
 // The .nv_fatbin section of a loaded file.

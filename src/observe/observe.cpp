@@ -62,7 +62,7 @@ Evidence observe(Host& host, const Plan& plan)
   evidence.packages = target.packages;
   evidence.hider_of_devices = target.imports.hider_of_devices;
   set_reach(host, plan, Depth::project, evidence);
-  evidence.absent_packages = observe_absent_packages(host, target, evidence);
+  evidence.absent_packages = observe_absent_packages(host, plan.intent, evidence);
   evidence.stated_versions = observe_stated_versions(host, evidence);
   evidence.shared_files = observe_shared_files(host, evidence);
   evidence.jit_tools = observe_jit_tools(host, plan, evidence);

@@ -21,7 +21,7 @@ std::map<std::string, JitTools> observe_jit_tools(Host& host, const Plan& plan,
                                                   const Evidence& evidence);
 std::vector<MissingTool> observe_missing_tools(Host& host, const Plan& plan,
                                                const Evidence& evidence);
-std::vector<AbsentPackage> observe_absent_packages(Host& host, const Target& target,
+std::vector<AbsentPackage> observe_absent_packages(Host& host, const Intent& intent,
                                                    const Evidence& evidence);
 // Sets `absences` and `absent_wheels`, and marks the libraries that stand in for an absent wheel.
 void observe_absences(Host& host, const Plan& plan, Evidence& evidence);

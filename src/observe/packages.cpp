@@ -4,6 +4,26 @@
 #include <algorithm>
 
 namespace cuenv {
+namespace {
+
+// A virtual environment in the project's directory that has the module; empty if there is none.
+std::string local_environment_with(Host& host, const Intent& intent, const std::string& module)
+{
+  const std::string directory =
+      intent.project ? intent.project->directory : host.working_directory();
+  for (const char* name : {".venv", "venv"}) {
+    std::string prefix = path_join(directory, name);
+    if (const std::string executable = interpreter_in(host, prefix);
+        !executable.empty()
+        && Python::at(host, executable, {.skips_first_entry = true}, intent.environment, directory)
+               .has_module(host, module)) {
+      return prefix;
+    }
+  }
+  return {};
+}
+
+} // namespace
 
 std::vector<SharedFile> observe_shared_files(Host& host, const Evidence& evidence)
 {
@@ -54,10 +74,11 @@ std::map<std::string, std::string> observe_stated_versions(Host& host, const Evi
   return versions;
 }
 
-std::vector<AbsentPackage> observe_absent_packages(Host& host, const Target& target,
+std::vector<AbsentPackage> observe_absent_packages(Host& host, const Intent& intent,
                                                    const Evidence& evidence)
 {
   std::vector<AbsentPackage> absent;
+  const Target& target = intent.target;
   const Imports& imports = target.imports;
   const std::optional<Python>& python = target.python;
   if (!python && evidence.profile.frameworks.empty()) {
@@ -78,12 +99,15 @@ std::vector<AbsentPackage> observe_absent_packages(Host& host, const Target& tar
     const auto is_its = [&](const Package& package) {
       return matches_any(package.name, entry.distributions);
     };
-    absent.push_back({.name = entry.name,
+    AbsentPackage& package = absent.emplace_back(
+        AbsentPackage{.name = entry.name,
                       .is_framework = entry.framework.has_value(),
-                      .is_sure_to_be_imported = is_certain && is_imported && !has_module,
-                      .may_be_found = !python || !python->unverified.empty()
-                                      || contains(imports.mentions, k_search_path)
-                                      || std::ranges::any_of(python->distributions, is_its)});
+                      .is_sure_to_be_imported = is_certain && is_imported && !has_module});
+    if (package.is_sure_to_be_imported && python) {
+      package.may_be_found = may_find_other_modules(host, *python, imports)
+                             || std::ranges::any_of(python->distributions, is_its);
+      package.local_environment = local_environment_with(host, intent, entry.name);
+    }
   }
   return absent;
 }

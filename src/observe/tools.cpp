@@ -30,8 +30,7 @@ public:
     case Tool::Kind::python_headers:
       return has_python_headers();
     case Tool::Kind::driver_link:
-      return (!named.empty() && m_host.exists(named + "/libcuda.so"))
-             || !lacks_link_name(m_host, m_evidence.machine.driver, m_environment);
+      return can_link_to_driver(named);
     case Tool::Kind::cuda_headers:
       return !needs_cuda_headers(package)
              || is_in_cuda(package, "cuda_runtime",
@@ -52,6 +51,16 @@ private:
   bool has_program(const std::string& name)
   {
     return m_host.is_executable(find_program(m_host, name, m_environment));
+  }
+
+  // A directory that is named replaces the driver's, and leaves only the linker's own beside it.
+  bool can_link_to_driver(const std::string& named)
+  {
+    Driver driver = m_evidence.machine.driver;
+    if (!named.empty() && !driver.path.empty()) {
+      driver.path = path_join(named, base_name(driver.path));
+    }
+    return !lacks_link_name(m_host, driver, m_environment);
   }
 
   bool has_python_headers()
@@ -79,11 +88,17 @@ private:
   // name.
   bool is_in_cuda(const GpuPackage& package, std::string_view wheel_folder, const Strings& patterns)
   {
+    // cuda-pathfinder takes the wheel of any major.
+    const bool takes_any =
+        std::ranges::count(package.entry.opens, CatalogEntry::Opens::Search::pathfinder,
+                           &CatalogEntry::Opens::search)
+        > 0;
+    const std::string major =
+        takes_any ? "[0-9][0-9]" : std::to_string(Role::of(package, m_evidence.frameworks).cuda[0]);
     Strings roots;
     for (const std::string& entry : m_python.path) {
       roots.push_back(sformat("{}/nvidia/{}", entry, wheel_folder));
-      roots.push_back(
-          sformat("{}/nvidia/cu{}", entry, Role::of(package, m_evidence.frameworks).cuda[0]));
+      append(roots, m_host.glob(entry, "nvidia/cu" + major));
     }
     const std::string nvcc = find_program(m_host, "nvcc", m_environment);
     append(roots, {m_environment.text("CUDA_PATH"), m_environment.text("CUDA_HOME"),

@@ -6,7 +6,23 @@
 #include "util/format.hpp"
 #include "util/value.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
+namespace {
+
+// Each library has several modules of its name, such as cupy.cublas and cupy.cuda.cublas. A script
+// that imports none of them may never call it.
+Need need_for(const Imports& imports, const std::string& module)
+{
+  const std::string ending = sformat(".{}", before(base_name(module), "."));
+  const bool is_imported = std::ranges::any_of(imports.certain, [&](const std::string& name) {
+    return name.starts_with("cupy") && name.ends_with(ending);
+  });
+  return is_imported ? Need::required : Need::wanted;
+}
+
+} // namespace
 
 void model_cupy(const PackageContext& context, Framework& framework)
 {
@@ -36,7 +52,7 @@ void model_cupy(const PackageContext& context, Framework& framework)
   }
   framework.gpu_package = sformat("cupy-cuda{}x", framework.cuda[0]);
   for (const std::string& module : modules) {
-    framework.on_use.push_back({{module}, "", Need::wanted});
+    framework.on_use.push_back({{module}, "", need_for(context.imports, module)});
   }
 }
 

@@ -174,6 +174,16 @@ private:
     return {};
   }
 
+  bool is_damaged(const NativeDistribution& distribution, const std::string& path)
+  {
+    const auto had_content = [&](const RecordedFile& library) {
+      return library.size != 0 && distribution.path_of(library) == path;
+    };
+    return ElfFile::open(m_host, path)->condition == ElfFile::Condition::damaged
+           || (m_host.journal().target(path).size == 0
+               && std::ranges::any_of(distribution.libraries, had_content));
+  }
+
   void add_files(const NativeDistribution& distribution, GpuPackage& package)
   {
     const auto is_there = [this](const std::string& path) { return m_host.exists(path); };
@@ -203,8 +213,7 @@ private:
       // A file that is no sound library cannot show what it is for, and fails whoever loads it.
       std::erase_if(module.builds, [&](const std::string& path) {
         return package.is_part_of_framework || !is_there(path)
-               || (!ties_of(distribution, path).is_gpu
-                   && ElfFile::open(m_host, path)->condition != ElfFile::Condition::damaged
+               || (!ties_of(distribution, path).is_gpu && !is_damaged(distribution, path)
                    && !is_cuda_distribution(package.package.name));
       });
       if (!module.builds.empty()) {

@@ -57,13 +57,19 @@ ImportScanner::ImportScanner(Host& host, const Python& python, const Environment
       m_python(python),
       m_environment(environment),
       m_depth(depth),
-      m_watched_texts{k_preload_dlls, k_keras_backend, k_search_path}
+      m_watched_texts{k_preload_dlls, k_keras_backend}
 {
   add_root(python.first_entry);
+  m_watched_texts.insert(m_watched_texts.end(), k_ways_to_new_modules.begin(),
+                         k_ways_to_new_modules.end());
   for (const CatalogEntry& entry : package_catalog(host)) {
     for (const CatalogEntry::Imports& row : entry.imports) {
-      if (!row.when_mentioned.empty()) {
-        append_unique(m_watched_texts, row.when_mentioned);
+      if (!row.when_used.empty()) {
+        append_unique(m_watched_names, row.when_used);
+        append(m_modules_on_use[row.when_used], row.modules);
+      }
+      if (!row.except_for.empty()) {
+        append_unique(m_watched_names, entry.name + ".");
       }
     }
   }
@@ -78,7 +84,7 @@ void ImportScanner::add_root(const std::string& directory)
 
 ImportScanner::Reading ImportScanner::read(std::string_view source) const
 {
-  Reading reading{.statements = statements_in(source)};
+  Reading reading{.statements = statements_in(source, m_watched_names)};
   for (const std::string& text : m_watched_texts) {
     if (search(source, text) != std::string_view::npos) {
       reading.mentions.push_back(text);
@@ -113,11 +119,35 @@ void ImportScanner::scan(const Reading& reading, const std::string& origin,
   for (const std::string& text : reading.mentions) {
     append_unique(m_imports.mentions, text);
   }
-  for (const auto& [module, runs] : reading.statements.imports) {
-    follow(module, directory, is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
-  }
-  for (const DeviceSetting& setting : reading.statements.device_settings) {
+  const Statements& statements = reading.statements;
+  size_t followed = 0;
+  const auto follow_up_to = [&](size_t count) {
+    for (; followed < count; ++followed) {
+      const auto& [module, runs] = statements.imports[followed];
+      follow(module, directory,
+             is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
+    }
+  };
+  for (const DeviceSetting& setting : statements.device_settings) {
+    follow_up_to(setting.imports_before);
     note_devices(setting, origin, entry);
+  }
+  follow_up_to(statements.imports.size());
+  note_uses(statements, entry);
+}
+
+// A member that is sure to be used counts as if it were imported from its package.
+void ImportScanner::note_uses(const Statements& statements, Entry entry)
+{
+  for (const auto& [name, runs] : statements.uses) {
+    if (is_certain(runs, entry) && m_imports.certain.contains(before(name, "."))) {
+      m_imports.certain.insert(name);
+    }
+    if (const auto implied = m_modules_on_use.find(name); implied != m_modules_on_use.end()) {
+      for (const std::string& module : implied->second) {
+        note(module, Entry::perhaps_imported);
+      }
+    }
   }
 }
 
@@ -185,6 +215,7 @@ Imports ImportScanner::finish() &&
         queue_installed(name, Entry::imported);
       }
     }
+    note_uses(reading.statements, entry);
   }
   return std::move(m_imports);
 }
@@ -220,6 +251,10 @@ std::vector<ImportScanner::ModuleFile> ImportScanner::files_of(std::string_view 
       files.push_back({place + ".py", package});
       break;
     } else if (!is_folder) {
+      // A compiled module often comes with its source in Cython.
+      if (m_depth == Depth::installed && m_host.is_file(place + ".pyx")) {
+        files.push_back({place + ".pyx", package});
+      }
       break;
     }
     package = name;

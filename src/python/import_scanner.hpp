@@ -42,6 +42,7 @@ private:
   void scan(const Reading& reading, const std::string& origin, const std::string& directory,
             Entry entry);
   void note(std::string_view module, Entry entry);
+  void note_uses(const Statements& statements, Entry entry);
   void note_devices(const DeviceSetting& setting, const std::string& origin, Entry entry);
   std::vector<ModuleFile> files_of(std::string_view module, const std::string& first_place) const;
   std::vector<ModuleFile> project_files_of(const std::string& module,
@@ -54,6 +55,8 @@ private:
   Depth m_depth;
   Strings m_roots;
   Strings m_watched_texts;
+  Strings m_watched_names;
+  std::map<std::string, Strings> m_modules_on_use; // what the use of a member imports
   Imports m_imports;
   Names m_top_level_names;
   Names m_queued_modules;

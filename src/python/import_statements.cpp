@@ -10,7 +10,7 @@ namespace {
 
 using Runs = ImportStatement::Runs;
 
-// When the block that `line` opens runs; nothing if the line opens none.
+// When the block that `line` opens runs, in Python or Cython; nothing if the line opens none.
 std::optional<Runs> block_opened_by(std::string_view line)
 {
   const std::string_view keyword = line.substr(0, line.find_first_of(" \t:(['"));
@@ -23,8 +23,9 @@ std::optional<Runs> block_opened_by(std::string_view line)
     return is_one_of(condition, {"__name__=='__main__'", "'__main__'==__name__"}) ? Runs::in_main
                                                                                   : Runs::perhaps;
   }
-  if (is_one_of(keyword, {"def", "async", "with", "try", "except", "except*", "finally", "elif",
-                          "else", "for", "while", "match", "case"})) {
+  if (is_one_of(keyword,
+                {"def", "async", "with", "try", "except", "except*", "finally", "elif", "else",
+                 "for", "while", "match", "case", "cdef", "cpdef", "IF", "ELIF", "ELSE"})) {
     return Runs::perhaps;
   }
   return std::nullopt;
@@ -64,20 +65,46 @@ Strings modules_in(std::string_view statement)
   return modules;
 }
 
-// The modules that a statement imports by a call, as importlib.import_module("torch") does.
-Strings modules_called_for(std::string_view statement)
+// Whether a name that starts after `text` is a whole one, and no member of another.
+bool is_start_of_name(std::string_view text)
 {
-  Strings modules;
-  const std::string text = join(words(statement), "");
-  for (const char* call : {"import_module('", "__import__('"}) {
-    for (std::string_view rest = text; !(rest = after(rest, call)).empty();) {
+  return text.empty() || !is_word(text.substr(text.size() - 1), "._");
+}
+
+// The modules that a statement imports by a call, as importlib.import_module("torch") does.
+void add_calls(std::string_view statement, Runs runs, Statements& found)
+{
+  const std::string text = replace_all(join(words(statement), ""), "(name='", "('");
+  for (const std::string_view call : {"import_module('", "__import__('"}) {
+    for (size_t start = text.find(call); start != std::string::npos;
+         start = text.find(call, start + 1)) {
+      const std::string_view lead = std::string_view(text).substr(0, start);
+      const std::string_view rest = std::string_view(text).substr(start + call.size());
       const std::string_view name = before(rest, "'");
-      if (is_word(name, "._") && name[0] != '.' && after(rest, "'").find_first_of(",)") == 0) {
-        modules.emplace_back(name);
+      const std::string_view next = after(rest, "'");
+      // Another function of such a name may put the import off, or catch its failure.
+      const bool is_pythons = lead.ends_with("importlib.") || is_start_of_name(lead);
+      if (is_word(name, "._") && name[0] != '.'
+          && (next.starts_with(',') || next.starts_with(')'))) {
+        found.imports.push_back({std::string(name), is_pythons ? runs : Runs::perhaps});
       }
     }
   }
-  return modules;
+}
+
+void add_uses(std::string_view line, const std::string& watched, Runs runs, Statements& found)
+{
+  for (size_t start = line.find(watched); start != std::string::npos;
+       start = line.find(watched, start + 1)) {
+    size_t end = start + watched.size();
+    while (end < line.size() && is_word(line.substr(end, 1), "_")) {
+      ++end;
+    }
+    if (const std::string_view lead = line.substr(0, start);
+        is_start_of_name(lead) && !lead.ends_with('\'')) {
+      found.uses.push_back({std::string(line.substr(start, end - start)), runs});
+    }
+  }
 }
 
 // Whether a part of an expression on the line may be passed over.
@@ -88,17 +115,31 @@ bool has_branch(std::string_view line)
   });
 }
 
+// What a statement gives CUDA_VISIBLE_DEVICES, followed by the rest of `text`; empty if nothing.
+std::string_view value_of_devices(std::string_view text)
+{
+  for (const std::string_view call :
+       {"environ[", "putenv(", "environ.setdefault(", "environ.update("}) {
+    const std::string_view lead = before(text, call);
+    if (lead.size() == text.size() || !(lead.ends_with("os.") || is_start_of_name(lead))) {
+      continue;
+    }
+    const std::string_view rest = after(after(text, call), "CUDA_VISIBLE_DEVICES");
+    for (const std::string_view link : {"']=", "',", "':", "="}) {
+      if (rest.starts_with(link) && !rest.substr(link.size()).starts_with('=')) {
+        return rest.substr(link.size());
+      }
+    }
+  }
+  return {};
+}
+
 std::optional<DeviceSetting> device_setting_in(std::string_view line, Runs runs)
 {
   const std::string text = join(words(line), "");
-  for (const char* form :
-       {"environ['CUDA_VISIBLE_DEVICES']=", "putenv('CUDA_VISIBLE_DEVICES',",
-        "environ.setdefault('CUDA_VISIBLE_DEVICES',",
-        "environ.update(CUDA_VISIBLE_DEVICES=", "environ.update({'CUDA_VISIBLE_DEVICES':"}) {
-    if (const std::string_view rest = after(text, form); !rest.empty() && rest[0] != '=') {
-      const std::string_view value = rest.substr(0, rest.find_first_of(",;)}"));
-      return DeviceSetting{is_one_of(value, {"''", "'-1'"}), has(form, "setdefault"), runs};
-    }
+  if (const std::string_view rest = value_of_devices(text); !rest.empty()) {
+    const std::string_view value = rest.substr(0, rest.find_first_of(",;)}"));
+    return DeviceSetting{is_one_of(value, {"''", "'-1'"}), has(text, "environ.setdefault("), runs};
   }
   if (has(text, "delos.environ['CUDA_VISIBLE_DEVICES']")
       || has(text, ".pop('CUDA_VISIBLE_DEVICES'")) {
@@ -113,15 +154,13 @@ void add_imports(std::string_view statement, Runs runs, Runs runs_of_calls, Stat
     found.imports.push_back({std::move(module), runs});
   }
   if (has(statement, "_import") || has(statement, "import_")) {
-    for (std::string& module : modules_called_for(statement)) {
-      found.imports.push_back({std::move(module), std::min(runs, runs_of_calls)});
-    }
+    add_calls(statement, std::min(runs, runs_of_calls), found);
   }
 }
 
 } // namespace
 
-Statements statements_in(std::string_view source)
+Statements statements_in(std::string_view source, const Strings& watched_names)
 {
   struct Block {
     size_t indent; // of the line that opens it
@@ -150,6 +189,12 @@ Statements statements_in(std::string_view source)
     if (const auto setting =
             has(line, "CUDA_VISIBLE_DEVICES") ? device_setting_in(line, runs) : std::nullopt) {
       found.device_settings.push_back(*setting);
+      found.device_settings.back().imports_before = found.imports.size();
+    }
+    for (const std::string& name : watched_names) {
+      if (has(line, name)) {
+        add_uses(line, name, may_have_exited || has_branch(line) ? Runs::perhaps : runs, found);
+      }
     }
     if (!has(line, "import") && !has(line, "exit") && !has(line, "Exit")) {
       continue;

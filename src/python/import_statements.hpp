@@ -23,13 +23,16 @@ struct DeviceSetting {
   bool hides_all = false;
   bool is_default = false; // it is made only if the variable is not set
   ImportStatement::Runs runs = ImportStatement::Runs::always;
+  size_t imports_before = 0;
 };
 
 struct Statements {
   std::vector<ImportStatement> imports; // also those by importlib, where the name is written out
+  std::vector<ImportStatement> uses;    // of a package's members, such as torch.compile
   std::vector<DeviceSetting> device_settings;
 };
 
-Statements statements_in(std::string_view source);
+// Only uses that start with one of `watched_names` are listed.
+Statements statements_in(std::string_view source, const Strings& watched_names = {});
 
 } // namespace cuenv

@@ -5,6 +5,8 @@
 #include "util/format.hpp"
 #include "util/value.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 
@@ -55,7 +57,8 @@ bool executes_notebooks(const Invocation& invocation)
   const Strings& rest = invocation.rest;
   std::string name = runner_of(invocation);
   name = name == "jupyter" && !rest.empty() ? rest[0] : replace_all(name, "jupyter-", "");
-  return is_one_of(name, {"papermill", "execute", "ipython", "IPython"})
+  return is_one_of(name, {"execute", "ipython", "IPython"})
+         || (name == "papermill" && !contains(rest, "--prepare-only"))
          || (name == "nbconvert"
              && (contains(rest, "--execute")
                  || contains(rest, "--ExecutePreprocessor.enabled=True")));
@@ -90,8 +93,11 @@ void scan_notebook(Host& host, ImportScanner& scanner, const Invocation& invocat
     scanner.note_unread(
         sformat("{} runs in the kernel {}, which may be another Python", path, kernel));
   }
-  const bool is_sure = is_this_python && !notebook->installs_packages
-                       && !contains(invocation.rest, "--allow-errors");
+  const bool goes_on_after_errors =
+      std::ranges::any_of(invocation.rest, [](const std::string& word) {
+        return word == "--allow-errors" || word.ends_with("allow_errors=True");
+      });
+  const bool is_sure = is_this_python && !notebook->installs_packages && !goes_on_after_errors;
   scanner.add_root(dir_name(path));
   scanner.scan_code(notebook->source, path, dir_name(path),
                     is_sure ? Entry::main : Entry::perhaps_imported);
@@ -141,6 +147,27 @@ void add_keras_backend(Host& host, Imports& imports, const Python& python,
 }
 
 } // namespace
+
+bool may_find_other_modules(Host& host, const Python& python, const Imports& imports)
+{
+  if (python.has_unread_entries || !python.unverified.empty()
+      || std::ranges::any_of(k_ways_to_new_modules,
+                             [&](const char* text) { return contains(imports.mentions, text); })) {
+    return true;
+  }
+  Strings modules = imports.modules;
+  append(modules, Strings{"sitecustomize", "usercustomize"});
+  for (const std::string& module : modules) {
+    for (const std::string& place : python.places_of(module)) {
+      for (const std::string& file : {place + ".py", place + "/__init__.py"}) {
+        if (extends_search_path(host.read_file(file).value_or(""))) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
 
 bool may_run_its_arguments(const Invocation& invocation)
 {

@@ -2,6 +2,7 @@
 
 #include "elf/elf_file.hpp"
 #include "python/metadata.hpp"
+#include "python/source_text.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -89,6 +90,7 @@ void add_entry(Host& host, Python& python, const std::string& directory)
   if (host.is_directory(directory) && std::ranges::none_of(python.path, is_same)) {
     python.path.push_back(directory);
   }
+  python.has_unread_entries |= host.is_file(directory);
 }
 
 // The module that setuptools writes for an editable install has a line MAPPING = {name: path, ...}.
@@ -109,8 +111,9 @@ void add_site(Host& host, Python& python, const std::string& site)
          words(host.read_file(file, k_largest_config).value_or(""), "\r\n")) {
       if (line.starts_with("import __editable__")) {
         add_editable_finder(host, python, sformat("{}/{}.py", site, before(after(line, " "), ";")));
-      } else if (!line.starts_with('#') && !line.starts_with("import ")
-                 && !line.starts_with("import\t")) {
+      } else if (line.starts_with("import ") || line.starts_with("import\t")) {
+        python.has_unread_entries |= extends_search_path(line);
+      } else if (!line.starts_with('#')) {
         const std::string entry = tidy_path(path_join(site, trim(line)));
         add_entry(host, python, entry);
         python.is_first_entry_installed |=

@@ -35,6 +35,7 @@ struct Python {
   std::string first_entry;               // the script's directory, or the working one; may be empty
   bool is_first_entry_installed = false; // a .pth file names it too, as for an editable install
   Strings path;                          // sys.path, less what does not exist
+  bool has_unread_entries = false; // an archive is on the path, or code in a .pth file adds to it
   std::map<std::string, std::string, std::less<>> editable; // where finders map top-level names to
   std::vector<Package> distributions; // of several with one name, the first on the path
   Strings unverified;

@@ -94,6 +94,10 @@ void model_jax(const PackageContext& context, Framework& framework)
         sformat("{}/jax_cuda{}_plugin", dir_name(dir_name(plugin)), framework.cuda[0]);
     const std::string checker =
         import_extension(host, python, framework, kernels_directory, "_versions");
+    // Without the other half of the plug-in, its check of the versions fails.
+    if (!host.is_directory(kernels_directory) && !host.is_directory(jaxlib_directory + "/cuda")) {
+      framework.at_import.push_back({{kernels_directory + "/_versions.so"}});
+    }
     const std::string runtime = plugin + "/xla_cuda_plugin.so";
     framework.at_import.push_back({{runtime}, "", Need::required, {}});
     framework.compiler_host = runtime;

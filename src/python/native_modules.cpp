@@ -226,6 +226,7 @@ NativeModules native_modules_of(const PackageContext& context,
       found.missing_build = std::move(missing);
     }
   }
+  const Version stated_cuda = cuda_stated_as(stated_in(context, entry.cuda));
   std::map<std::string, Strings> by_module;
   for (const std::string& path : paths) {
     by_module[without_versions(path)].push_back(path);
@@ -234,6 +235,8 @@ NativeModules native_modules_of(const PackageContext& context,
     if (framework) {
       keep_builds_named_for(*framework, builds);
       keep_builds_named_for(framework->cuda, builds);
+    } else if (stated_cuda) {
+      keep_builds_named_for(stated_cuda, builds);
     }
     NativeModule& module = found.modules.emplace_back(NativeModule{
         .package_module = package_module_of(context, distribution, *by_path[builds[0]]),

@@ -1,8 +1,11 @@
 #include "python/opens.hpp"
 
 #include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "python/metadata.hpp"
 #include "util/format.hpp"
+
+#include <algorithm>
 
 namespace cuenv {
 namespace {
@@ -28,6 +31,24 @@ std::string soname_for(const std::string& library, const Version& cuda, const Ve
   return soname_in(library, cuda == Version{11} ? Version{11, 8} : cuda);
 }
 
+// A library that is called through the names of its functions may be of another major, though an
+// older nvJitLink or NVVM lacks some of those. Empty if no wheel has it.
+std::string wheel_library_for_pathfinder(const PackageContext& context, const std::string& soname,
+                                         int cuda_major)
+{
+  std::string path = wheel_library(context.host, context.python, soname, cuda_major);
+  const std::string stem = library_stem(soname);
+  if (!is_one_of(stem, {"libnvrtc", "libnvJitLink", "libnvvm", "libcudart"})) {
+    return path;
+  }
+  const int oldest = is_one_of(stem, {"libnvrtc", "libcudart"}) ? 12 : std::max(cuda_major, 12);
+  for (int major = releases().back().cuda[0]; path.empty() && major >= oldest; --major) {
+    path = wheel_library(context.host, context.python,
+                         stem == "libnvvm" ? soname : soname_in(stem, {major}), major);
+  }
+  return path;
+}
+
 // cuda-pathfinder looks in wheels, in the conda prefix, by name and in CUDA_PATH, in that order.
 Step open_by_pathfinder(const PackageContext& context, const std::string& soname, int cuda_major)
 {
@@ -35,8 +56,7 @@ Step open_by_pathfinder(const PackageContext& context, const std::string& soname
   const std::string folder = library_stem(soname) == "libnvvm" ? "nvvm/lib64/" : "lib*/";
   Step step{.mode = {.now = true, .global = true}};
   const std::string conda = context.environment.text("CONDA_PREFIX");
-  if (std::string path = wheel_library(context.host, context.python, soname, cuda_major);
-      !path.empty()) {
+  if (std::string path = wheel_library_for_pathfinder(context, soname, cuda_major); !path.empty()) {
     step.names = {std::move(path)};
   } else if (!conda.empty()) {
     step.names = context.host.glob(conda, folder + soname);
@@ -84,7 +104,10 @@ std::vector<Step> steps_for(const PackageContext& context, const CatalogEntry& e
 {
   std::vector<Step> steps;
   for (const CatalogEntry::Opens& opens : entry.opens) {
-    if (!opens.for_module.empty() && !context.imports.certain.contains(opens.for_module)) {
+    const auto is_its_module = [&](const std::string& name) {
+      return matches(name, opens.for_module);
+    };
+    if (!opens.for_module.empty() && std::ranges::none_of(context.imports.certain, is_its_module)) {
       continue;
     }
     for (const std::string& library : opens.libraries) {

@@ -3,6 +3,7 @@
 #include "util/value.hpp"
 
 #include <algorithm>
+#include <array>
 
 namespace cuenv {
 namespace {
@@ -81,7 +82,31 @@ std::string source_of(const Value& cell)
   return cell["source"].text + join(cell["source"].texts(), "");
 }
 
+// The Python that a line of a cell comes to. Nothing if IPython takes the line for itself.
+std::optional<std::string> python_in(const std::string& line)
+{
+  const std::string_view text = trim(line);
+  const std::string indent(before(line, "%"));
+  if (text.starts_with("%time ")) {
+    return indent + std::string(trim(after(text, " ")));
+  }
+  if (const Strings parts = words(text); text.starts_with("%run ") && parts[1].ends_with(".py")) {
+    return indent + "import " + replace_all(before(parts[1], ".py"), "/", ".");
+  }
+  // A magic's result may be assigned, as in `files = !ls`.
+  const std::string_view command =
+      is_word(trim(before(text, "=")), "_") ? trim(after(text, "=")) : text;
+  return command.starts_with('%') || command.starts_with('!') ? std::nullopt : std::optional(line);
+}
+
 } // namespace
+
+bool extends_search_path(std::string_view source)
+{
+  return std::ranges::any_of(
+      std::array{"sys.path.append(", "sys.path.insert(", "sys.path.extend(", "addsitedir("},
+      [source](const char* call) { return has(source, call); });
+}
 
 std::string code_of(std::string_view text)
 {
@@ -132,9 +157,9 @@ std::optional<Notebook> Notebook::parse(std::string_view json)
       continue;
     }
     for (const std::string& line : split(source, "\n")) {
-      const bool is_ipythons = !is_python || trim(line).find_first_of("%!") == 0;
-      notebook.installs_packages |= is_ipythons && has(line, " install ");
-      notebook.source += is_ipythons ? "\n" : line + "\n";
+      const std::optional<std::string> python = is_python ? python_in(line) : std::nullopt;
+      notebook.installs_packages |= !python && has(line, " install ");
+      notebook.source += python.value_or("") + "\n";
     }
   }
   return notebook;

@@ -7,7 +7,7 @@ namespace cuenv {
 // Python source as logical lines, each ended by "\n" and indented by spaces alone. Comments are
 // gone and continued lines are joined. A string stays, in single quotes, if it could name a module
 // or a variable; any other becomes '?'.
-std::string code_of(std::string_view source);
+std::string code_of(std::string_view text);
 
 // The code of a notebook's cells, without what only IPython understands.
 struct Notebook {
@@ -18,5 +18,8 @@ struct Notebook {
   std::string kernel;             // the name that its metadata asks for; may be empty
   bool installs_packages = false; // with %pip or its kin, so that it may repair what is broken
 };
+
+// Whether the text has a call that adds to sys.path.
+bool extends_search_path(std::string_view source);
 
 } // namespace cuenv

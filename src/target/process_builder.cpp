@@ -74,7 +74,8 @@ void ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& p
     const Load& first = attempt(build, 0, {.now = true}, role);
     if (lacks_requirement || !lacks_unrelated_library(first, importer)
         || is_imported(Depth::installed)) {
-      const Load& load = retry_with_providers(first, importer);
+      retry_with_providers(first, importer);
+      const Load& load = m_process.loads().back();
       if (load.ok || module.builds.size() == 1) {
         return;
       }
@@ -114,6 +115,7 @@ void ProcessBuilder::open_plugins(Need need)
 
 Simulation ProcessBuilder::finish(bool uses_gpu) &&
 {
+  pass_on_failures();
   const bool has_kernels = !m_process.file_of(0).section(".nvFatBinSegment").empty();
   Index driver_user = uses_gpu || has_kernels ? 0 : k_no_index;
   for (Index index = 0; index < m_process.objects().size(); ++index) {
@@ -193,9 +195,9 @@ void ProcessBuilder::open(const Step& step, Index caller, const Role& role)
   }
 }
 
-void ProcessBuilder::follow_late_opens(Index index)
+// An object counts for as much as the most demanding request for it.
+Role ProcessBuilder::strongest_role_for(Index index)
 {
-  // The object counts for as much as the most demanding request for it.
   const auto insistence_of = [this](const Role& role) {
     return std::tuple(role.need,
                       role.module.empty() || contains(m_reach.modules(Depth::project), role.module),
@@ -208,6 +210,26 @@ void ProcessBuilder::follow_late_opens(Index index)
       role = m_roles[request.load];
     }
   }
+  return role;
+}
+
+// A load that fails is kept for the rules to explain, so a later one finds its file loaded. In a
+// real process that later one would fail too.
+void ProcessBuilder::pass_on_failures()
+{
+  for (Index index = m_process.loads().size(); index-- > 1;) {
+    const Load& load = m_process.loads()[index];
+    const Index object = m_process.requests()[load.root].object;
+    if (!load.ok && !load.is_undone && object != k_no_index
+        && m_roles[index].need == Need::wanted) {
+      m_roles[index] = strongest_role_for(object);
+    }
+  }
+}
+
+void ProcessBuilder::follow_late_opens(Index index)
+{
+  const Role role = strongest_role_for(index);
   for (const LateOpen& late : late_opens(m_host, m_process.objects()[index].path)) {
     Role own = role;
     own.need = late.is_required ? role.need : Need::optional;
@@ -234,7 +256,7 @@ bool ProcessBuilder::lacks_unrelated_library(const Load& load, const Importer& i
 
 // A package that links to another's library has Python code that loads that first. So a name that
 // the loader would miss, or would take from the system, goes to the package that records it.
-const Load& ProcessBuilder::retry_with_providers(const Load& first, const Importer& importer)
+void ProcessBuilder::retry_with_providers(const Load& first, const Importer& importer)
 {
   std::vector<Providers::Provider> wanted;
   for (const Request& request : requests_of(first)) {
@@ -249,7 +271,7 @@ const Load& ProcessBuilder::retry_with_providers(const Load& first, const Import
     }
   }
   if (wanted.empty()) {
-    return first;
+    return;
   }
   const std::string path = m_process.requests()[first.root].name;
   m_process.undo_last_load();
@@ -258,7 +280,7 @@ const Load& ProcessBuilder::retry_with_providers(const Load& first, const Import
       retry_with_providers(attempt(provider.path(), 0, {.now = true}, importer.role), importer);
     }
   }
-  return attempt(path, 0, {.now = true}, importer.role);
+  attempt(path, 0, {.now = true}, importer.role);
 }
 
 // The libraries that are missing, but for the driver's, and then the symbols.

@@ -39,11 +39,13 @@ private:
   Index caller_for(const std::string& path);
   const Load& attempt(const std::string& name, Index caller, OpenMode mode, const Role& role);
   void open(const Step& step, Index caller, const Role& role);
+  Role strongest_role_for(Index index);
+  void pass_on_failures();
   void follow_late_opens(Index index);
 
   std::optional<Providers::Provider> provider_for(const Request& request, const Importer& importer);
   bool lacks_unrelated_library(const Load& load, const Importer& importer);
-  const Load& retry_with_providers(const Load& first, const Importer& importer);
+  void retry_with_providers(const Load& first, const Importer& importer);
   std::pair<size_t, size_t> faults_of(const Load& load) const;
 
   Host& m_host;

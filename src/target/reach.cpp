@@ -224,21 +224,16 @@ const Framework* sole_framework(std::span<const Framework> frameworks)
 bool takes_more_than(const Strings& exceptions, const std::string& module,
                      const ReachBuilder& reached)
 {
-  bool takes_any = false;
-  for (const std::string& name : reached.modules()) {
-    if (name.starts_with(module) && name.size() > module.size() && name[module.size()] == '.') {
-      takes_any = true;
-      if (!matches_any(std::string(before(name.substr(module.size() + 1), ".")), exceptions)) {
-        return true;
-      }
-    }
-  }
-  return !takes_any;
+  const std::string prefix = module + ".";
+  return std::ranges::any_of(reached.modules(), [&](const std::string& name) {
+    return name.starts_with(prefix)
+           && !matches_any(std::string(before(after(name, prefix), ".")), exceptions);
+  });
 }
 
 // What reaching a package implies, by its libraries and by the catalog. Nothing if it is not
 // reached.
-Strings implied_by(const GpuPackage& package, const Imports& imports, const ReachBuilder& reached)
+Strings implied_by(const GpuPackage& package, const ReachBuilder& reached)
 {
   const auto is_reached = [&](const std::string& module) { return reached.has(module); };
   Strings implied;
@@ -257,8 +252,8 @@ Strings implied_by(const GpuPackage& package, const Imports& imports, const Reac
   append(implied, package.linked_modules);
   implied.push_back(package.entry.built_on);
   for (const CatalogEntry::Imports& row : package.entry.imports) {
-    if ((row.when_mentioned.empty() || contains(imports.mentions, row.when_mentioned))
-        && takes_more_than(row.except_for, package.module(), reached)) {
+    if ((row.when_used.empty() || reached.has(row.when_used))
+        && (row.except_for.empty() || takes_more_than(row.except_for, package.module(), reached))) {
       append(implied, row.modules);
     }
   }
@@ -270,7 +265,7 @@ void add_implied(Host& host, const Target& target, Depth depth, ReachBuilder& re
   for (size_t known = 0; known != reached.modules().size();) {
     known = reached.modules().size();
     for (const GpuPackage& package : target.packages) {
-      for (const std::string& module : implied_by(package, target.imports, reached)) {
+      for (const std::string& module : implied_by(package, reached)) {
         if (module.empty() || reached.has(module)) {
           continue;
         }

@@ -87,7 +87,7 @@ void fuzz_python(std::string_view input)
   libraries_in_record(input);
   python_value(input, "cuda");
   string_literals(input);
-  statements_in(input);
+  statements_in(input, {"a.", "torch.compile"});
   Notebook::parse(input);
   marker_holds(input, {"3.11", "x86_64", "cuda"});
   extras_in(input);
