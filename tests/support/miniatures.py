@@ -1,7 +1,7 @@
-"""Tiny JAX, CuPy, ONNX Runtime and CTranslate2, which load their libraries as the real ones do.
+"""Tiny packages of the catalog, which load their libraries as the real ones do.
 
-Each has a function `device`, which opens all that a job on the GPU would open and returns "GPU".
-If it cannot, it returns "CPU" or raises, whichever the real framework does.
+A framework has a function `device`, which opens all that a job on the GPU would open and returns
+"GPU". If it cannot, it returns "CPU" or raises, whichever the real framework does.
 """
 
 import json
@@ -171,6 +171,49 @@ def device():
     return on_gpu()
 """
 
+PADDLE = """
+from .base import libpaddle
+def device():
+    for name in ("libcublas.so", "libcudnn.so"):
+        if not attempt(open_from, libpaddle.__file__, name):
+            open_from(libpaddle.__file__, "/usr/local/cuda/lib64/" + name)
+    if start_cudnn("libcudnn.so")[0] != 8:
+        raise RuntimeError("this is another cuDNN than the one of the build")
+    return on_gpu()
+"""
+
+TRITON = """
+import shutil, subprocess, sysconfig, tempfile
+def launch():
+    compiler = os.environ.get("CC") or shutil.which("gcc") or shutil.which("clang")
+    if not compiler:
+        raise RuntimeError("Failed to find C compiler")
+    directories = os.environ.get("TRITON_LIBCUDA_PATH") or os.environ["LD_LIBRARY_PATH"]
+    flags = ["-L" + each for each in directories.split(":")] + [DRIVER]
+    if not os.path.exists(sysconfig.get_path("include") + "/Python.h"):
+        raise RuntimeError("Python.h: No such file or directory")
+    launcher = tempfile.mktemp(".so")
+    source = b"int cuInit(int); int launch(void) { return cuInit(0); }"
+    command = [compiler, "-shared", "-fPIC", "-xc", "-", "-o", launcher, *flags]
+    subprocess.run(command, input=source, check=True)
+    return ctypes.CDLL(launcher).launch()
+"""
+
+BITSANDBYTES = """
+import torch.version
+wanted = int(os.environ.get("BNB_CUDA_VERSION") or torch.version.cuda.replace(".", ""))
+if TAKES_NEAREST and "BNB_CUDA_VERSION" not in os.environ:
+    same_major = [tag for tag in TAGS if tag // 10 == wanted // 10] or [wanted]
+    wanted = max([tag for tag in same_major if tag <= wanted], default=min(same_major))
+ctypes.CDLL(f"{HERE}/libbitsandbytes_cuda{wanted}.so")
+"""
+
+DOMAIN_LIBRARY = """
+import torch.version
+if torch.version.cuda.split(".")[:SHARED] != CUDA.split(".")[:SHARED]:
+    raise RuntimeError("they were compiled with different CUDA versions")
+"""
+
 
 def _module(body, **constants):
     return "".join(f"{name} = {value!r}\n" for name, value in constants.items()) + HELPERS + body
@@ -184,7 +227,7 @@ def _names(version):
     return {part: f"lib{part}.so.{suffix}" for part, suffix in suffixes.items()}
 
 
-def _to_link_against(venv, names):
+def to_link_against(venv, names):
     """Empty libraries that give their sonames to the linker, and that no search can find."""
     directory = venv.prefix / "linker-inputs"
     return [library(directory / name).rename(directory / f"for-{name}.in") for name in names]
@@ -306,7 +349,7 @@ def cupy(venv, version, cuda_version="12.9"):
     modules["cufft"] = "cupy.cuda.cufft"
     files = [extension(venv.site / "cupy/_core/core.so")]
     for part, module in modules.items():
-        needs = _to_link_against(venv, [names[part]] * (part == "cufft" or not has_pathfinder))
+        needs = to_link_against(venv, [names[part]] * (part == "cufft" or not has_pathfinder))
         files.append(extension(venv.site / f"{module.replace('.', '/')}.so", needs=needs))
     finder = "from cuda import pathfinder" if has_pathfinder else "pathfinder = None"
     venv.write("cupy/__init__.py", _module(finder + CUPY, NVRTC=names["nvrtc"], MODULES=modules))
@@ -316,8 +359,7 @@ def cupy(venv, version, cuda_version="12.9"):
     requires = ["cuda-pathfinder>=1.3.4"] if has_pathfinder else []
     cuda.distribution(venv.site, f"cupy-cuda{series}x", version, files, requires)
     if has_pathfinder:
-        source = venv.write("cuda/pathfinder/__init__.py", _module(PATHFINDER, NAMES=names))
-        cuda.distribution(venv.site, "cuda-pathfinder", "1.10.2", [source])
+        pathfinder(venv, cuda_version)
 
 
 def onnxruntime(venv, cuda_version="12.9", cudnn=9, opens_late=False):
@@ -327,7 +369,7 @@ def onnxruntime(venv, cuda_version="12.9", cudnn=9, opens_late=False):
     names = {**_names(cuda_version), "cudnn": f"libcudnn.so.{cudnn}", "driver": "libcuda.so.1"}
     linked = ["cublasLt", "cublas", "curand", "cudart"]
     linked += ["driver"] if opens_late else ["cufft", "cudnn"]
-    needs = _to_link_against(venv, [names[part] for part in linked])
+    needs = to_link_against(venv, [names[part] for part in linked])
     files = [
         extension(capi / "onnxruntime_pybind11_state.so", code=OPENER, runpath="$ORIGIN"),
         library(capi / "libonnxruntime_providers_shared.so", defines=["Provider_GetHost"]),
@@ -363,3 +405,44 @@ def ctranslate2(venv, cublas="libcublas.so.12"):
     venv.write("ctranslate2/__init__.py", _module(CTRANSLATE2, ENGINE=str(engine), CUBLAS=cublas))
     cuda.distribution(venv.site, "ctranslate2", "4.9.4", [engine, module])
     return engine
+
+
+def paddle(venv):
+    """PaddlePaddle 2.6 for CUDA 11.8 and cuDNN 8, which asks for names that have no version."""
+    core = extension(venv.site / "paddle/base/libpaddle.so", code=OPENER)
+    venv.write("paddle/version/__init__.py", "cuda_version = '11.8'\ncudnn_version = '8.6.0'\n")
+    venv.install("paddlepaddle-gpu", _module(PADDLE), [core], version="2.6.2", module="paddle")
+
+
+def triton(venv, version="3.2.0"):
+    """Its `launch` compiles a launcher, links that to the driver, and calls it."""
+    driver = "-lcuda" if version < "3.6" else "-l:libcuda.so.1"
+    venv.install("triton", _module(TRITON, DRIVER=driver), version=version)
+
+
+def bitsandbytes(venv, version, tags):
+    """It has a build for each CUDA in `tags`. Returns those files by tag."""
+    builds = {
+        tag: library(
+            venv.site / f"bitsandbytes/libbitsandbytes_cuda{tag}.so",
+            needs=to_link_against(venv, [_names(f"{tag // 10}.{tag % 10}")["cublas"]]),
+        )
+        for tag in tags
+    }
+    source = _module(BITSANDBYTES, TAGS=tags, TAKES_NEAREST=version >= "0.50")
+    venv.install("bitsandbytes", source, builds.values(), ["torch"], version)
+    return builds
+
+
+def domain_library(venv, name, version, cuda_version):
+    """torchvision wants PyTorch's major of CUDA, and torchaudio its minor too."""
+    full = f"{version}+cu{cuda_version.replace('.', '')}"
+    venv.write(f"{name}/version.py", f"__version__ = {full!r}\n")
+    source = _module(DOMAIN_LIBRARY, CUDA=cuda_version, SHARED=1 + (name == "torchaudio"))
+    venv.install(name, source, requires=["torch"], version=version)
+
+
+def pathfinder(venv, cuda_version="12.9"):
+    names = {**_names(cuda_version), "nvvm": "libnvvm.so.4"}
+    source = venv.write("cuda/pathfinder/__init__.py", _module(PATHFINDER, NAMES=names))
+    cuda.distribution(venv.site, "cuda-pathfinder", "1.10.2", [source])

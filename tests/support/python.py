@@ -1,11 +1,13 @@
 """Real virtual environments with tiny frameworks that load their libraries as the real ones do."""
 
+import shutil
 import subprocess
 import sys
+import sysconfig
 from pathlib import Path
 
 from .cuda import distribution, sonames
-from .elf import library
+from .elf import library, link
 
 PYTHON = Path(sys._base_executable)
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -60,6 +62,105 @@ class Venv:
         path.chmod(0o755)
         return path
 
+    def activate(self, box):
+        box.env.update(VIRTUAL_ENV=self.prefix, PATH=f"{self.prefix}/bin:/usr/bin:/bin")
+
+    def install(self, name, source="", files=(), requires=(), version="1.0", module=None):
+        """A distribution of one package, with this `__init__.py`. Returns its record."""
+        front = self.write(f"{module or name.replace('-', '_')}/__init__.py", source)
+        return distribution(self.site, name, version, [front, *files], requires)
+
+    def uninstall(self, name):
+        [record] = self.site.glob(name.replace("-", "_") + "-*.dist-info")
+        for row in (record / "RECORD").read_text().splitlines():
+            path = self.site / row.split(",")[0]
+            path.unlink(missing_ok=True)
+            while not any((path := path.parent).iterdir()):
+                path.rmdir()
+        shutil.rmtree(record)
+
+
+class Installation(Venv):
+    """A Python with a prefix of its own, as conda's has. It has no packages and no headers."""
+
+    def __init__(self, prefix):
+        standard = Path(sysconfig.get_path("stdlib"))
+        self.prefix = prefix
+        self.python = prefix / f"bin/python{VERSION}"
+        self.site = prefix / f"lib/python{VERSION}/site-packages"
+        self.site.mkdir(parents=True)
+        link(prefix / "bin/python", self.python.name)
+        shutil.copy(PYTHON, self.python)
+        for path in standard.iterdir():
+            if path.name != "site-packages":
+                link(self.site.parent / path.name, path)
+        for path in standard.parent.glob("libpython*"):
+            link(prefix / "lib" / path.name, path)
+
+    def activate(self, box):
+        box.env.update(VIRTUAL_ENV=None, PATH=f"{self.prefix}/bin:/usr/bin:/bin")
+
+
+class Job:
+    """A command that is run without cuenv first, so that cuenv's verdict has a judge."""
+
+    def __init__(self, box, *command, **variables):
+        self.box, self.command, self.variables = box, command, variables
+
+    @classmethod
+    def of(cls, box, code, **variables):
+        return cls(box, "python", "-c", code, **variables)
+
+    def bare(self):
+        return self.box.bare(*self.command, **self.variables)
+
+    def run(self, *flags):
+        return self.box.cuenv("run", *flags, "--", *self.command, **self.variables)
+
+    def check(self, *flags):
+        return self.box.check(*flags, "--", *self.command, **self.variables)
+
+    def assert_runs(self):
+        """It works, and `cuenv run` starts it. Returns the report, which may have warnings."""
+        really = self.bare()
+        assert really.returncode == 0, really.stderr
+        result = self.run()
+        assert (result.returncode, result.stdout) == (0, really.stdout), result.stderr
+        return self.check()
+
+    def assert_healthy(self):
+        """It works, and gets no error and no warning. Returns the report."""
+        report = self.assert_runs()
+        assert report.codes() == set(), report["findings"]
+        return report
+
+    def assert_fails(self, symptom):
+        really = self.bare()
+        assert really.returncode != 0 and symptom in really.stderr, really
+
+    def assert_refused(self, symptom, code):
+        """It fails in this way, and one error says so. Returns that finding."""
+        self.assert_fails(symptom)
+        findings = self.check()["findings"]
+        errors = [each for each in findings if each["severity"] == "error"]
+        assert [each["code"] for each in errors] == [code], findings
+        assert self.run().returncode == 125
+        return errors[0]
+
+    def assert_rescued(self, symptom):
+        """It fails in this way by itself, and works under cuenv. Returns what it prints then."""
+        self.assert_fails(symptom)
+        result = self.run()
+        assert (result.returncode, result.stderr) == (0, ""), result.stderr
+        return result.stdout
+
+
+def pip_arguments(finding):
+    """What follows `install` in the finding's only command."""
+    [command] = [action["argv"] for action in finding["actions"] if action.get("argv")]
+    words = command[command.index("install") + 1 :]
+    return words[2:] if words[0] == "--python" else words
+
 
 def extension(path, code="", **options):
     """A compiled module that Python can really import."""
@@ -71,7 +172,7 @@ def extension(path, code="", **options):
     return library(path, code=init + code, **options)
 
 
-def torch(venv, cuda_files, cuda="12.4", cudnn="9.1", code="", rpath=None):
+def torch(venv, cuda_files, cuda="12.4", cudnn="9.1", code="", rpath=None, version="2.5.1"):
     """A pip PyTorch: linked to `cuda_files`, with an RPATH to NVIDIA's wheels."""
     lib = venv.site / "torch/lib"
     folders = ("cuda_runtime", "cublas", "cusparse", "cudnn", "cu13")
@@ -86,9 +187,9 @@ def torch(venv, cuda_files, cuda="12.4", cudnn="9.1", code="", rpath=None):
     main = library(lib / "libtorch_cuda.so", needs=linked, rpath=rpath, code=code)
     extension(venv.site / "torch/_C.abi3.so", needs=[main], rpath="$ORIGIN/lib")
     venv.write("torch/__init__.py", TORCH)
-    venv.write("torch/version.py", f"__version__ = '2.5.1'\ncuda: 'str | None' = {cuda!r}\n")
+    venv.write("torch/version.py", f"__version__ = {version!r}\ncuda: 'str | None' = {cuda!r}\n")
     requires = [f"nvidia-cudnn-cu12=={cudnn}.0.70"] if cuda and cudnn else []
-    distribution(venv.site, "torch", "2.5.1", lib.iterdir(), requires)
+    distribution(venv.site, "torch", version, lib.iterdir(), requires)
     return venv.site / "torch"
 
 
