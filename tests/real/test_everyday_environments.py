@@ -1,12 +1,9 @@
 """What people really install starts without a word, and a wheel that is missing is named."""
 
-import subprocess
-import tempfile
-from pathlib import Path
-
 import pytest
 
-from support.stacks import ROOT, UV, stack
+from support.fixes import apply_fix
+from support.stacks import copy_of, stack, uv
 
 VISION = "import torch, torchvision, torchaudio"
 IMPORTS = {
@@ -57,11 +54,8 @@ def test_its_gpu_code_suits_the_common_gpus(box, name, gpu):
 
 @pytest.fixture
 def copy(name):
-    """The stack `name` as hard links, so that packages can be removed from it."""
-    original = stack(name)
-    with tempfile.TemporaryDirectory(dir=ROOT, prefix=".copy-") as directory:
-        subprocess.run(["cp", "-al", original, directory], check=True)
-        yield Path(directory) / name
+    with copy_of(stack(name)) as prefix:
+        yield prefix
 
 
 @pytest.mark.parametrize(
@@ -73,31 +67,29 @@ def copy(name):
         ("vision-2.14", "nvidia-nccl-cu13==2.30.7"),
     ],
 )
-def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, copy, wheel, monkeypatch):
+def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, copy, wheel):
     """Whether or not the machine has a library of that name, which would load in its place."""
-    monkeypatch.setenv("UV_CACHE_DIR", str(ROOT / ".uv"))
     command = (copy / "bin/python", "-c", VISION)
-    subprocess.run([UV, "pip", "uninstall", "-q", "-p", copy, wheel.split("=")[0]], check=True)
+    uv("pip", "uninstall", "-q", "-p", copy, wheel.split("=")[0])
 
     [finding] = box.check("--", *command)["findings"]
     [action] = finding["actions"]
     assert (finding["severity"], finding["package"]) == ("error", "torch")
     assert action["argv"] == ["uv", "pip", "install", "--python", str(command[0]), wheel]
 
-    subprocess.run([UV, *action["argv"][1:]], check=True)
+    apply_fix(finding)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
 
 
 @pytest.mark.parametrize("name", ["vision-2.0", "vision-2.6", "vision-2.14", "vision-2.16"])
 @pytest.mark.parametrize("removed", ["nvidia_*", "nvidia_cusparse*"])
-def test_one_fix_brings_back_several_wheels(box, copy, removed, monkeypatch):
-    monkeypatch.setenv("UV_CACHE_DIR", str(ROOT / ".uv"))
+def test_one_fix_brings_back_several_wheels(box, copy, removed):
     command = (copy / "bin/python", "-c", VISION)
     wheels = [record.name.split("-")[0] for record in copy.glob(f"lib/*/site-packages/{removed}")]
-    subprocess.run([UV, "pip", "uninstall", "-q", "-p", copy, *wheels], check=True)
+    uv("pip", "uninstall", "-q", "-p", copy, *wheels)
     assert box.bare(*command).returncode != 0
 
     [finding] = box.check("--", *command)["findings"]
-    [action] = finding["actions"]
-    subprocess.run([UV, *action["argv"][1:]], check=True)
+    assert len(finding["actions"]) == 1
+    apply_fix(finding)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""

@@ -3,11 +3,13 @@
 `python stacks.py NAME...` installs them ahead of a test run.
 """
 
+import contextlib
 import fcntl
 import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
@@ -26,6 +28,7 @@ CONDA = {
     "python3.6": ["python=3.6", "pip"],
     "conda-tf": ["python=3.11", "tensorflow=2.14.0=cuda118*", "numpy<2"],
     "conda-torch": ["python=3.13", "pytorch=2.10.0=cuda129*"],
+    "llama.cpp": ["llama.cpp=7880=cuda129*"],
     **{f"glibc{each}": [f"sysroot_linux-64={each}"] for each in ("2.17", "2.28", "2.39")},
     "python3.8": ["python=3.8"],
     "python3.11": ["python=3.11"],
@@ -53,8 +56,61 @@ PYPI = {
     "jax": ("3.11", ["jax[cuda12]==0.10.2"]),
     "cupy": ("3.11", ["cupy-cuda12x[ctk]==14.3.0"]),
     "onnxruntime": ("3.11", ["onnxruntime-gpu[cuda,cudnn]==1.32.0", "onnx"]),
+    "onnxruntime-genai": (
+        "3.11",
+        ["onnxruntime-gpu[cuda,cudnn]==1.32.0", "onnxruntime-genai-cuda==0.18.0"],
+    ),
     "ctranslate2": ("3.11", ["ctranslate2==4.9.4", "nvidia-cublas-cu12"]),
+    "torch-2.2": ("3.11", ["torch==2.2.2", "numpy<2"]),
+    "training": (
+        "3.11",
+        ["torch==2.14.0", "xformers==0.0.36", "deepspeed==0.20.3", "bitsandbytes==0.50.2"],
+    ),
+    "cupy-13.3": (
+        "3.11",
+        [
+            "cupy-cuda12x==13.3.0",
+            "cuda-toolkit[cudart,nvrtc,nvjitlink,cublas,cufft,curand,cusolver,cusparse]==12.4.1",
+        ],
+    ),
+    "numba": ("3.11", ["numba-cuda[cu13]==0.30.4"]),
+    "cuda-python": ("3.11", ["cuda-python[all]==13.5.1"]),
+    "rapids": ("3.11", ["cudf-cu13==26.10.2", "cuml-cu13==26.10.0"]),
+    "faiss": ("3.11", ["faiss-gpu-cu12==1.14.1.post1"]),
+    "xgboost": ("3.11", ["xgboost==3.2.0"]),
+    "paddle": ("3.11", ["paddlepaddle-gpu==2.6.2", "setuptools"]),
+    "warp": ("3.11", ["warp-lang==1.20.1"]),
+    "tensorrt": ("3.11", ["tensorrt-lean-cu13==11.4.0.106"]),
+    # Transformer Engine opens cuRAND, which neither it nor this PyTorch requires.
+    "transformer-engine-core": (
+        "3.11",
+        [
+            "torch==2.16.0",
+            "numpy",
+            "transformer-engine[core-cu13]==2.21.0",
+            "nvidia-curand==10.4.5.76",
+        ],
+    ),
+    # This Triton imports setuptools, and this bitsandbytes packaging, without requiring it.
+    "extensions-2.6": (
+        "3.11",
+        [
+            "torch==2.6.0",
+            "torchvision==0.21.0",
+            "torchaudio==2.6.0",
+            "xformers==0.0.29.post3",
+            "bitsandbytes==0.47.0",
+            "setuptools",
+            "packaging",
+        ],
+    ),
 }
+
+
+def uv(*arguments, check=True, **options):
+    """Runs uv with the cache that the stacks share their files with."""
+    env = dict(os.environ, UV_CACHE_DIR=str(ROOT / ".uv"))
+    return subprocess.run([UV, *arguments], env=env, check=check, **options)
 
 
 def base_python(version):
@@ -79,9 +135,8 @@ def install(name, prefix):
         subprocess.run([*pip, *PYPI[name][1]], check=True)
     else:
         version, packages = PYPI[name]
-        env = dict(os.environ, UV_CACHE_DIR=str(ROOT / ".uv"))
-        subprocess.run([UV, "venv", "-q", "-p", base_python(version), prefix], env=env, check=True)
-        subprocess.run([UV, "pip", "install", "-q", "-p", prefix, *packages], env=env, check=True)
+        uv("venv", "-q", "-p", base_python(version), prefix)
+        uv("pip", "install", "-q", "-p", prefix, *packages)
 
 
 def stack(name):
@@ -97,6 +152,21 @@ def stack(name):
             install(name, prefix)
             done.write_text(wanted)
     return prefix
+
+
+def release(requirement):
+    """The prefix of a stack that holds this one wheel, without what it requires."""
+    name = f"only-{requirement.replace('==', '-')}"
+    PYPI[name] = ("3.11", ["--no-deps", requirement])
+    return stack(name)
+
+
+@contextlib.contextmanager
+def copy_of(prefix):
+    """A stack as hard links. Its files may be removed or replaced, but never written to."""
+    with tempfile.TemporaryDirectory(dir=ROOT, prefix=".copy-") as directory:
+        subprocess.run(["cp", "-al", prefix, directory], check=True)
+        yield Path(directory) / prefix.name
 
 
 if __name__ == "__main__":

@@ -1,0 +1,36 @@
+"""A sandbox in which the machine's own CUDA toolkit does not exist."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from .sandbox import CUDA_HOME, LD_CACHE, Sandbox
+
+CACHED_LIBRARIES = re.findall(
+    r"=> (\S*/lib(?:cudart|cublas|cudnn|cufft|cusparse|nccl|nvrtc|nvJitLink)\S*)", LD_CACHE
+)
+
+
+def toolkit_roots():
+    candidates = [CUDA_HOME, *Path("/usr/local").glob("cuda*"), *Path("/opt").glob("cuda*")]
+    return sorted({each.resolve() for each in candidates if each.is_dir()})
+
+
+class WithoutToolkit(Sandbox):
+    """Every command, cuenv too, starts with an empty file system over each toolkit."""
+
+    def __init__(self, root):
+        super().__init__(root)
+        mounts = "".join(f"/bin/mount -t tmpfs none '{each}' && " for each in toolkit_roots())
+        self.prefix = ["/usr/bin/unshare", "-rm", "/bin/sh", "-c", mounts + 'exec "$@"', "-"]
+        if (trial := self.bare("true")).returncode != 0:
+            pytest.skip(f"the machine's toolkit cannot be hidden: {trial.stderr}")
+        if left := [path for path in CACHED_LIBRARIES if self.sees(path)]:
+            pytest.skip(f"{left[0]} lies outside any toolkit, so it cannot be hidden")
+
+    def start(self, *command, **options):
+        return super().start(*self.prefix, *command, **options)
+
+    def sees(self, path):
+        return self.bare("test", "-e", path).returncode == 0
