@@ -22,12 +22,8 @@ Fix by_installing_wheel(const Evidence& evidence, const std::string& wheel, cons
   if (const Package* installed = evidence.python ? evidence.python->distribution(wheel) : nullptr) {
     return by_reinstalling(evidence, *installed);
   }
-  Version release = cuda.first(1);
-  for (const auto& [path, library] : evidence.libraries) {
-    if (library_stem(path) == "libnvrtc" && library.release.starts_with(release)) {
-      release = library.release.first(2);
-    }
-  }
+  const Version nvrtc = evidence.nvrtc_release(cuda[0]);
+  const Version release = nvrtc ? nvrtc : cuda.first(1);
   return Fix::by_running(pip_install(evidence, {sformat("{}=={}.*", wheel, release.text())}));
 }
 

@@ -1,5 +1,7 @@
 #include "observe/evidence.hpp"
 
+#include "catalog/libraries.hpp"
+
 #include <algorithm>
 
 namespace cuenv {
@@ -32,6 +34,19 @@ const PinnedFile* Evidence::pinned_file(const std::string& name) const
 {
   const auto found = toolchain_files.files.find(name);
   return found == toolchain_files.files.end() ? nullptr : &found->second;
+}
+
+Version Evidence::nvrtc_release(int cuda_major) const
+{
+  // In a wheel, NVRTC's own name has only the major version, and that of its built-ins has both.
+  for (const auto& [path, library] : libraries) {
+    const std::string stem = library_stem(path);
+    const Version release = stem == "libnvrtc-builtins" ? version_suffix(path) : library.release;
+    if (stem.starts_with("libnvrtc") && release.size() > 1 && release[0] == cuda_major) {
+      return release.first(2);
+    }
+  }
+  return {};
 }
 
 const LibraryEvidence& Evidence::library(const Object& object) const

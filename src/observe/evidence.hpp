@@ -146,6 +146,8 @@ struct Evidence {
   const Framework* framework_named(std::string_view name) const;
   const GpuPackage* package_named(std::string_view name) const;
   const PinnedFile* pinned_file(const std::string& name) const;
+  // The major and minor version of the NVRTC that would load for that CUDA, if its files tell.
+  Version nvrtc_release(int cuda_major) const;
   // Blank for what was not looked at.
   const LibraryEvidence& library(const Object& object) const;
   const Absence& absence(const Role& role, const std::string& requested) const;

@@ -1,6 +1,5 @@
 // What packages run or compile with at run time, sought where they would seek it.
 
-#include "catalog/libraries.hpp"
 #include "gpu/this_machine.hpp"
 #include "host/process.hpp"
 #include "observe/observers.hpp"
@@ -75,13 +74,8 @@ private:
   // Up to NVRTC 12.1, cuda_fp16.h includes no other header, and packages bring that one along.
   bool needs_cuda_headers(const GpuPackage& package) const
   {
-    for (const auto& [path, library] : m_evidence.libraries) {
-      if (library_stem(path) == "libnvrtc" && library.release[0] == package.cuda[0]
-          && library.release.size() > 1) {
-        return library.release >= Version{12, 2};
-      }
-    }
-    return package.cuda >= Version{12};
+    const Version nvrtc = m_evidence.nvrtc_release(package.cuda[0]);
+    return nvrtc ? nvrtc >= Version{12, 2} : package.cuda >= Version{12};
   }
 
   // In NVIDIA's wheel for that folder, in the environment, or in a toolkit that the usual means

@@ -510,6 +510,20 @@ def test_cupy_needs_cudas_headers(box, venv, no_local_cuda):
 
 
 @needs_no_toolkit
+@pytest.mark.parametrize(("nvrtc", "wanted"), [("12.1.105", None), ("12.4.127", "12.4.*")])
+def test_the_headers_that_cupy_needs_go_by_its_nvrtc(box, venv, no_local_cuda, nvrtc, wanted):
+    miniatures.cupy(venv, "14.3.0")
+    shutil.rmtree(miniatures.wheels(venv, nvrtc) / "cuda_runtime/include")
+    shutil.rmtree(next(venv.site.glob("nvidia_cuda_runtime_cu12-*.dist-info")))
+    report = Job.of(box, "import cupy").check()
+    if wanted:
+        finding = report.finding("missing-jit-tool")
+        assert pip_arguments(finding) == [f"nvidia-cuda-runtime-cu12=={wanted}"]
+    else:
+        assert report.codes() == set()
+
+
+@needs_no_toolkit
 def test_cupy_takes_the_headers_of_a_toolkit(box, venv, no_local_cuda):
     miniatures.cupy(venv, "14.3.0")
     headers = miniatures.wheels(venv) / "cuda_runtime/include"

@@ -2,7 +2,9 @@
 
 import contextlib
 import shutil
+import sys
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +13,7 @@ from support.fixes import apply_fix, is_automatic
 from support.hidden import WithoutToolkit
 from support.jobs import JOBS, Job
 from support.sandbox import HAS_DRIVER, LD_CACHE, Sandbox
-from support.stacks import copy_of, stack, uv
+from support.stacks import NETWORK_SETTINGS, copy_of, stack, uv
 
 UNOBTAINABLE = {
     "flash-attn": "PyPI has only its source, and no PyTorch 2.10 for the CUDA 13 of conda-forge's",
@@ -22,7 +24,7 @@ UNOBTAINABLE = {
 
 
 def assert_works_without_a_word(box, command):
-    result = box.succeed("run", "--gpu", "off", "--", *command)
+    result = box.succeed("run", "--gpu", "optional", "--", *command)
     assert [line for line in result.stderr.splitlines() if line.startswith("cuenv")] == []
     for report in (box.check("--", *command), box.check()):
         assert report.codes() == set(), report["findings"]
@@ -65,7 +67,7 @@ def assert_fails(box, command, words):
 
 def refusal(box, command):
     """The one error for which the command is not started."""
-    result = box.cuenv("run", "--gpu", "off", "--", *command)
+    result = box.cuenv("run", "--gpu", "optional", "--", *command)
     assert (result.returncode, result.stdout) == (125, ""), result.stderr
     findings = box.check("--", *command)["findings"]
     errors = [each for each in findings if each["severity"] == "error"]
@@ -74,6 +76,7 @@ def refusal(box, command):
 
 
 OLD_TORCHVISION = "install --no-deps torchvision==0.24.1"
+EARLY_NVRTC = "nvidia-cuda-nvrtc-cu12==12.1.105"
 
 # The job, the change that breaks it, the words that it then fails with, and cuenv's code.
 FAULTS = {
@@ -152,6 +155,13 @@ def test_a_fault_is_refused_and_its_fix_works(hidden, name):
             assert_works_without_a_word(hidden, command)
 
 
+def test_cupy_needs_no_headers_with_an_early_nvrtc(hidden):
+    with changed(hidden, JOBS["cupy-13"], "uninstall nvidia-cuda-runtime-cu12") as command:
+        uv("pip", "install", "-q", "-p", hidden.env["VIRTUAL_ENV"], EARLY_NVRTC)
+        assert hidden.bare(*command).returncode == 0
+        assert hidden.check("--", *command)["ok"]
+
+
 def test_triton_without_a_c_compiler(box):
     command = JOBS["triton"].prepare(box)
     box.env["PATH"] = stack(JOBS["triton"].stack) / "bin"
@@ -166,13 +176,23 @@ def test_a_python_without_the_framework(box):
 
 
 @pytest.mark.skipif("libcudnn.so.9 " not in LD_CACHE, reason="there is no cuDNN 9 in ld.so.cache")
-def test_paddle_passes_over_its_cudnn_wheel_for_the_machines(box):
+def test_paddle_gets_its_cudnn_wheel_in_place_of_the_machines(box):
+    """The wheel brings only a part of CUDA along, and `install` fetches the rest."""
     job = Job("paddle", jobs.PADDLE)
     with changed(box, job, "install nvidia-cudnn-cu11==8.9.6.50") as command:
         version = box.bare("python", "-c", "import paddle; print(paddle.get_cudnn_version())")
         assert int(version.stdout) // 10000 == 9
-        finding = refusal(box, command)
-        assert finding["code"] == "framework-mismatch", finding
+        as_it_is = box.check("--ambient", "--", *command)
+        assert not as_it_is["ok"]
+        assert "cuenv install" in as_it_is.finding("framework-mismatch")["fix"]
+
+        warnings = box.succeed("run", "--gpu", "optional", "--", *command).stderr
+        assert "libcusolver.so would load as" in warnings and "cuenv install" in warnings
+
+        box.env |= NETWORK_SETTINGS | {"PIP_NO_CACHE_DIR": "1"}
+        box.succeed("install", PATH=f"{box.env['PATH']}:{Path(sys.executable).parent}")
+        assert_works_without_a_word(box, command)
+    shutil.rmtree(box.home / ".local")
 
 
 @pytest.mark.skipif(HAS_DRIVER, reason="Triton would take this machine's driver")

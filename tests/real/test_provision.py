@@ -11,9 +11,7 @@ import pytest
 from support import elf
 from support.oracles import TRAIN_TENSORFLOW, trained
 from support.sandbox import BUILD, Sandbox
-from support.stacks import stack
-
-NETWORK = ("PIP_", "UV_", "CONDA_", "SSL_", "CURL_", "REQUESTS_", "HTTP", "NO_PROXY")
+from support.stacks import NETWORK_SETTINGS, stack
 
 
 class User(Sandbox):
@@ -21,9 +19,7 @@ class User(Sandbox):
 
     def __init__(self, root):
         super().__init__(root)
-        self.env |= {
-            name: value for name, value in os.environ.items() if name.upper().startswith(NETWORK)
-        }
+        self.env |= NETWORK_SETTINGS
         self.env["PATH"] = f"{root}/bin:/usr/bin:/bin"
         (root / "bin").mkdir()
         for program in [
@@ -86,11 +82,7 @@ def test_init_install_lock_run_and_a_second_home(user, source):
 
 
 def test_tf24_installs_from_conda_forge(box):
-    box.env |= {
-        name: value
-        for name, value in os.environ.items()
-        if name.upper().startswith(NETWORK) or name == "PATH"
-    }
+    box.env |= NETWORK_SETTINGS | {"PATH": os.environ["PATH"]}
     box.env["VIRTUAL_ENV"] = stack("tf24")
     print(box.succeed("install", "tf24").stdout)
     result = box.succeed(
@@ -105,11 +97,7 @@ def test_tf24_installs_from_conda_forge(box):
     ("profile", "source"), [("cuda124", "conda"), ("cuda129", "pypi"), ("cuda130", "pypi")]
 )
 def test_newer_releases_come_with_ptxas_and_libdevice(box, profile, source):
-    box.env |= {
-        name: value
-        for name, value in os.environ.items()
-        if name.upper().startswith(NETWORK) or name == "PATH"
-    }
+    box.env |= NETWORK_SETTINGS | {"PATH": os.environ["PATH"]}
     box.write(
         "cuenv.toml",
         f'[profiles.p]\nextends = "{profile}"\nlibraries '

@@ -193,7 +193,8 @@ class Subject:
         """The job's last words if it fails. A new home keeps it from using compiled kernels."""
         with tempfile.TemporaryDirectory(dir=self.box.root) as home:
             if under_cuenv:
-                result = self.box.cuenv("run", "--gpu", "off", "--", *self.command, HOME=home)
+                arguments = ("run", "--gpu", "optional", "--", *self.command)
+                result = self.box.cuenv(*arguments, HOME=home)
             else:
                 result = self.box.bare(*self.command, HOME=home)
         if result.returncode == 0:

@@ -16,6 +16,15 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
 ROOT = Path(os.environ.get("CUENV_DEV_DIR") or CACHE / "cuenv-dev") / "stacks"
 UV = str(Path(sys.executable).with_name("uv"))
 
+# What an installer in a sandbox needs to reach the mirrors that this machine uses.
+NETWORK_SETTINGS = {
+    name: value
+    for name, value in os.environ.items()
+    if name.upper().startswith(
+        ("PIP_", "UV_", "CONDA_", "SSL_", "CURL_", "REQUESTS_", "HTTP", "NO_PROXY")
+    )
+}
+
 CONDA = {
     "cuda118": ["cudatoolkit=11.8", "cudnn=8.9"],
     "cuda110": ["cudatoolkit=11.0", "cudnn=8.0"],
