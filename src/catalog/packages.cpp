@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <span>
+#include <tuple>
 
 namespace cuenv {
 namespace {
@@ -70,8 +71,10 @@ std::vector<CatalogEntry> read_catalog(Host& host)
   for (const CatalogEntry& entry : std::span(entries).first(added.size())) {
     expect_known_framework(host, entries, entry, added.at(entry.name));
   }
-  std::ranges::stable_sort(entries, {}, [](const CatalogEntry& entry) {
-    return entry.framework ? entry.framework->rank : INT64_MAX;
+  std::ranges::sort(entries, {}, [&](const CatalogEntry& entry) {
+    const int64_t rank = entry.framework ? entry.framework->rank : INT64_MAX;
+    const bool is_built_in = !added.contains(entry.name);
+    return std::tuple(rank, is_built_in, std::string_view(entry.name));
   });
   return entries;
 }

@@ -49,6 +49,21 @@ bool is_imported(const GpuPackage& package, const Target& target, const Strings&
   });
 }
 
+// The packages whose loads are simulated, with those that the job imports first.
+std::vector<const GpuPackage*> packages_in_order(const Target& target, const Strings& reached,
+                                                 Coverage coverage)
+{
+  std::vector<const GpuPackage*> packages;
+  std::vector<const GpuPackage*> not_imported;
+  for (const GpuPackage& package : target.packages) {
+    if (coverage == Coverage::all_packages && package.loads_libraries()) {
+      (is_imported(package, target, reached) ? packages : not_imported).push_back(&package);
+    }
+  }
+  packages.insert(packages.end(), not_imported.begin(), not_imported.end());
+  return packages;
+}
+
 // Null if the package belongs with none of them.
 Group* group_for(const GpuPackage& package, bool is_imported, std::vector<Group>& groups)
 {
@@ -81,16 +96,10 @@ std::vector<Group> groups_of(const Target& target, const Strings& reached, Cover
       }
     }
   }
-  std::vector<const GpuPackage*> packages;
-  for (const GpuPackage& package : target.packages) {
-    if (coverage == Coverage::all_packages && package.loads_libraries()) {
-      packages.push_back(&package);
-    }
-  }
+  const std::vector<const GpuPackage*> packages = packages_in_order(target, reached, coverage);
   const auto imports = [&](const GpuPackage* package) {
     return is_imported(*package, target, reached);
   };
-  std::ranges::stable_partition(packages, imports);
   // A package that is imported with no framework does not get the use of one's libraries.
   const bool stands_alone = std::ranges::any_of(packages, [&](const GpuPackage* package) {
     return imports(package) && package->framework.empty();
