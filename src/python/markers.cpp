@@ -11,7 +11,7 @@ constexpr int k_deepest_nesting = 32;
 
 bool is_quoted(std::string_view token)
 {
-  return token.find_first_of("'\"") == 0;
+  return token.substr(0, 1).find_first_of("'\"") == 0;
 }
 
 // Words, operators, brackets, and strings with their opening quote.
@@ -22,7 +22,7 @@ Strings tokens_of(std::string_view marker)
     size_t size = std::max<size_t>(marker.find_first_of(" \t()'\"<>=!~"), 1);
     if (is_quoted(marker)) {
       size = marker.find(marker[0], 1);
-    } else if (marker.find_first_of("<>=!~") == 0) {
+    } else if (marker.substr(0, 1).find_first_of("<>=!~") == 0) {
       size = marker.find_first_not_of("<>=!~");
     }
     size = std::min(size, marker.size());
