@@ -2,6 +2,7 @@
 
 #include "util/record.hpp"
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 
@@ -14,6 +15,7 @@ constexpr std::string_view k_kernel_file = "k";
 constexpr std::string_view k_target = "t";
 constexpr std::string_view k_contents = "c";
 constexpr std::string_view k_entry = "e";
+constexpr std::string_view k_base = "b"; // the paths that follow are relative to this directory
 
 std::string kernel_file_now(const std::string& path)
 {
@@ -29,6 +31,56 @@ Stamp relevant(Stamp stamp, std::string_view kind)
     stamp.changed_ns = 0;
   }
   return stamp;
+}
+
+// One answer about a file, as a snapshot holds it.
+struct Look {
+  std::string_view path;
+  std::string_view kind;
+  Stamp stamp;
+};
+
+// The deepest directory that holds over half of the sorted paths, with its final slash.
+std::string_view busiest_directory(const std::vector<Look>& looks)
+{
+  std::string_view busiest;
+  const size_t half = looks.size() / 2;
+  for (size_t index = 0; index + half < looks.size(); ++index) {
+    const std::string_view first = looks[index].path;
+    const std::string_view shared(first.begin(),
+                                  std::ranges::mismatch(first, looks[index + half].path).in1);
+    if (const size_t length = shared.rfind('/') + 1; length > busiest.size()) {
+      busiest = shared.substr(0, length);
+    }
+  }
+  return busiest;
+}
+
+// Most of a Python job's files lie in one site directory. Looking them up from there saves the
+// kernel a walk down from the root for each.
+void write_looks(const FileSystem& files, std::vector<Look> looks, RecordWriter& out)
+{
+  std::ranges::sort(looks, {}, &Look::path);
+  const std::string base(busiest_directory(looks));
+  const bool has_base =
+      files.is_this_machines() && base.size() > 1 && files.stamp(base).is_directory();
+  const auto is_below_base = [&](const Look& look) {
+    return has_base && look.path.starts_with(base) && look.path.size() > base.size()
+           && look.path[base.size()] != '/';
+  };
+  for (const Look& look : looks) {
+    if (!is_below_base(look)) {
+      out.text(look.kind).text(look.path).text(look.stamp.bytes());
+    }
+  }
+  if (has_base) {
+    out.text(k_base).text(base);
+  }
+  for (const Look& look : looks) {
+    if (is_below_base(look)) {
+      out.text(look.kind).text(look.path.substr(base.size())).text(look.stamp.bytes());
+    }
+  }
 }
 
 } // namespace
@@ -143,6 +195,7 @@ std::optional<std::string> Journal::snapshot()
     out.text(k_kernel_file).text(path).text(content);
   }
   watch_directories_with_many_misses();
+  std::vector<Look> looks;
   for (const FinalLink final_link : {FinalLink::followed, FinalLink::kept}) {
     const bool is_followed = final_link == FinalLink::followed;
     for (const auto& [path, seen] : answers(final_link)) {
@@ -156,9 +209,10 @@ std::optional<std::string> Journal::snapshot()
       if (!is_settled(stamp)) {
         return std::nullopt;
       }
-      out.text(kind).text(path).text(stamp.bytes());
+      looks.push_back({path, kind, stamp});
     }
   }
+  write_looks(m_files, std::move(looks), out);
   return out.bytes();
 }
 
@@ -166,6 +220,7 @@ bool Journal::still_holds(std::string_view snapshot) const
 {
   RecordReader in(snapshot);
   std::string name;
+  Descriptor base;
   while (in.more()) {
     const std::string_view kind = in.text();
     name = in.text();
@@ -174,9 +229,13 @@ bool Journal::still_holds(std::string_view snapshot) const
       is_same = in.maybe() == m_variables->peek(name);
     } else if (kind == k_kernel_file) {
       is_same = in.text() == kernel_file_now(name);
+    } else if (kind == k_base) {
+      base = open_for_lookups(name);
+      is_same = base && m_files.is_this_machines();
     } else {
+      const FinalLink final_link = kind == k_entry ? FinalLink::kept : FinalLink::followed;
       const Stamp now =
-          m_files.stamp(name, kind == k_entry ? FinalLink::kept : FinalLink::followed);
+          base ? stamp_below(base, name, final_link) : m_files.stamp(name, final_link);
       is_same = in.text() == relevant(now, kind).bytes();
     }
     if (!is_same) {

@@ -1,6 +1,7 @@
 #include "util/disk.hpp"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
@@ -21,6 +22,23 @@ int64_t nanoseconds(const timespec& time)
   constexpr uint64_t k_second = 1'000'000'000;
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * k_second
                               + static_cast<uint64_t>(time.tv_nsec));
+}
+
+Stamp stamp_at(int directory, const std::string& path, FinalLink final_link)
+{
+  struct stat info{};
+  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
+  if (fstatat(directory, path.c_str(), &info, flags) != 0) {
+    return {.error = errno};
+  }
+  return {info.st_dev,
+          info.st_ino,
+          static_cast<uint64_t>(info.st_size),
+          nanoseconds(info.st_mtim),
+          nanoseconds(info.st_ctim),
+          info.st_mode,
+          info.st_uid,
+          info.st_gid};
 }
 
 } // namespace
@@ -48,19 +66,17 @@ std::string_view Stamp::bytes() const
 
 Stamp stamp_now(const std::string& path, FinalLink final_link)
 {
-  struct stat info{};
-  if ((final_link == FinalLink::followed ? stat(path.c_str(), &info) : lstat(path.c_str(), &info))
-      != 0) {
-    return {.error = errno};
-  }
-  return {info.st_dev,
-          info.st_ino,
-          static_cast<uint64_t>(info.st_size),
-          nanoseconds(info.st_mtim),
-          nanoseconds(info.st_ctim),
-          info.st_mode,
-          info.st_uid,
-          info.st_gid};
+  return stamp_at(AT_FDCWD, path, final_link);
+}
+
+Stamp stamp_below(const Descriptor& directory, const std::string& path, FinalLink final_link)
+{
+  return stamp_at(directory.get(), path, final_link);
+}
+
+Descriptor open_for_lookups(const std::string& directory)
+{
+  return Descriptor(open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 std::string link_text(const std::string& path)

@@ -32,6 +32,10 @@ struct Stamp {
 enum class FinalLink { followed, kept };
 
 Stamp stamp_now(const std::string& path, FinalLink final_link = FinalLink::followed);
+// The same for a path that is relative to an open directory.
+Stamp stamp_below(const Descriptor& directory, const std::string& path, FinalLink final_link);
+// A directory, opened only for paths to be looked up in it.
+Descriptor open_for_lookups(const std::string& directory);
 // Where a link points; empty for anything else.
 std::string link_text(const std::string& path);
 // The names in a directory, sorted; none if it cannot be read.

@@ -5,7 +5,9 @@
 #include <doctest/doctest.h>
 
 #include <cerrno>
+#include <chrono>
 #include <filesystem>
+#include <thread>
 
 using namespace cuenv;
 
@@ -57,6 +59,47 @@ TEST_CASE("a host remembers what it has seen, and another one does not")
   CHECK_FALSE(host.exists(path));
   CHECK(host.anew().exists(path));
   CHECK_FALSE(host.journal().still_holds(seen));
+}
+
+TEST_CASE("a snapshot notices each change in and around the directory with most of its files")
+{
+  const TemporaryTree scratch(scratch_directory());
+  const std::string root = scratch.path();
+  const Strings files = {"/site/a", "/site/b", "/site/c/d", "/site//e", "/site/f", "/site-2/g"};
+  write_file(root + "/other/a", "");
+  std::filesystem::create_directory(root + "/real");
+  make_link("real", root + "/site");
+  for (const std::string& file : files) {
+    write_file(root + file, "");
+  }
+  std::optional<std::string> seen;
+  while (!seen) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(30)); // fresh files give no snapshot
+    Host host(FileSystem(), {});
+    for (const std::string& file : files) {
+      REQUIRE(host.exists(root + file));
+    }
+    REQUIRE_FALSE(host.exists(root + "/site/absent"));
+    seen = host.journal().snapshot();
+  }
+  Host later(FileSystem(), {});
+  REQUIRE(later.journal().still_holds(*seen));
+
+  for (const char* file : {"/site/c/d", "/site//e", "/site-2/g", "/site/absent"}) {
+    SUBCASE(file)
+    {
+      write_file(root + file, "changed");
+      CHECK_FALSE(later.journal().still_holds(*seen));
+    }
+  }
+  for (const char* target : {"other", "nothing"}) {
+    SUBCASE(target)
+    {
+      std::filesystem::remove(root + "/site");
+      make_link(target, root + "/site");
+      CHECK_FALSE(later.journal().still_holds(*seen));
+    }
+  }
 }
 
 TEST_CASE("a host's journal holds the variables that were asked for")
