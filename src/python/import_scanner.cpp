@@ -145,7 +145,9 @@ void ImportScanner::note_uses(const Statements& statements, Entry entry)
     }
     if (const auto implied = m_modules_on_use.find(name); implied != m_modules_on_use.end()) {
       for (const std::string& module : implied->second) {
-        note(module, Entry::perhaps_imported);
+        if (m_python.has_module(m_host, module)) {
+          note(module, Entry::perhaps_imported);
+        }
       }
     }
   }

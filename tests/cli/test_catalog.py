@@ -386,6 +386,37 @@ def test_transformers_reaches_torchvision_for_its_models_only(box, venv, torch, 
         assert job.assert_runs().codes("warning") == {"missing-symbol"}
 
 
+@pytest.mark.parametrize(
+    ("version", "name", "is_reached"),
+    [
+        ("5.4.0", "logging", True),
+        ("5.5.0", "logging", False),
+        ("5.5.0", "BertTokenizer", False),
+        ("5.5.0", "AutoTokenizer", True),
+        ("5.5.0", "AutoConfig", True),
+    ],
+)
+def test_transformers_5_reaches_torch_without_a_model(box, venv, version, name, is_reached):
+    venv.install("torch", "raise ImportError('not with this NumPy')")
+    add_file(box, "torch", NEEDS_OLD_NUMPY.format("it raises"))
+    venv.install("numpy", version="2.0.0")
+    condition = "True" if version == "5.4.0" else "name.startswith('Auto')"
+    source = f"def __getattr__(name):\n    if {condition}:\n        import torch"
+    venv.install("transformers", source, version=version)
+    job = Job.of(box, f"from transformers import {name}")
+    if is_reached:
+        job.assert_refused("not with this NumPy", "package-conflict")
+    else:
+        job.assert_runs()
+
+
+def test_a_tokenizer_needs_no_torch_where_there_is_none(box, venv):
+    venv.install("transformers", "AutoTokenizer = None", version="5.5.0")
+    job = Job.of(box, "import transformers; transformers.AutoTokenizer")
+    job.assert_healthy()
+    assert job.check()["findings"] == []
+
+
 def test_what_transformers_imports_on_demand_need_not_be_installed(box, venv, torch):
     venv.install("transformers", "AutoModel = None", version="4.57.0")
     Job.of(box, "from transformers import AutoModel").assert_healthy()
