@@ -110,6 +110,12 @@ FAULTS = {
         "cannot open shared object file",
         "missing-library",
     ),
+    "cudf-without-cufile": (
+        JOBS["cudf"],
+        "uninstall nvidia-cufile",
+        "libcufile.so.0",
+        "missing-library",
+    ),
     "numba-cuda-without-nvvm": (
         JOBS["numba-cuda"],
         "uninstall nvidia-nvvm",
