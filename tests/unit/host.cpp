@@ -64,7 +64,7 @@ TEST_CASE("a host remembers what it has seen, and another one does not")
 TEST_CASE("a snapshot notices each change in and around the directory with most of its files")
 {
   const TemporaryTree scratch(scratch_directory());
-  const std::string root = scratch.path();
+  const std::string& root = scratch.path();
   const Strings files = {"/site/a", "/site/b", "/site/c/d", "/site//e", "/site/f", "/site-2/g"};
   write_file(root + "/other/a", "");
   std::filesystem::create_directory(root + "/real");
