@@ -89,7 +89,9 @@ def test_one_fix_brings_back_several_wheels(box, copy, removed):
     uv("pip", "uninstall", "-q", "-p", copy, *wheels)
     assert box.bare(*command).returncode != 0
 
-    [finding] = box.check("--", *command)["findings"]
-    assert len(finding["actions"]) == 1
+    finding, *others = box.check("--", *command)["findings"]
+    assert finding["severity"] == "error" and len(finding["actions"]) == 1
+    # A wheel that is required and never loaded, as NVTX is, gets only a note.
+    assert {(each["severity"], each["code"]) for each in others} <= {("note", "package-conflict")}
     apply_fix(finding)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
