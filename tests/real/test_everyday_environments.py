@@ -93,5 +93,6 @@ def test_one_fix_brings_back_several_wheels(box, copy, removed):
     assert finding["severity"] == "error" and len(finding["actions"]) == 1
     # A wheel that is required and never loaded, as NVTX is, gets only a note.
     assert {(each["severity"], each["code"]) for each in others} <= {("note", "package-conflict")}
+    assert all("nvidia-nvtx" in each["message"] for each in others), others
     apply_fix(finding)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
