@@ -28,13 +28,14 @@ _cuenv_complete() {
     return
   done
   if ((COMP_CWORD == 1)); then
-    _cuenv_reply -W "--help --version run check smoke doctor list env init install lock uninstall clean \
+    _cuenv_reply -W "--help --version run check fix smoke doctor list env init install lock uninstall clean \
       hook allow deny activate deactivate completions ide trace inspect"
     return
   fi
   case $command in
     run) options="--gpu --isolation --project --fresh --force" ;;
     check) options="--gpu --isolation --project --ambient --fresh --tree --why --json" ;;
+    fix) options="--gpu --isolation --project --yes --dry-run --from --undo --json" ;;
     smoke) options="--all --stress --framework --json" ;;
     doctor) options="--compare --json" ;;
     list) options="--names --json" ;;

@@ -10,7 +10,7 @@ struct DriverError {
   std::string name;
   Code code;
   std::string cause;
-  std::string fix;
+  Fix fix;
 };
 
 // Null for a status that is not listed.

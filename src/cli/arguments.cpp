@@ -94,6 +94,16 @@ constexpr Subcommand k_commands[] = {
        d.json(o);
      },
      Tail::optional},
+    {"fix", "Repair what is wrong, after showing the plan, and check again", command_fix,
+     [](Definition& d, Options& o) {
+       d.launch(o);
+       d.flag("--yes", o.yes, "Apply the plan without asking");
+       d.flag("--dry-run", o.dry_run, "Show the plan and change nothing");
+       d.choice("--from", o.from, {"pypi", "conda"}, "Take builds from PyPI alone, or a toolchain from conda-forge");
+       d.flag("--undo", o.undo, "Put back what the last fix changed");
+       d.json(o);
+     },
+     Tail::optional},
     {"smoke", "Compute on the GPU in the profile's environment", command_smoke,
      [](Definition& d, Options& o) {
        d.profile(o);
@@ -131,7 +141,8 @@ constexpr Subcommand k_commands[] = {
        d.profile(o);
        d.choice("--from", o.from, {"pypi", "conda"}, "NVIDIA's wheels, or conda-forge");
        d.flag("--dry-run", o.dry_run, "Print the installer's commands and run nothing");
-     }},
+     },
+     Tail::optional},
     {"lock", "Record the exact libraries in cuenv.lock", command_lock,
      [](Definition& d, Options& o) {
        d.text("PROFILE", o.profile, "", "One profile; by default all of the project's");

@@ -197,7 +197,7 @@ int command_doctor(Host& host, const Options& options)
     // A node that said nothing would pass for one that agrees with the rest.
     if (options.json) {
       const Findings findings{
-          {Code::unverified, Severity::error, error.what(), Fix::by_hand(error.fix())}};
+          {Code::unverified, Severity::error, error.what(), Fix::by_hand(Manual::diagnosis, error.fix())}};
       print(mark_with_rank(host, to_json(report_json({}, findings)
                                              .set("host", node_name(host))
                                              .set("findings", findings_json(findings)))));

@@ -32,6 +32,8 @@ struct Options {
   bool update = false;
   bool names = false;
   bool prompt = false;
+  bool yes = false;
+  bool undo = false;
 };
 
 constexpr int k_exit_ok = 0;
@@ -47,6 +49,7 @@ int dispatch(Host& host, const Strings& arguments);
 // The commands, one to a file.
 int command_run(Host& host, const Options& options);
 int command_check(Host& host, const Options& options);
+int command_fix(Host& host, const Options& options);
 int command_smoke(Host& host, const Options& options);
 int command_doctor(Host& host, const Options& options);
 int command_list(Host& host, const Options& options);

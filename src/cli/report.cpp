@@ -25,18 +25,16 @@ std::optional<Project> project_of(Host& host, const Options& options)
                                  : Project::at(host, host.real_path(options.project));
 }
 
-Value action_json(const Action& action)
+// Why the fix's steps by hand are such.
+Strings needs_of(const Fix& fix)
 {
-  if (const auto* command = std::get_if<RunCommand>(&action)) {
-    return Value::table().set("kind", "command").set("argv", command->argv);
+  Strings needs;
+  for (const Action& action : fix.actions) {
+    if (const auto* step = std::get_if<ByHand>(&action)) {
+      append_unique(needs, std::string(name_of(step->reason)));
+    }
   }
-  if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
-    return Value::table()
-        .set("kind", "profile")
-        .set("key", setting->key)
-        .set("value", setting->value);
-  }
-  return Value::table().set("kind", "manual").set("text", std::get<ByHand>(action).text);
+  return needs;
 }
 
 Value part_json(const Installation* part)
@@ -57,7 +55,8 @@ LaunchRequest request_from(Host& host, const Options& options)
           .project = project_of(host, options),
           .gpu = mode_named<GpuMode>(gpu_mode_names(), options.gpu),
           .isolation = mode_named<Isolation>(isolation_names(), options.isolation),
-          .is_ambient = options.ambient};
+          .is_ambient = options.ambient,
+          .source = options.from};
 }
 
 Value report_json(const Evidence& evidence, const Findings& findings)
@@ -71,14 +70,26 @@ Value report_json(const Evidence& evidence, const Findings& findings)
       .set("cudnn", part_json(toolchain && toolchain->cudnn ? &*toolchain->cudnn : nullptr));
 }
 
+Value actions_json(std::span<const Action> actions)
+{
+  Value list = Value::array();
+  for (const Action& action : actions) {
+    for (const Strings& argv : commands_of(action)) {
+      list.add(Value::table().set("kind", "command").set("argv", argv));
+    }
+    if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
+      list.add(Value::table().set("kind", "profile").set("key", setting->key).set("value", setting->value));
+    } else if (const auto* step = std::get_if<ByHand>(&action)) {
+      list.add(Value::table().set("kind", "manual").set("text", step->text));
+    }
+  }
+  return list;
+}
+
 Value findings_json(const Findings& findings)
 {
   Value list = Value::array();
   for (const Finding& finding : findings) {
-    Value actions = Value::array();
-    for (const Action& action : finding.fix.actions) {
-      actions.add(action_json(action));
-    }
     Value symptoms = Value::array();
     for (const Symptom& symptom : finding.symptoms) {
       symptoms.add(
@@ -90,7 +101,8 @@ Value findings_json(const Findings& findings)
                  .set("package", Value::or_null(finding.package))
                  .set("message", finding.text())
                  .set("fix", Value::or_null(finding.fix.text()))
-                 .set("actions", actions)
+                 .set("actions", actions_json(finding.fix.actions))
+.set("needs", needs_of(finding.fix))
                  .set("symptoms", symptoms));
   }
   return list;

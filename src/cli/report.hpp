@@ -16,6 +16,7 @@ LaunchRequest request_from(Host& host, const Options& options);
 
 // `schema`, `ok`, `profile`, `cuda` and `cudnn`.
 Value report_json(const Evidence& evidence, const Findings& findings);
+Value actions_json(std::span<const Action> actions);
 Value findings_json(const Findings& findings);
 Value installation_json(const Installation& installation);
 Value frameworks_json(std::span<const Framework> frameworks);

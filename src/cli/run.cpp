@@ -1,10 +1,30 @@
 #include "cli/report.hpp"
 #include "host/process.hpp"
 #include "launch/cache.hpp"
+#include "remedy/steps.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 namespace {
+
+// The `cuenv fix` that judges what this launch did.
+Strings fix_command(const Options& options)
+{
+  Strings command{"cuenv", "fix"};
+  if (!options.profile.empty()) {
+    command.push_back(options.profile);
+  }
+  for (const auto& [name, value] : {std::pair("--gpu", options.gpu),
+                                    {"--isolation", options.isolation},
+                                    {"--project", options.project}}) {
+    if (!value.empty()) {
+      append(command, {name, value});
+    }
+  }
+  command.emplace_back("--");
+  append(command, options.command);
+  return command;
+}
 
 Answer work_out(Host& host, const Options& options, const Palette& palette,
                 const LaunchCache& cache)
@@ -21,6 +41,9 @@ Answer work_out(Host& host, const Options& options, const Palette& palette,
   if (decision.is_refused) {
     answer.text +=
         sformat("cuenv: {} was not started; --force starts it anyway\n", options.command[0]);
+    if (has_error(remedy(verdict.evidence, verdict.findings).addressed)) {
+      answer.text += sformat("cuenv: to repair it, run: {}\n", shell_words(fix_command(options)));
+    }
   }
   if (decision.is_repeatable) {
     cache.keep(answer, target.unread_words);

@@ -31,6 +31,7 @@ void absorb(Finding& head, Finding other)
   }
   head.severity = std::max(head.severity, other.severity);
   head.is_unreached = head.is_unreached && other.is_unreached;
+  head.is_tolerable = head.is_tolerable && other.is_tolerable;
   head.depends_on_reach = head.depends_on_reach || other.depends_on_reach;
   head.symptoms.push_back({other.code, std::move(other.message), std::move(other.package)});
   std::ranges::move(other.symptoms, std::back_inserter(head.symptoms));

@@ -42,6 +42,7 @@ struct Cause {
     own,            // no other finding shares it
     toolchain,      // there is none, or it is not whole
     build,          // the package `subject` is built for something other than what it gets
+    absence,        // the package that is imported as `subject` is not installed
     requirements,   // wheels that the package `subject` requires are not installed
     files,          // those of `subject`, a distribution, a directory or a file, are the wrong ones
     compiler,       // ptxas and libdevice
@@ -76,6 +77,7 @@ struct Finding {
   std::string package;       // the distribution that is affected; may be empty
   bool is_unreached = false; // the command is not shown to use that package
   bool depends_on_reach = false; // its weight may change if more packages are shown to be used
+  bool is_tolerable = false;     // the job runs, so `cuenv fix` leaves it to the user
   std::vector<Symptom> symptoms;
 };
 

@@ -1,27 +1,29 @@
 #include "finding/fix.hpp"
 
 #include "util/format.hpp"
+#include "util/toml_edit.hpp"
+
+#include <algorithm>
 
 namespace cuenv {
 namespace {
 
-std::string toml_text(const Value& value)
-{
-  if (value.type != Value::Type::array) {
-    return toml_string(value.text);
-  }
-  Strings items;
-  for (const Value& item : value.items) {
-    items.push_back(toml_text(item));
-  }
-  return "[" + join(items, ", ") + "]";
-}
+constexpr std::string_view k_manual_names[] = {"administrator", "machine", "shell",    "project",
+                                               "build",         "system",  "diagnosis"};
+static_assert(std::size(k_manual_names) == static_cast<size_t>(Manual::diagnosis) + 1);
 
 } // namespace
 
 Fix Fix::by_setting(std::string key, Value value)
 {
-  return {{SetProfileKey{std::move(key), std::move(value)}}};
+  return by(SetProfileKey{std::move(key), std::move(value)});
+}
+
+Fix Fix::by_asking(const std::string& task)
+{
+  Fix fix = by_hand(Manual::administrator, "ask the administrator to " + task);
+  fix.admin_task = task;
+  return fix;
 }
 
 Fix Fix::then(Action action) const
@@ -33,14 +35,16 @@ Fix Fix::then(Action action) const
 
 Fix Fix::then(const Fix& next) const
 {
-  Fix longer = *this;
+  Fix longer = noting(next.remark);
   longer.actions.insert(longer.actions.end(), next.actions.begin(), next.actions.end());
   return longer;
 }
 
-Fix Fix::noting(std::string text) const
+Fix Fix::noting(const std::string& text) const
 {
-  return {actions, std::move(text)};
+  Fix longer = *this;
+  longer.remark += remark.empty() || text.empty() ? text : "; " + text;
+  return longer;
 }
 
 std::string Fix::text() const
@@ -54,20 +58,52 @@ std::string Fix::text() const
     }
   };
   for (const Action& action : actions) {
-    if (const auto* command = std::get_if<RunCommand>(&action)) {
-      commands.push_back(shell_words(command->argv));
-      continue;
-    }
-    end_commands();
+    std::ranges::transform(commands_of(action), std::back_inserter(commands), shell_words);
     if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
+      end_commands();
       steps.push_back(
           sformat("set {} = {} in the profile", setting->key, toml_text(setting->value)));
-    } else {
-      steps.push_back(std::get<ByHand>(action).text);
+    } else if (const auto* step = std::get_if<ByHand>(&action)) {
+      end_commands();
+      steps.push_back(step->text);
     }
   }
   end_commands();
   return join(steps, ", then ") + (remark.empty() ? "" : "; " + remark);
+}
+
+bool Fix::is_automatic() const
+{
+  return !actions.empty() && !std::holds_alternative<ByHand>(actions[0]);
+}
+
+std::vector<Strings> commands_of(const Action& action)
+{
+  std::vector<Strings> commands;
+  if (const auto* change = std::get_if<ChangePackages>(&action)) {
+    std::ranges::transform(change->commands(), std::back_inserter(commands), &PackageCommand::argv);
+  } else if (const auto* install = std::get_if<InstallToolchain>(&action)) {
+    append(commands.emplace_back(Strings{"cuenv", "install"}), install->arguments);
+  } else if (const auto* update = std::get_if<UpdateLock>(&action)) {
+    commands.push_back({"cuenv", "lock", update->profile});
+  } else if (const auto* command = std::get_if<RunCommand>(&action)) {
+    commands.push_back(command->argv);
+  }
+  return commands;
+}
+
+std::string_view name_of(Manual reason)
+{
+  return k_manual_names[static_cast<size_t>(reason)];
+}
+
+std::optional<Manual> manual_named(std::string_view name)
+{
+  const auto* found = std::ranges::find(k_manual_names, name);
+  if (found == std::end(k_manual_names)) {
+    return std::nullopt;
+  }
+  return static_cast<Manual>(found - std::begin(k_manual_names));
 }
 
 } // namespace cuenv

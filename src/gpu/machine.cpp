@@ -1,5 +1,6 @@
 #include "gpu/machine.hpp"
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "util/format.hpp"
 
@@ -8,6 +9,21 @@ namespace cuenv {
 std::string Device::describe() const
 {
   return sformat("GPU {} ({}, compute capability {})", index, name, dotted(capability));
+}
+
+Version last_cudnn_for(const Machine& machine)
+{
+  const GpuFamily* family =
+      machine.devices.empty() ? nullptr : family_of(machine.devices[0].capability);
+  return family ? family->last_cudnn : Version();
+}
+
+std::string cudnn_range(const Machine& machine, const Version& least)
+{
+  const Version last = last_cudnn_for(machine);
+  const bool is_cut_short = last[0] == least[0] && last >= least.first(2);
+  const Version end = is_cut_short ? Version{last[0], last[1] + 1} : Version{least[0] + 1};
+  return sformat(">={},<{}", least.first(2).text(), end.text());
 }
 
 Version kernel_module_version(std::string_view text)

@@ -38,6 +38,11 @@ struct Machine {
   bool is_container = false;
 };
 
+// The newest cuDNN that runs on the first GPU; unknown if all do, or if there is none.
+Version last_cudnn_for(const Machine& machine);
+// Those of the major of `least`, from there on, that run on it: ">=9.3,<9.11".
+std::string cudnn_range(const Machine& machine, const Version& least);
+
 // The version on the first line of /proc/driver/nvidia/version.
 Version kernel_module_version(std::string_view text);
 // The version in the real name of a libcuda; unknown where the name has none, as under WSL2.

@@ -20,7 +20,6 @@ namespace cuenv {
 namespace {
 
 constexpr int k_report_fd = 3;
-constexpr size_t k_output_kept = 16384;
 constexpr int k_passed_on[] = {SIGHUP,  SIGINT,  SIGQUIT, SIGTERM, SIGUSR1,
                                SIGUSR2, SIGALRM, SIGCONT, SIGXCPU};
 
@@ -173,7 +172,7 @@ Exit supervise(const Child& child, pid_t pid, int output_fd, int report_fd)
     const int wait_ms = are_open ? 100 : 1;
     is_quiet = poll(streams, 2, ended ? 0 : wait_ms) <= 0;
     drain(streams[0], exit.output);
-    exit.output.erase(0, exit.output.size() - std::min(exit.output.size(), k_output_kept));
+    exit.output.erase(0, exit.output.size() - std::min(exit.output.size(), child.output_kept));
     if (drain(streams[1], reports)) {
       last_heard = seconds_now();
     }

@@ -22,13 +22,14 @@ struct Child {
   std::function<void(std::string_view)> on_report;
   // A captured child is killed after this long without a report. 0: never.
   int patience_seconds = 0;
+  size_t output_kept = 16384; // bytes, from the end of what is captured
 };
 
 struct Exit {
   int code = 0;
   int signal = 0;
   bool timed_out = false;
-  std::string output; // its last 16 kB
+  std::string output;
 
   bool ok() const { return code == 0 && signal == 0 && !timed_out; }
   // "exited with status 3", "was killed by SIGABRT", "did not answer in time".

@@ -76,10 +76,11 @@ void check_blind_spots(const Evidence& evidence, Findings& findings)
       findings.push_back(in_package(
           evidence, Role::of(framework),
           {Code::unverified, Severity::warning, note,
-           Fix::by_hand("see what really loads with `cuenv trace`")
-               .noting(sformat("if the installation is damaged, run `{}`",
-                               shell_words(pip_install(
-                                   evidence, {"--force-reinstall", framework.gpu_package}))))}));
+           Fix::by_hand(Manual::diagnosis, "see what really loads with `cuenv trace`")
+               .noting(framework.distribution
+                           ? "if the installation is damaged, "
+                                 + by_reinstalling(evidence, *framework.distribution).text()
+                           : "")}));
     }
   }
 }

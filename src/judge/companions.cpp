@@ -93,20 +93,20 @@ Fix by_restoring_companion(const Evidence& evidence, const LockedCompanion& lock
     return by_avoiding(evidence, *use.simulation, use.object());
   }
   if (library.package.empty() || !evidence.python) {
-    return Fix::by_hand(sformat("put the directory of the locked build of {} first in library_path",
+    return Fix::by_hand(Manual::project, sformat("put the directory of the locked build of {} first in library_path",
                                 locked.soname))
         .then(
-            ByHand{sformat("see that no RPATH or LD_PRELOAD leads to {}", use.object().real_path)});
+            ByHand{Manual::shell, sformat("see that no RPATH or LD_PRELOAD leads to {}", use.object().real_path)});
   }
   Fix fix;
   if (is_from_nvidias_wheel(locked)) {
     fix = by_reinstalling(evidence, {.name = library.package, .version = library.version});
-  } else if (locked.source == Package::Source::conda) {
-    fix = Fix::by_hand(sformat("install the conda package {}={}{} in the environment",
-                               library.package, library.version,
-                               locked.package_build.empty() ? "" : "=" + locked.package_build));
+  } else if (locked.source == Package::Source::conda && !evidence.supplies.condas.empty()) {
+    const std::string build = locked.package_build.empty() ? "" : "=" + locked.package_build;
+    fix = by_changing(evidence.supplies.condas[0],
+                      {.install = {sformat("{}=={}{}", library.package, library.version, build)}});
   } else {
-    fix = Fix::by_hand(sformat("install {} {} again, from where it came when the lock was made",
+    fix = Fix::by_hand(Manual::build, sformat("install {} {} again, from where it came when the lock was made",
                                library.package, library.version));
   }
   // A conda prefix's own lib/ is often on the library path.
@@ -143,7 +143,7 @@ void add_companion_drift(const Evidence& evidence, Findings& findings)
                 evidence.command && !evidence.python
                     ? "make it the one that the profile's Python and libraries load, and "
                     : "",
-                Fix::by_running({"cuenv", "lock", evidence.profile.name}).text());
+                Fix::by(UpdateLock{evidence.profile.name}).text());
     const Finding finding{
         Code::lock_drift, Severity::error,
         sformat("{} differs from {}\n{}", locked->soname, evidence.lock.path, line),

@@ -1,7 +1,6 @@
 // cpu-only-build
 
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -63,9 +62,7 @@ void check_cpu_builds(const Evidence& evidence, Findings& findings)
         {Code::cpu_only_build,
          weight_of(evidence, framework, other),
          sformat("{} at {} is built without CUDA", framework.describe(), framework.directory),
-         Fix::by_running(
-             pip_uninstall(evidence, {framework.name == "jax" ? "jaxlib" : role.package}))
-             .then(RunCommand{pip_install(evidence, {framework.gpu_package})})
+         Fix::by_hand(Manual::build, sformat("install a build of {} for CUDA", framework.title))
              .noting("if it is meant for the CPU, pass `--gpu optional` or add ignore = "
                      "[\"cpu-only-build\"]"),
          {Cause::Kind::build, framework.name}}));

@@ -3,6 +3,7 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
+#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -43,9 +44,7 @@ std::string title_of(const Runtime& runtime)
 
 Fix by_upgrading_to(const Version& driver, const Version& ceiling)
 {
-  return Fix::by_hand(driver
-                          ? sformat("ask the administrator for driver {} or later", driver.text())
-                          : "ask the administrator for a newer driver")
+  return by_upgrading_driver(driver)
       .noting(ceiling ? sformat("or use a build for CUDA {} or older", ceiling.text()) : "");
 }
 
@@ -83,8 +82,9 @@ void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& f
     const Release* release = release_of(runtime.cuda);
     finding.severity = Severity::warning;
     finding.message += ": it works, except for PTX and calls that are newer than the driver";
-    finding.fix = by_upgrading_to(release ? release->own_driver : Version(), ceiling);
-    finding.fix.remark += "; ignore = [\"driver-too-old\"] accepts the limits";
+    finding.fix = by_upgrading_to(release ? release->own_driver : Version(), ceiling)
+                      .noting("ignore = [\"driver-too-old\"] accepts the limits");
+    finding.is_tolerable = true;
   }
   findings.push_back(in_package(evidence, runtime.role, std::move(finding)));
 }

@@ -12,7 +12,7 @@ constexpr const char* k_wsl_directory = "/usr/lib/wsl";
 
 Fix by_dropping(const std::string& path)
 {
-  return Fix::by_hand(sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, "
+  return Fix::by_hand(Manual::shell, sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, "
                               "and remove any link or RPATH to it",
                               dir_name(path)));
 }
@@ -41,8 +41,7 @@ void check_library(const Evidence& evidence, const Driver& driver, Findings& fin
     report(Code::driver_mismatch,
            sformat("{} is version {}, but the kernel module is {}", path, version.text(),
                    kernel.text()),
-           Fix::by_hand(
-               "the driver was changed under the running kernel: ask the administrator to reboot")
+           Fix::by_asking("reboot, since the driver was changed under the running kernel")
                .noting("in a container, start it anew"));
   } else if (kernel && version && version < kernel) {
     report(Code::wrong_driver,
@@ -60,7 +59,7 @@ Finding hidden_devices(const Evidence& evidence)
           evidence.profile.gpu == GpuMode::required ? Severity::error : Severity::note,
           sformat("CUDA_VISIBLE_DEVICES={} hides every GPU",
                   shell_word(evidence.visible_devices.value_or(""))),
-          Fix::by_hand("unset CUDA_VISIBLE_DEVICES, or set it to an index from `nvidia-smi -L`")
+          Fix::by_hand(Manual::shell, "unset CUDA_VISIBLE_DEVICES, or set it to an index from `nvidia-smi -L`")
               .noting("under Slurm, ask for --gres=gpu:1")};
 }
 
@@ -75,7 +74,7 @@ void check_driver_files(const Evidence& evidence, Findings& findings)
          evidence.profile.gpu == GpuMode::required ? Severity::warning : Severity::note,
          sformat("{} sets CUDA_VISIBLE_DEVICES so that it hides every GPU",
                  evidence.hider_of_devices),
-         Fix::by_hand("take that line out")
+         Fix::by_hand(Manual::project, "take that line out")
              .noting("if the job is meant for the CPU, pass `--gpu off`")});
   }
   // A program that has nothing to do with CUDA is not judged by the driver.

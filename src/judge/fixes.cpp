@@ -1,80 +1,144 @@
 #include "judge/fixes.hpp"
 
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
 #include "judge/blame.hpp"
+#include "toolchain/recipe.hpp"
 #include "util/format.hpp"
+
+#include <algorithm>
 
 namespace cuenv {
 namespace {
 
-bool has_only_uv(const Evidence& evidence)
+Fix by_running_install(const Evidence& evidence)
 {
-  const std::optional<Python>& python = evidence.python;
-  return python && python->is_made_by_uv && !python->distribution("pip");
+  const Supplies& supplies = evidence.supplies;
+  if (supplies.extent != Supplies::Extent::nothing) {
+    return Fix::by(InstallToolchain{supplies.install_arguments});
+  }
+  const bool is_default = evidence.is_ambient || evidence.profile.name == "auto";
+  return Fix::by(InstallToolchain{is_default ? Strings() : Strings{evidence.profile.name}});
 }
 
-Strings pip_command(const Evidence& evidence, const char* verb, const Strings& arguments)
+// The range of cuDNN for a profile whose own no longer fits; empty if that does.
+std::string cudnn_to_pin(const Evidence& evidence, const Version& least)
 {
-  const std::string python = evidence.python ? evidence.python->executable : "python";
-  Strings command = has_only_uv(evidence) ? Strings{"uv", "pip", verb, "--python", python}
-                                          : Strings{python, "-m", "pip", verb};
-  append(command, arguments);
-  return command;
+  const std::optional<VersionSpec>& pinned = evidence.profile.cudnn;
+  return !pinned || !least || pinned->admits_some(least.first(2))
+             ? ""
+             : cudnn_range(evidence.machine, least);
+}
+
+// A file that an RPATH or a script leads to goes only with the package that holds it.
+Fix by_replacing_owner(const Evidence& evidence, const Role& role, const Object& object)
+{
+  const Package* owner = owner_of(evidence, object.real_path);
+  if (owner && role.cuda && twin_of(owner->name, role.cuda[0]) != owner->name
+      && owner->name.starts_with("nvidia-")) {
+    return by_matching_wheels(evidence, role, *owner, nullptr);
+  }
+  return Fix::by_hand(Manual::build,
+                      sformat("remove or upgrade the package that holds {}", object.real_path));
+}
+
+// The machine's copy loads because the toolchain has none.
+Fix by_supplying(const Evidence& evidence, const Simulation& simulation, const Object& object)
+{
+  const std::string name = simulation.cuda_name_of(object);
+  const Role& role = simulation.role_of(object);
+  if (evidence.is_ambient) {
+    return under_cuenv(evidence, by_installing_toolchain(evidence));
+  }
+  if (const std::optional<Fix> wheel =
+          evidence.runs_on_wheels() ? by_getting_library(evidence, role, name) : std::nullopt) {
+    return *wheel;
+  }
+  const Component* component = component_of(name);
+  if (component && component->is_core && !evidence.pinned_file(name)
+      && contains(evidence.selection.pin.needed, name)) {
+    return by_installing_toolchain(evidence);
+  }
+  return Fix::by_hand(Manual::project,
+                      sformat("set {} to an installation that has {}",
+                              is_cudnn(name) ? "cudnn_root" : "cuda_root", name));
 }
 
 } // namespace
 
 Fix by_installing_toolchain(const Evidence& evidence)
 {
-  Strings command{"cuenv", "install"};
-  if (!evidence.is_ambient && evidence.profile.name != "auto") {
-    command.push_back(evidence.profile.name);
+  const Pin& pin = evidence.selection.pin;
+  const bool lacks_cudnn_alone = evidence.selection.is_short_of(Installation::Product::cudnn);
+  if (!pin.cuda_root.empty() && !lacks_cudnn_alone && !evidence.lock.entry) {
+    return Fix::by_hand(Manual::project, sformat("complete the CUDA in {}", pin.cuda_root))
+        .noting("or take cuda_root out of the profile and " + by_running_install(evidence).text());
   }
-  return Fix::by_running(command);
-}
-
-Strings pip_install(const Evidence& evidence, const Strings& arguments)
-{
-  return pip_command(evidence, "install", arguments);
-}
-
-Strings pip_uninstall(const Evidence& evidence, const Strings& names)
-{
-  Strings arguments = has_only_uv(evidence) ? Strings() : Strings{"-y"};
-  append(arguments, names);
-  return pip_command(evidence, "uninstall", arguments);
-}
-
-Fix by_reinstalling(const Evidence& evidence, const Package& package)
-{
-  // A build from an index would take the place of the user's own, or of conda's.
-  const GpuPackage* known = evidence.package_named(package.name);
-  if (known && !known->source_tree.empty()) {
-    return Fix::by_running(
-        pip_install(evidence, {"--force-reinstall", "--no-deps", "--no-build-isolation", "-e",
-                               known->source_tree}));
-  }
-  if (known && known->is_from_conda) {
+  if (pin.cuda && releases_for(pin, Package::Source::conda).empty()) {
     return Fix::by_hand(
-        sformat("install {} again with `conda install --force-reinstall`", known->describe()));
+        Manual::system,
+        sformat("no source has {} with the libraries that are needed: install NVIDIA's runfile "
+                "in your home with --toolkitpath, and set cuda_root",
+                pin.describe()));
   }
-  return Fix::by_running(pip_install(
-      evidence, {"--force-reinstall", "--no-deps", package.name + "==" + package.version}));
+  return by_running_install(evidence);
 }
 
-Fix by_restoring(const Evidence& evidence, const std::string& real_path)
+bool can_be_had(const Evidence& evidence, const Version& series)
 {
-  if (const Package* owner = owner_of(evidence, real_path)) {
-    return by_reinstalling(evidence, *owner);
+  return series >= first_on_conda_forge()
+         || std::ranges::any_of(evidence.supplies.cudas, [&](const CudaAtHand& each) {
+              return each.version.starts_with(series);
+            });
+}
+
+Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn, bool brings_cuda)
+{
+  const Profile& profile = evidence.profile;
+  const Version series = series_of(cuda);
+  Fix fix;
+  const bool selects_another =
+      evidence.toolchain() && !evidence.toolchain()->cuda.version.starts_with(series) && !brings_cuda;
+  if (profile.cuda
+      && (selects_another || !profile.cuda->admits_some(brings_cuda ? cuda.first(2) : series))) {
+    fix = Fix::by_setting("cuda", series.text());
   }
-  return Fix::by_hand(sformat("install the package that holds {} again", real_path))
-      .noting("or copy it with `cp -a`, which keeps links");
+  if (const std::string range = cudnn_to_pin(evidence, cudnn); !range.empty()) {
+    fix = fix.then(SetProfileKey{"cudnn", range});
+  }
+  const auto serves = [&](const CudaAtHand& each) {
+    return each.version.starts_with(series)
+           && (!cudnn || (each.cudnn[0] == cudnn[0] && each.cudnn >= cudnn.first(2)));
+  };
+  if (!brings_cuda && evidence.supplies.extent == Supplies::Extent::all
+      && std::ranges::none_of(evidence.supplies.cudas, serves)) {
+    fix = fix.then(by_running_install(evidence));
+  }
+  return evidence.lock.entry ? fix.then(UpdateLock{profile.name}) : fix;
+}
+
+Fix by_pinning_cudnn(const Evidence& evidence, const std::string& range)
+{
+  if (!evidence.profile.cudnn_root.empty()) {
+    return Fix::by_hand(Manual::project, sformat("set cudnn_root to a cuDNN {}", range));
+  }
+  const Fix fix = Fix::by_setting("cudnn", range).then(by_running_install(evidence));
+  return under_cuenv(evidence, evidence.lock.entry ? fix.then(UpdateLock{evidence.profile.name}) : fix);
+}
+
+Fix by_upgrading_driver(const Version& driver)
+{
+  const std::string wanted = driver ? sformat("driver {} or later", driver.text()) : "a newer driver";
+  Fix fix = Fix::by_hand(Manual::administrator, "ask the administrator for " + wanted);
+  fix.admin_task = "install " + replace_all(wanted, "driver", "NVIDIA driver");
+  return fix;
 }
 
 Fix by_adding_to_library_path(const Evidence& evidence, const std::string& directory)
 {
   Strings entries = evidence.profile.library_path;
   append_unique(entries, directory);
-  return Fix::by_setting("library_path", entries);
+  return under_cuenv(evidence, Fix::by_setting("library_path", entries));
 }
 
 Fix by_avoiding(const Evidence& evidence, const Simulation& simulation, const Object& object)
@@ -83,28 +147,30 @@ Fix by_avoiding(const Evidence& evidence, const Simulation& simulation, const Ob
   switch (simulation.request_for(object).via) {
   case Via::library_path:
     if (is_toolchains_file(evidence, object)) {
-      return Fix::by_hand("it is the toolchain's: keep one set of NVIDIA's wheels on Python's path")
+      return Fix::by_hand(Manual::shell,
+                          "it is the toolchain's: keep one set of NVIDIA's wheels on Python's path")
           .noting("or set cuda_root to the set to use");
     }
-    return Fix::by_hand(sformat("take {} off {}", directory,
-                                contains(evidence.profile.library_path, directory)
-                                    ? "library_path"
-                                    : "LD_LIBRARY_PATH"))
+    if (contains(evidence.profile.library_path, directory)) {
+      return Fix::by_hand(Manual::project, sformat("take {} off library_path", directory));
+    }
+    return Fix::by_hand(Manual::shell, sformat("take {} off LD_LIBRARY_PATH", directory))
         .noting(evidence.is_ambient ? "or start the command with `cuenv run`" : "");
   case Via::preload:
-    return Fix::by_hand(sformat("take {} out of LD_PRELOAD", object.path));
+    return Fix::by_hand(Manual::shell, sformat("take {} out of LD_PRELOAD", object.path));
   case Via::rpath:
   case Via::runpath:
   case Via::path:
-    return Fix::by_hand(sformat("remove or upgrade the package that holds {}", object.real_path));
+    return by_replacing_owner(evidence, simulation.role_of(object), object);
   default:
-    return under_cuenv(evidence, by_installing_toolchain(evidence));
+    return by_supplying(evidence, simulation, object);
   }
 }
 
 Fix under_cuenv(const Evidence& evidence, const Fix& fix)
 {
-  return evidence.is_ambient ? fix.then(ByHand{"start the command with `cuenv run`"}) : fix;
+  return evidence.is_ambient ? fix.then(ByHand{Manual::shell, "start the command with `cuenv run`"})
+                             : fix;
 }
 
 } // namespace cuenv

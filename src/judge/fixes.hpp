@@ -1,20 +1,22 @@
 #pragma once
 
-#include "judge/roles.hpp"
+#include "judge/wheel_fixes.hpp"
 
-// Fixes that several rules give.
+// Fixes that several rules give, for the toolchain and the search path.
 
 namespace cuenv {
 
-// cuenv install, for this profile.
+// cuenv install, for this profile, or what is left where no source has its CUDA.
 Fix by_installing_toolchain(const Evidence& evidence);
-// Commands for the target's Python environment, with the installer that it has.
-Strings pip_install(const Evidence& evidence, const Strings& arguments);
-Strings pip_uninstall(const Evidence& evidence, const Strings& names);
-// The same release of a distribution again, and nothing else.
-Fix by_reinstalling(const Evidence& evidence, const Package& package);
-// An undamaged copy of a file.
-Fix by_restoring(const Evidence& evidence, const std::string& real_path);
+// Another CUDA in the profile, with the cuDNN that goes with it unless that is unknown, and all that
+// follows from that: a toolchain, unless the environment `brings_cuda`, and a new lock.
+Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn, bool brings_cuda);
+// The same for another cuDNN alone.
+Fix by_pinning_cudnn(const Evidence& evidence, const std::string& range);
+// Whether the disk or a source has a CUDA of this series.
+bool can_be_had(const Evidence& evidence, const Version& series);
+// A newer driver. One that is unknown stands for any.
+Fix by_upgrading_driver(const Version& driver);
 Fix by_adding_to_library_path(const Evidence& evidence, const std::string& directory);
 // Keeps an object from being loaded the way it is.
 Fix by_avoiding(const Evidence& evidence, const Simulation& simulation, const Object& object);

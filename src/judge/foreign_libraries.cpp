@@ -39,7 +39,7 @@ Fix fix_for(const Evidence& evidence, const Stranger& stranger)
   const bool is_frameworks_own =
       is_pinned_by_user(evidence, name) && framework && (via == Via::rpath || via == Via::path);
   Fix at_source = is_frameworks_own
-                      ? Fix::by_hand(sformat(
+                      ? Fix::by_hand(Manual::project, sformat(
                             "leave out the pin, as the profile auto does: {} brings its own CUDA",
                             framework->title))
                       : by_avoiding(evidence, simulation, object);

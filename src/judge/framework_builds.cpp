@@ -25,7 +25,9 @@ void check_python(const Evidence& evidence, const Framework& framework, Findings
     report(evidence, framework,
            sformat("{} was built for another version of Python: its module is {}",
                    framework.describe(), framework.stale_module),
-           Fix::by_running(pip_install(evidence, {"--force-reinstall", framework.gpu_package})),
+           framework.distribution
+               ? by_reinstalling(evidence, *framework.distribution)
+               : Fix::by_hand(Manual::build, sformat("install {} for this Python", framework.title)),
            {Cause::Kind::build, framework.name}, findings);
   }
 }
@@ -35,8 +37,9 @@ void check_pin(const Evidence& evidence, const Framework& framework, Findings& f
   const Profile& profile = evidence.profile;
   const auto mismatch = [&](const std::string& built_for, const std::string& pinned,
                             const Fix& in_profile) {
-    // A built-in profile cannot be edited.
-    const Fix fix = profile.file.empty() ? Fix::by_hand("use the profile auto") : in_profile;
+    // One who names a built-in profile means its pin.
+    const Fix fix =
+        profile.file.empty() ? Fix::by_hand(Manual::shell, "use the profile auto") : in_profile;
     report(evidence, framework,
            sformat("{} at {} is built for {}, but profile {} pins {}", framework.describe(),
                    framework.directory, built_for, profile.name, pinned),
@@ -45,31 +48,35 @@ void check_pin(const Evidence& evidence, const Framework& framework, Findings& f
   };
   if (contradicts_cuda_pin(evidence, framework)) {
     const std::string series = series_of(framework.cuda).text();
+    const bool is_pin_free = profile.cuda_root.empty() && can_be_had(evidence, series_of(framework.cuda));
     mismatch("CUDA " + framework.cuda.text(),
              evidence.toolchain() ? evidence.toolchain()->cuda.describe()
                                   : evidence.selection.pin.describe(),
-             profile.cuda_root.empty()
-                 ? Fix::by_setting("cuda", series)
-                 : Fix::by_hand(sformat("set cuda_root to an installation of CUDA {}", series)));
+             is_pin_free
+                 ? by_pinning(evidence, framework.cuda, framework.cudnn, false)
+                 : Fix::by_hand(Manual::project, sformat("set cuda_root to an installation of CUDA {}", series)));
   } else if (contradicts_cudnn_pin(evidence, framework)) {
     mismatch("cuDNN " + framework.cudnn.text(), "cuDNN " + profile.cudnn->text(),
-             Fix::by_setting("cudnn", framework.cudnn.first(1).text()));
+             by_pinning(evidence, framework.cuda, framework.cudnn, false));
   }
 }
 
 Fix by_upgrading_cudnn(const Evidence& evidence, const Framework& framework,
                        const Role& first_loader, const Object& cudnn)
 {
-  const std::string range = sformat(">={},<{}", framework.cudnn.text(), framework.cudnn[0] + 1);
+  const std::string range = cudnn_range(evidence.machine, framework.cudnn);
   if (const Framework* first = framework_of(evidence, first_loader); first && first != &framework) {
-    return Fix::by_hand(
+    return Fix::by_hand(Manual::project,
                sformat("{} loads it first: import {} before it", first->title, framework.name))
         .noting("or install one cuDNN that suits both");
   }
   if (has(cudnn.real_path, "/nvidia/cudnn/")) {
-    return Fix::by_running(pip_install(evidence, {wheel_name("cudnn", framework.cuda[0]) + range}));
+    return by_installing(evidence, {wheel_name("cudnn", framework.cuda[0]) + range});
   }
-  return Fix::by_setting("cudnn", range).then(by_installing_toolchain(evidence));
+  if (const CondaEnvironment* conda = conda_holding(evidence, cudnn.real_path)) {
+    return by_changing(*conda, {.install = {"cudnn" + range}});
+  }
+  return by_pinning_cudnn(evidence, range);
 }
 
 // The version that a framework is told is that of the sub-library which answers for cuDNN.

@@ -26,6 +26,27 @@ Cause cause_of(const Device& device)
   return {Cause::Kind::device, dotted(device.capability)};
 }
 
+Fix by_downgrading_cudnn(const Evidence& evidence, const Toolchain& toolchain, const Device& device)
+{
+  const Installation& cudnn = *toolchain.cudnn;
+  const Machine machine{.devices = {device}};
+  const Version& least = evidence.selection.pin.least_cudnn;
+  if (last_cudnn_for(machine) < least.first(2)) {
+    return Fix::by_hand(Manual::build, sformat("use a build for cuDNN {} or older",
+                                               last_cudnn_for(machine).text()));
+  }
+  const std::string range = cudnn_range(machine, least ? least : cudnn.version.first(1));
+  if (cudnn.is_environments_wheel()) {
+    return by_installing(evidence, {wheel_name("cudnn", toolchain.cuda.version[0]) + range});
+  }
+  for (const CondaEnvironment& conda : evidence.supplies.condas) {
+    if (cudnn.source == Source::environment && cudnn.root == conda.records.prefix) {
+      return by_changing(conda, {.install = {"cudnn" + range}});
+    }
+  }
+  return by_pinning_cudnn(evidence, range);
+}
+
 void check_toolchain_on(const Evidence& evidence, const Device& device, Findings& findings)
 {
   const auto report = [&](const std::string& message, const Fix& fix) {
@@ -40,7 +61,7 @@ void check_toolchain_on(const Evidence& evidence, const Device& device, Findings
     report(sformat("{} needs compute capability {} or more, which {} lacks",
                    toolchain ? toolchain->cuda.describe() : "CUDA " + cuda.text(), dotted(oldest),
                    device.describe()),
-           Fix::by_hand(family
+           Fix::by_hand(Manual::build, family
                             ? sformat("use a build for CUDA {} or older", family->last_cuda.text())
                             : "use a build for an older CUDA"));
     return;
@@ -49,12 +70,9 @@ void check_toolchain_on(const Evidence& evidence, const Device& device, Findings
                           && (evidence.selection.pin.needs_cudnn || may_need(evidence, "libcudnn"));
   if (uses_cudnn && family && family->last_cudnn
       && family->last_cudnn < toolchain->cudnn->version.first(2)) {
-    const std::string older = sformat("<{}.{}", family->last_cudnn[0], family->last_cudnn[1] + 1);
     report(sformat("{} does not run on {}; the last that does is cuDNN {}",
                    toolchain->cudnn->describe(), device.describe(), family->last_cudnn.text()),
-           toolchain->cudnn->is_environments_wheel()
-               ? Fix::by_running(pip_install(evidence, {wheel_name("cudnn", cuda[0]) + older}))
-               : Fix::by_setting("cudnn", older));
+           by_downgrading_cudnn(evidence, *toolchain, device));
   }
 }
 
@@ -84,7 +102,7 @@ Finding describe(const Evidence& evidence, const Kernels& kernels, const Device&
                        sformat("{} have only PTX {} for {}, and the driver compiles up to {}",
                                share, dotted(fit.ptx_needed), device.describe(),
                                dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
-                       Fix::by_hand("ask the administrator for a newer driver")
+                       by_upgrading_driver({})
                            .noting(sformat("or use a build with sm_{}", device.capability)),
                        {Cause::Kind::driver_age}});
   }
@@ -93,7 +111,7 @@ Finding describe(const Evidence& evidence, const Kernels& kernels, const Device&
       {Code::unsupported_gpu, severity,
        sformat("{} have no code for {}; it is built for {}", share, device.describe(),
                join(fit.architectures, " ")),
-       Fix::by_hand(role.package.empty()
+       Fix::by_hand(Manual::build, role.package.empty()
                         ? sformat("build it with `nvcc -arch=sm_{}`", device.capability)
                         : sformat("install a build of {} that includes sm_{}", role.package,
                                   device.capability)),

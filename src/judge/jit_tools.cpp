@@ -21,6 +21,24 @@ Fallback fallback_for_ptxas(const JitTools& tools)
   return tools.has_built_in_ptxas ? Fallback::built_in_ptxas : Fallback::none;
 }
 
+// The wheel that holds ptxas and libdevice, or brings the one that does.
+Fix by_getting_compiler(const Evidence& evidence, int major)
+{
+  const std::string wheel = wheel_name("cuda-nvcc", major);
+  const Package* installed = installed_distribution(evidence, wheel);
+  const int capability = evidence.machine.devices.empty() ? 0 : evidence.machine.devices[0].capability;
+  const GpuFamily* family = family_of(capability);
+  const Version least = std::max(family ? family->first_cuda : Version(),
+                                 major == first_on_pypi()[0] ? first_on_pypi() : Version{major});
+  if (least[0] != major) {
+    return Fix::by_hand(Manual::build, sformat("use a build for CUDA {} or later", least.text()));
+  }
+  if (installed && Version::parse(leading_number(installed->version)) >= least) {
+    return by_reinstalling(evidence, *installed);
+  }
+  return by_installing(evidence, {sformat("{}>={},<{}", wheel, least.text(), major + 1)});
+}
+
 void complain(const Evidence& evidence, const Framework& framework, const std::string& problem,
               Fallback fallback, Findings& findings)
 {
@@ -36,8 +54,7 @@ void complain(const Evidence& evidence, const Framework& framework, const std::s
        .message = sformat("{}; {} at {} {}", problem, framework.title, framework.directory,
                           is_fatal ? "cannot compile its kernels"
                                    : "will stall or fail in operations that XLA compiles"),
-       .fix = under_cuenv(evidence, Fix::by_running(pip_install(
-                                        evidence, {"--upgrade", wheel_name("cuda-nvcc", major)}))),
+       .fix = under_cuenv(evidence, by_getting_compiler(evidence, major)),
        .cause = misfit_of(evidence, role).value_or(Cause{Cause::Kind::compiler}),
        .is_symptom = true}));
 }

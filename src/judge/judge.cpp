@@ -45,25 +45,32 @@ constexpr Rule k_rules[] = {
     {check_blind_spots, Scope::all},
 };
 
-// Whichever rule has noticed that a package lacks its wheels, the fix is to install them all.
+// Whichever rule has noticed that a package lacks its wheels, they are named once.
 void name_absent_wheels(const Evidence& evidence, Finding& finding)
 {
   const std::string& package = finding.cause.subject;
   const Strings& wheels = evidence.absent_wheels.at(package);
   finding.message += sformat("\n{} requires {}, which {} not installed", package,
                              summarize(wheels, 3), wheels.size() == 1 ? "is" : "are");
-  finding.fix = Fix::by_running(pip_install(evidence, wheels));
 }
 
 } // namespace
 
-Findings judge(const Evidence& evidence, Scope scope)
+Findings judge(const Evidence& evidence, Scope scope, Revision revise)
 {
   Findings findings;
   for (const Rule& rule : k_rules) {
     if (rule.scope <= scope) {
       rule.check(evidence, findings);
     }
+  }
+  for (Finding& finding : findings) {
+    if (finding.cause.kind == Cause::Kind::requirements) {
+      finding.fix = by_installing(evidence, evidence.absent_wheels.at(finding.cause.subject));
+    }
+  }
+  if (revise) {
+    revise(evidence, findings);
   }
   findings = settle(evidence, std::move(findings));
   for (Finding& finding : findings) {

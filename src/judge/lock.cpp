@@ -13,13 +13,14 @@ constexpr size_t k_most_lines = 12;
 void check_locked_toolchain(const Evidence& evidence, Findings& findings)
 {
   const Toolchain* toolchain = evidence.toolchain();
-  const Fix by_locking = Fix::by_running({"cuenv", "lock", evidence.profile.name});
+  const Fix by_locking = Fix::by(UpdateLock{evidence.profile.name});
   if (!evidence.lock.entry) {
     if (toolchain && evidence.lock.is_expected) {
       findings.push_back({Code::lock_drift, Severity::warning,
                           sformat("{} has no entry for profile {} on {}", evidence.lock.path,
                                   evidence.profile.name, platform_name()),
                           by_locking});
+      findings.back().is_tolerable = true;
     }
     return;
   }
@@ -42,7 +43,7 @@ void check_locked_toolchain(const Evidence& evidence, Findings& findings)
     }
   }
   const Fix restore = is_in_environment && !wheels.empty()
-                          ? Fix::by_running(pip_install(evidence, wheels))
+                          ? by_installing(evidence, wheels)
                           : by_installing_toolchain(evidence);
   findings.push_back(
       {Code::lock_drift, Severity::error,

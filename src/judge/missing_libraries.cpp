@@ -28,16 +28,64 @@ struct Lack {
   Diagnosis diagnosis;
 };
 
-// All majors of cuDNN come under one wheel's name, so an environment can hold only one of them.
-Diagnosis diagnose_other_cudnn(const Evidence& evidence, const Role& role, const Package& installed,
-                               const std::string& wanted)
+// Whether the command needs the toolchain's own CUDA too, or for other reasons cannot leave it.
+bool is_held_to_toolchain(const Evidence& evidence)
 {
-  return {{Cause::Kind::build, role.module},
-          Fix::by_hand(sformat("install a release of {} that is built for cuDNN {}",
-                               role.package.empty() ? "the program" : role.package,
-                               Version::parse(installed.version)[0]))
-              .noting(sformat("or, if nothing else needs {} {}, run `{}`", installed.name,
-                              installed.version, shell_words(pip_install(evidence, {wanted}))))};
+  const Version& cuda = evidence.toolchain()->cuda.version;
+  const auto is_its = [&](const std::string& name) {
+    return cuda_of_soname(name) && cuda.starts_with(cuda_of_soname(name));
+  };
+  return !evidence.profile.cuda || !evidence.profile.cuda_root.empty()
+         || std::ranges::any_of(evidence.selection.pin.needed, is_its)
+         || std::ranges::any_of(evidence.frameworks, [&](const Framework& framework) {
+              return framework.cuda[0] == cuda[0] && reaches(evidence, Role::of(framework));
+            });
+}
+
+Fix by_changing_cuda(const Evidence& evidence, const Role& role, const std::string& name,
+                     const Version& implied, const Absence& absence)
+{
+  const std::string pinned = evidence.toolchain()->cuda.version.first(2).text();
+  if (!is_held_to_toolchain(evidence) && can_be_had(evidence, implied)) {
+    return by_pinning(evidence, implied, {}, false)
+        .noting(sformat("{} belongs to that CUDA, so the other way is a build for CUDA {}", name,
+                        pinned));
+  }
+  return Fix::by_hand(Manual::build,
+                      sformat("{} belongs to CUDA {}: use a build of {} for CUDA {}", name,
+                              implied.text(), role.package.empty() ? "the program" : role.package,
+                              pinned))
+      .noting(absence.copies.empty() || !is_held_to_toolchain(evidence)
+                  ? ""
+                  : "or run the parts for each CUDA as two commands");
+}
+
+// All majors of cuDNN come under one wheel's name, so an environment can hold only one of them.
+bool is_other_cudnn_in_use(const Evidence& evidence, const Role& role, const Package& installed)
+{
+  return std::ranges::any_of(evidence.frameworks, [&](const Framework& framework) {
+    return framework.cudnn[0] == Version::parse(installed.version)[0]
+           && (role.is_extension || framework.name != role.framework);
+  });
+}
+
+Diagnosis diagnose_wheel(const Evidence& evidence, const Role& role, const std::string& name,
+                         const Fix& by_wheel)
+{
+  const Toolchain& toolchain = *evidence.toolchain();
+  const Package* installed = toolchain.part_for(name).package_of(name);
+  if (installed && is_cudnn(name) && Version::parse(installed->version)[0] != version_suffix(name)[0]
+      && is_other_cudnn_in_use(evidence, role, *installed)) {
+    return {{Cause::Kind::build, role.module},
+            Fix::by_hand(Manual::build,
+                         sformat("install a release of {} that is built for cuDNN {}",
+                                 role.package.empty() ? "the program" : role.package,
+                                 Version::parse(installed->version)[0]))
+                .noting(sformat("or, if nothing else needs {} {}, {}", installed->name,
+                                installed->version, by_wheel.text()))};
+  }
+  return {{Cause::Kind::files, wheel_name(component_of(name)->wheel, toolchain.cuda.version[0])},
+          by_wheel};
 }
 
 Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std::string& name,
@@ -50,31 +98,29 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
       is_for_other_cuda(evidence, role) ? series_of(role.cuda) : cuda_of_soname(name);
   if (toolchain && implied && !toolchain->cuda.version.starts_with(implied)) {
     return {{Cause::Kind::build, role.module},
-            Fix::by_setting("cuda", implied.text())
-                .noting(sformat("{} belongs to that CUDA, so the other way is a build for CUDA {}",
-                                name, toolchain->cuda.version.first(2).text()))};
+            by_changing_cuda(evidence, role, name, implied, absence)};
   }
   if (evidence.pinned_file(name)) {
-    return {incomplete, Fix::by_hand("the toolchain has it, but the command sets LD_LIBRARY_PATH "
-                                     "anew: put its entries in library_path instead")};
+    return {incomplete,
+            Fix::by_hand(Manual::project, "the toolchain has it, but the command sets "
+                                          "LD_LIBRARY_PATH anew: put its entries in library_path "
+                                          "instead")};
   }
   if (evidence.is_ambient) {
     return {
         incomplete,
         under_cuenv(evidence, absence.copies.empty() ? by_installing_toolchain(evidence) : Fix())};
   }
-  if (const Component* component = component_of(name);
-      component && toolchain && toolchain->part_for(name).is_environments_wheel()) {
-    const std::string wheel = wheel_name(component->wheel, toolchain->cuda.version[0]);
-    const Package* installed = toolchain->part_for(name).package_of(name);
-    const std::string series = is_cudnn(name) ? sformat("=={}.*", version_suffix(name)[0]) : "";
-    if (installed && is_cudnn(name)
-        && Version::parse(installed->version)[0] != version_suffix(name)[0]) {
-      return diagnose_other_cudnn(evidence, role, *installed, wheel + series);
-    }
-    return {{Cause::Kind::files, wheel},
-            installed ? by_reinstalling(evidence, *installed)
-                      : Fix::by_running(pip_install(evidence, {wheel + series}))};
+  if (const std::optional<Fix> by_wheel = toolchain && toolchain->part_for(name).is_environments_wheel()
+                                              ? by_getting_library(evidence, role, name)
+                                              : std::nullopt) {
+    return diagnose_wheel(evidence, role, name, *by_wheel);
+  }
+  if (const Component* component = component_of(name); !component || !component->is_core) {
+    return {incomplete,
+            Fix::by_hand(Manual::project,
+                         sformat("set cuda_root to a whole toolkit, which has {}", name)),
+            true};
   }
   return {incomplete, by_installing_toolchain(evidence), true};
 }
@@ -85,7 +131,7 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
   const Absence& absence = evidence.absence(role, requested);
   if (absence.lost_from) {
     return {{Cause::Kind::files, absence.lost_from->name},
-            by_reinstalling(evidence, *absence.lost_from),
+            by_reinstalling(evidence, *absence.lost_from, absence.is_damaged ? Harm::damaged : Harm::lost),
             absence.is_damaged};
   }
   if (!absence.wheel_lacked_by.empty()) {
@@ -97,7 +143,7 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
   }
   if (kind_of(name) == LibraryKind::driver) {
     return {{Cause::Kind::driver_library},
-            Fix::by_hand("it comes with the NVIDIA driver: use a machine that has one, or start "
+            Fix::by_hand(Manual::machine, "it comes with the NVIDIA driver: use a machine that has one, or start "
                          "the container with `--gpus all`")};
   }
   if (!absence.copies.empty()) {
@@ -108,7 +154,7 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
     return {{}, by_restoring(evidence, requested)};
   }
   return {{},
-          Fix::by_hand(sformat("install the package that provides {}", name))
+          Fix::by_hand(Manual::system, sformat("install the package that provides {}", name))
               .noting("or add its directory to library_path")};
 }
 

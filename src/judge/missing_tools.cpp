@@ -19,12 +19,12 @@ struct Lack {
 // The wheel of one part of CUDA, of the release that the rest of CUDA has where that is known.
 Fix by_installing_wheel(const Evidence& evidence, const std::string& wheel, const Version& cuda)
 {
-  if (const Package* installed = evidence.python ? evidence.python->distribution(wheel) : nullptr) {
+  if (const Package* installed = installed_distribution(evidence, wheel)) {
     return by_reinstalling(evidence, *installed);
   }
   const Version nvrtc = evidence.nvrtc_release(cuda[0]);
   const Version release = nvrtc ? nvrtc : cuda.first(1);
-  return Fix::by_running(pip_install(evidence, {sformat("{}=={}.*", wheel, release.text())}));
+  return by_installing(evidence, {sformat("{}=={}.*", wheel, release.text())});
 }
 
 Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& role)
@@ -36,21 +36,21 @@ Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& r
   case Kind::c_compiler:
     if (!missing.named.empty()) {
       return {setting + " names no program",
-              Fix::by_hand(sformat("unset {}, or set it to a C compiler", variable))};
+              Fix::by_hand(Manual::shell, sformat("unset {}, or set it to a C compiler", variable))};
     }
     return {"there is no gcc or clang on PATH",
-            Fix::by_hand("install a C compiler, or load the module that has one")
+            Fix::by_hand(Manual::system, "install a C compiler, or load the module that has one")
                 .noting("without root, conda-forge's package gcc will do")};
   case Kind::python_headers:
     return {"this Python has no Python.h",
-            Fix::by_hand("install its headers, which Debian and Ubuntu have in python3-dev")
+            Fix::by_hand(Manual::system, "install its headers, which Debian and Ubuntu have in python3-dev")
                 .noting("without root, use a Python from uv or conda")};
   case Kind::driver_link:
     if (!missing.named.empty()) {
-      return {setting + " has no libcuda.so", Fix::by_hand("unset " + variable)};
+      return {setting + " has no libcuda.so", Fix::by_hand(Manual::shell, "unset " + variable)};
     }
     return {sformat("there is no libcuda.so beside {} to link to", evidence.machine.driver.path),
-            Fix::by_hand("start the command with `cuenv run`")};
+            Fix::by_hand(Manual::shell, "start the command with `cuenv run`")};
   case Kind::cuda_headers:
     return {"there are no CUDA headers in a wheel, in CUDA_PATH or in /usr/local/cuda",
             by_installing_wheel(evidence, wheel_name("cuda-runtime", cuda[0]), cuda)};
@@ -62,7 +62,7 @@ Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& r
   case Kind::xla:
     break;
   }
-  Fix fix = Fix::by_hand(sformat("put the nvcc of a CUDA {} toolkit on PATH", cuda[0]));
+  Fix fix = Fix::by_hand(Manual::system, sformat("put the nvcc of a CUDA {} toolkit on PATH", cuda[0]));
   return {"there is no nvcc on PATH or in CUDA_HOME",
           missing.tool.unless_installed.empty()
               ? fix

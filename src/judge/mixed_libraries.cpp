@@ -63,12 +63,11 @@ void check_families(const Evidence& evidence, const Simulation& simulation, Find
 Fix fix_for_cudnn(const Evidence& evidence, const Simulation& simulation, const Object& object,
                   const Version& cuda)
 {
-  if (!evidence.runs_on_wheels() && !has(object.real_path, "/nvidia/cudnn/")) {
-    return by_avoiding(evidence, simulation, object);
-  }
-  const std::string wheel =
-      sformat("{}=={}.*", wheel_name("cudnn", cuda[0]), version_suffix(object.soname)[0]);
-  return Fix::by_running(pip_install(evidence, {"--force-reinstall", "--no-deps", wheel}));
+  const std::optional<Fix> by_wheel =
+      evidence.runs_on_wheels() || has(object.real_path, "/nvidia/cudnn/")
+          ? by_getting_library(evidence, {.cuda = cuda}, object.soname)
+          : std::nullopt;
+  return by_wheel ? *by_wheel : by_avoiding(evidence, simulation, object);
 }
 
 void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, Findings& findings)
@@ -110,7 +109,7 @@ void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, F
                    framework ? framework->title : "the program", cuda[0]),
            is_its_own
                ? fix_for_cudnn(evidence, simulation, *object, cuda)
-               : Fix::by_hand("use builds of both frameworks for one CUDA major, or two processes"),
+               : Fix::by_hand(Manual::build, "use builds of both frameworks for one CUDA major, or two processes"),
            misfit_of(evidence, role).value_or(cause_in(evidence, object->real_path))}));
     }
   }

@@ -30,18 +30,14 @@ void check_choice(const Evidence& evidence, const GpuPackage& package, const Fra
     report_mismatch(evidence, package,
                     sformat("{} makes {} open {}, which it does not have; it has {}",
                             missing.variable, package.describe(), missing.wanted, offered),
-                    Fix::by_hand("unset " + missing.variable), findings);
+                    Fix::by_hand(Manual::shell, "unset " + missing.variable), findings);
     return;
   }
-  const bool is_too_old =
-      missing.offered.empty() || Version::parse(missing.offered.back()) < framework.cuda;
   report_mismatch(
       evidence, package,
       sformat("{} has no build for CUDA {}, which {} is built for; it has {}", package.describe(),
               framework.cuda.text(), framework.describe(), offered),
-      is_too_old
-          ? Fix::by_running(pip_install(evidence, {"--no-deps", "--upgrade", package.package.name}))
-          : Fix::by_hand(sformat("install a release of {} that has a build for CUDA {}",
+Fix::by_hand(Manual::build, sformat("install a release of {} that has a build for CUDA {}",
                                  package.package.name, framework.cuda.text())),
       findings);
 }
@@ -56,7 +52,7 @@ void check_same_cuda(const Evidence& evidence, const GpuPackage& package,
         evidence, package,
         sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
                 package.cuda.text(), framework.describe(), framework.cuda.text(), limit.otherwise),
-        Fix::by_hand(sformat("install the build of {} that goes with {} for CUDA {}",
+        Fix::by_hand(Manual::build, sformat("install the build of {} that goes with {} for CUDA {}",
                              package.package.name, framework.describe(), framework.cuda.text())),
         findings);
   }
@@ -65,7 +61,7 @@ void check_same_cuda(const Evidence& evidence, const GpuPackage& package,
 // For a distribution whose version is that of its CUDA.
 Fix by_matching(const Evidence& evidence, const std::string& name, const Version& cuda)
 {
-  return Fix::by_running(pip_install(evidence, {sformat("{}=={}.*", name, cuda.text())}));
+  return by_installing(evidence, {sformat("{}=={}.*", name, cuda.text())});
 }
 
 void check_same_cuda_as_other(const Evidence& evidence, const GpuPackage& package,
@@ -109,7 +105,7 @@ void check_limit_on(const Evidence& evidence, const GpuPackage& package,
                    {Code::package_conflict, Severity::error,
                     sformat("{} needs {}, but {} is installed, so {}", package.describe(),
                             requirement.text(), installed->second, otherwise),
-                    Fix::by_running(pip_install(evidence, {requirement.text()}))}));
+                    by_installing(evidence, {requirement.text()})}));
   }
 }
 

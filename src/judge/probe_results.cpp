@@ -12,16 +12,18 @@
 namespace cuenv {
 namespace {
 
-constexpr const char* k_start_container_with_gpus =
-    "start it with `docker run --gpus all` or `apptainer run --nv`";
+Fix by_starting_container_with_gpus()
+{
+  return Fix::by_hand(Manual::machine, "start it with `docker run --gpus all` or `apptainer run --nv`");
+}
 
 // The lack of a GPU is the one failure that gpu = "optional" excuses.
-Finding no_gpu(const Evidence& evidence, const std::string& message, const std::string& advice)
+Finding no_gpu(const Evidence& evidence, const std::string& message, const Fix& advice)
 {
   return {Code::no_gpu,
           evidence.profile.gpu == GpuMode::required ? Severity::error : Severity::note,
           message,
-          Fix::by_hand(advice).noting("to run on the CPU, pass `--gpu optional`"),
+          advice.noting("to run on the CPU, pass `--gpu optional`"),
           {Cause::Kind::driver_library}};
 }
 
@@ -36,7 +38,7 @@ Finding without_driver(const Evidence& evidence, const ProbeResult& result)
   if (!machine.driver.path.empty()) {
     return wrong_driver(
         sformat("the driver {} cannot be loaded: {}", machine.driver.path, result.detail),
-        Fix::by_hand("ask the administrator to reinstall the NVIDIA driver")
+        Fix::by_asking("reinstall the NVIDIA driver")
             .noting("in a container, remove copies of libcuda from the image"));
   }
   if (const Strings& drivers = machine.drivers_off_the_path; !drivers.empty()) {
@@ -46,19 +48,18 @@ Finding without_driver(const Evidence& evidence, const ProbeResult& result)
   }
   const std::string message = "there is no NVIDIA driver here: libcuda.so.1 is not found";
   if (machine.is_container) {
-    return no_gpu(evidence, message + ", and this is a container", k_start_container_with_gpus);
+    return no_gpu(evidence, message + ", and this is a container", by_starting_container_with_gpus());
   }
   if (machine.kernel_module) {
     return wrong_driver(
         sformat("the kernel module {} is loaded, but its libcuda.so.1 is not installed",
                 machine.kernel_module.text()),
-        Fix::by_hand(
-            "ask the administrator to install the driver's libraries in the same version"));
+        Fix::by_asking("install the driver's libraries in the same version"));
   }
   return no_gpu(evidence, message,
-                machine.is_wsl
+                Fix::by_hand(Manual::machine, machine.is_wsl
                     ? "install NVIDIA's driver in Windows, not in Linux, and run `wsl --shutdown`"
-                    : "use a machine with an NVIDIA GPU and its driver");
+                    : "use a machine with an NVIDIA GPU and its driver"));
 }
 
 Finding without_device(const Evidence& evidence, const std::string& driver)
@@ -71,15 +72,15 @@ Finding without_device(const Evidence& evidence, const std::string& driver)
       sformat("the driver {} finds no GPU (CUDA_ERROR_NO_DEVICE, 100)", driver);
   if (machine.denies_device_access) {
     return no_gpu(evidence, message + ": you may not open /dev/nvidiactl",
-                  "ask to join the group that owns /dev/nvidia*; in a container, start it anew");
+                  Fix::by_asking("let this user join the group that owns /dev/nvidia*").noting("in a container, start it anew"));
   }
   if (machine.is_container) {
-    return no_gpu(evidence, message + ", and this is a container", k_start_container_with_gpus);
+    return no_gpu(evidence, message + ", and this is a container", by_starting_container_with_gpus());
   }
   return no_gpu(
       evidence,
       message + (machine.kernel_module || machine.is_wsl ? "" : ": no kernel module is loaded"),
-      "check that `nvidia-smi -L` lists one; under Slurm, ask for --gres=gpu:1");
+      Fix::by_hand(Manual::machine, "check that `nvidia-smi -L` lists one; under Slurm, ask for --gres=gpu:1"));
 }
 
 // What the rules about files take for the cause of a finding with this code.
@@ -137,7 +138,7 @@ Finding library_failure(const Evidence& evidence, const ProbeResult& result,
   if (is_from_library && (is_cudnn ? result.code == 2 || result.code == 4004 : result.code == 3)) {
     return {Code::gpu_busy, Severity::warning,
             sformat("there is too little free memory on {}: {}", where, what_happened(result)),
-            Fix::by_hand(driver_error(probe::k_out_of_memory)->fix)};
+            driver_error(probe::k_out_of_memory)->fix};
   }
   const bool is_unsupported = is_from_library && is_wrong_architecture;
   Finding finding{
@@ -147,9 +148,10 @@ Finding library_failure(const Evidence& evidence, const ProbeResult& result,
               toolchain ? toolchain->part_for(sformat("{}.so", stem)).describe() : "the system",
               where, what_happened(result)),
       is_unsupported
-          ? Fix::by_hand("pin a CUDA and a cuDNN that support this GPU")
-          : by_installing_toolchain(evidence).noting(
-                "if a whole toolchain fails too, show `cuenv doctor` to the administrator")};
+          ? Fix::by_hand(Manual::project, "pin a CUDA and a cuDNN that support this GPU")
+          : Fix::by_hand(Manual::diagnosis, "try another toolchain, as with `cuenv install cuda124` "
+                                            "and `cuenv smoke cuda124`")
+                .noting("if that fails too, show `cuenv doctor` to the administrator")};
   if (const PinnedFile* file = evidence.pinned_file(sformat("{}.so", stem));
       file && !is_unsupported) {
     finding.cause = cause_in(evidence, file->real_path);
@@ -183,7 +185,7 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
     return {error->code, error->code == Code::gpu_busy ? Severity::warning : Severity::error,
             sformat("{} returned CUDA_ERROR_{} ({}) on {}: {}", result.call, error->name,
                     error->status, where, error->cause),
-            Fix::by_hand(error->fix)};
+            error->fix};
   }
   if (is_library_stage(result.stage)) {
     return library_failure(evidence, result, where);
@@ -192,10 +194,9 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
       Code::smoke_failed, Severity::error,
       sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
       result.end == ProbeResult::End::timed_out
-          ? Fix::by_hand("check that `nvidia-smi` answers")
+          ? Fix::by_hand(Manual::diagnosis, "check that `nvidia-smi` answers")
                 .noting("if the machine is only slow, raise smoke_timeout in the profile")
-          : Fix::by_hand(
-                "run `nvidia-smi` and `dmesg | grep -i xid`, and show them to the administrator")};
+          : Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`")};
 }
 
 } // namespace

@@ -25,7 +25,7 @@ bool check_one(const Evidence& evidence, const Requirement& requirement, Severit
          .severity = Severity::warning,
          .message = sformat("{} states no readable version to hold against {}", package->record,
                             requirement.text()),
-         .fix = Fix::by_running(pip_install(evidence, {"--force-reinstall", requirement.text()})),
+         .fix = by_changing(evidence, {.reinstall = {requirement.text()}}),
          .package = package->name});
   }
   if (is_met == false) {
@@ -35,7 +35,7 @@ bool check_one(const Evidence& evidence, const Requirement& requirement, Severit
          .message = sformat("profile {} {} {}, but {} is installed at {}", evidence.profile.name,
                             severity == Severity::error ? "requires" : "recommends",
                             requirement.text(), version, package->record),
-         .fix = Fix::by_running(pip_install(evidence, {requirement.text()})),
+         .fix = by_installing(evidence, {requirement.text()}),
          .package = package->name});
   }
   return is_met != false;

@@ -52,12 +52,13 @@ Finding describe(const Evidence& evidence, const SharedFile& file)
   }
   const bool is_overwritten = right && right->size >= 0 && right->size != size;
   const Package& keep = (right ? *right : claims.back()).package;
+  Strings others = names;
+  std::erase(others, keep.name);
   const Finding finding{
       Code::package_conflict, is_overwritten ? Severity::error : Severity::warning,
       sformat("{} each own {}{}", join(names, " and "), path,
               on_disk.empty() ? "" : "; the file there is that of " + on_disk),
-      Fix::by_running(pip_uninstall(evidence, names))
-          .then(RunCommand{pip_install(evidence, {"--no-deps", keep.name + "==" + keep.version})}),
+      others.empty() ? by_reinstalling(evidence, keep) : by_changing(evidence, {.remove = others}),
       cause_in(evidence, real_path)};
   return framework ? in_package(evidence, Role::of(*framework), finding) : finding;
 }

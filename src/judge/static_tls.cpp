@@ -26,6 +26,7 @@ void check_static_tls(const Evidence& evidence, Findings& findings)
          Fix::by_setting("isolation", "path")
              .noting(
                  "if no thread with a small stack fails, add ignore = [\"static-tls\"] instead")});
+    findings.back().is_tolerable = true;
   }
 }
 

@@ -77,6 +77,62 @@ Index likely_provider(const Simulation& simulation, const Unresolved& gap)
   return gap.provider;
 }
 
+// The library that a symbol of CUDA's is named after, as a package would open it.
+std::optional<Fix> by_getting_library_of(const Evidence& evidence, const Role& role,
+                                         const std::string& symbol)
+{
+  const std::string name(trim(symbol, "_"));
+  for (const Component& component : components()) {
+    if (evidence.runs_on_wheels() && name.starts_with(after(component.prefix, "lib"))) {
+      return by_getting_library(evidence, role, soname_in(component.prefix, role.cuda));
+    }
+  }
+  return std::nullopt;
+}
+
+Fix by_updating(const Evidence& evidence, const Simulation& simulation, const Object& object,
+                const Object& provider)
+{
+  if (const Package* wheel = owner_of(evidence, provider.real_path);
+      wheel && is_cuda_library(provider.path) && is_cuda_distribution(wheel->name)
+      && (is_toolchains_file(evidence, provider)
+          || simulation.request_for(provider).via != Via::library_path)) {
+    return by_matching_wheels(evidence, simulation.role_of(object), *wheel,
+                              owner_of(evidence, object.real_path));
+  }
+  if (is_toolchains_file(evidence, provider)) {
+    return Fix::by_hand(Manual::project, sformat("the toolchain's {} is too old for it: pin a newer "
+                                                 "CUDA", provider.soname))
+        .then(by_installing_toolchain(evidence));
+  }
+  return simulation.request_for(provider).via == Via::library_path || is_cuda_library(provider.path)
+             ? by_avoiding(evidence, simulation, provider)
+             : Fix::by_hand(Manual::system, sformat("install a newer {}", base_name(provider.path)));
+}
+
+Fix by_updating_libstdcxx(const Evidence& evidence, const Object& provider)
+{
+  if (const CondaEnvironment* conda = conda_holding(evidence, provider.real_path)) {
+    const Package& old = *conda->records.owner_of(provider.real_path);
+    return by_changing(*conda, {.install = {sformat("{}>={}", old.name, Version::parse(old.version)[0] + 1)}});
+  }
+  return Fix::by_hand(Manual::system,
+                      "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
+                      "or name a directory with one in library_path");
+}
+
+Fix by_downgrading_mkl(const Evidence& evidence)
+{
+  const std::vector<CondaEnvironment>& condas = evidence.supplies.condas;
+  const bool is_condas = !condas.empty() && find_package(condas[0].records.packages, "mkl");
+  const ChangePackages older{.install = {"mkl<2024.1"}};
+  const Fix fix = is_condas ? by_changing(condas[0], older)
+                  : installed_distribution(evidence, "mkl")
+                      ? by_changing(evidence, older)
+                      : Fix::by_hand(Manual::system, "install mkl<2024.1");
+  return fix.noting("MKL 2024.1 dropped this symbol");
+}
+
 Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object& object,
             const Object* provider, const Gap& gap)
 {
@@ -86,43 +142,32 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
     return by_reinstalling(evidence, package->package);
   }
   if (const Framework* framework = framework_of(evidence, role); gap.is_abi && role.is_extension) {
-    return Fix::by_hand(sformat("{} was built for another release of {}: install a build for {}",
-                                role.package, framework->title, framework->describe()))
-        .noting(sformat("or compile it with `{}`",
-                        shell_words(pip_install(evidence, {"--force-reinstall", "--no-deps",
-                                                           "--no-build-isolation", "--no-binary",
-                                                           role.package, role.package}))));
+    return Fix::by_hand(Manual::build,
+                        sformat("{} was built for another release of {}: install a build for {}, or "
+                                "compile it from its source",
+                                role.package, framework->title, framework->describe()));
   }
   if (gap.names[0].starts_with("iJIT_")) {
-    return Fix::by_running({"conda", "install", "mkl<2024.1"})
-        .noting("MKL 2024.1 dropped this symbol");
+    return by_downgrading_mkl(evidence);
   }
   if (is_driver_symbol(gap.names[0])) {
-    return Fix::by_hand(
-        "the NVIDIA driver is too old for it: ask the administrator for a newer one");
+    return by_upgrading_driver({}).noting("this one is too old for it");
   }
   if (!provider) {
-    return Fix::by_hand(sformat("install the release of its libraries that {} was built against",
-                                base_name(object.real_path)));
+    return by_getting_library_of(evidence, role, gap.names[0])
+        .value_or(Fix::by_hand(Manual::build,
+                               sformat("install the release of its libraries that {} was built against",
+                                       base_name(object.real_path))));
   }
   if (library_stem(provider->path) == "libstdc++") {
-    return Fix::by_hand("put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
-                        "or name a directory with one in library_path");
+    return by_updating_libstdcxx(evidence, *provider);
   }
   if (gap.names[0].starts_with("GLIBC_")) {
-    return Fix::by_hand(sformat(
+    return Fix::by_hand(Manual::build, sformat(
         "it was built for a newer system than this one{}: use an older build of it, or a container",
         evidence.machine.glibc ? ", which has glibc " + evidence.machine.glibc.text() : ""));
   }
-  if (is_toolchains_file(evidence, *provider)) {
-    return Fix::by_hand(
-               sformat("the toolchain's {} is too old for it: pin a newer CUDA", provider->soname))
-        .then(by_installing_toolchain(evidence));
-  }
-  return simulation.request_for(*provider).via == Via::library_path
-                 || is_cuda_library(provider->path)
-             ? by_avoiding(evidence, simulation, *provider)
-             : Fix::by_hand(sformat("install a newer {}", base_name(provider->path)));
+  return by_updating(evidence, simulation, object, *provider);
 }
 
 Cause cause_of(const Evidence& evidence, const Role& role, const Object& object,

@@ -32,7 +32,7 @@ Finding describe(const Evidence& evidence, const GpuPackage& package, const Unme
       .message = sformat("{} requires {}, {}", package.describe(), unmet.requirement.text(),
                          unmet.installed.empty() ? "which is not installed"
                                                  : sformat("but {} is installed", unmet.installed)),
-      .fix = Fix::by_running(pip_install(evidence, {unmet.requirement.text()})),
+      .fix = by_installing(evidence, {unmet.requirement.text()}),
       .package = role.package,
       .depends_on_reach = !unmet.absent_modules.empty()};
   if (const auto imported = std::ranges::find_first_of(unmet.absent_modules, evidence.reached);

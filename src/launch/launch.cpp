@@ -2,22 +2,56 @@
 
 #include "observe/observe.hpp"
 #include "plan/select.hpp"
+#include "remedy/prescription.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
 
+// What it takes to give these findings their real fixes.
+Supplies::Extent supplies_for(const Findings& findings)
+{
+  Supplies::Extent extent = Supplies::Extent::nothing;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::note && !finding.is_tolerable) {
+      return Supplies::Extent::all;
+    }
+    extent = finding.fix.first<ChangePackages>() ? Supplies::Extent::tools : extent;
+  }
+  return extent;
+}
+
+// Judges again once it is known what the fixes can work with.
+void complete_fixes(Host& host, const Intent& intent, const Selection& selection, Scope scope,
+                    Evidence& evidence, Findings& findings)
+{
+  if (const Supplies::Extent extent = supplies_for(findings); extent > evidence.supplies.extent) {
+    observe_supplies(host, intent, selection, extent, evidence);
+    findings = judge(evidence, scope, prescribe);
+  }
+}
+
 // Reading the imports of installed packages is slow, so it waits until there is a fault to place.
 void judge_and_place(Host& host, Verdict& verdict)
 {
-  verdict.findings = judge(verdict.evidence);
+  verdict.findings = judge(verdict.evidence, Scope::all, prescribe);
   if (!verdict.has_followed_imports
       && std::ranges::any_of(verdict.findings, &Finding::depends_on_reach)) {
     verdict.has_followed_imports = true;
     observe_reach(host, verdict.plan, verdict.evidence);
-    verdict.findings = judge(verdict.evidence);
+    verdict.findings = judge(verdict.evidence, Scope::all, prescribe);
   }
+  complete_fixes(host, verdict.plan.intent, verdict.plan.selection, Scope::all, verdict.evidence,
+                 verdict.findings);
+}
+
+// A refusal names a build only once the GPU that it has to fit is known.
+bool should_see_gpu_first(const Verdict& verdict)
+{
+  return !verdict.evidence.machine.driver.failure
+         && std::ranges::any_of(verdict.findings,
+                                [](const Finding& finding) { return finding.fix.depends_on_gpu; });
 }
 
 } // namespace
@@ -28,6 +62,8 @@ Choice choose_toolchain(Host& host, const LaunchRequest& request)
   choice.selection = select(host, choice.intent);
   choice.evidence = observe_toolchain(host, choice.intent, choice.selection);
   choice.findings = judge(choice.evidence, Scope::toolchain);
+  complete_fixes(host, choice.intent, choice.selection, Scope::toolchain, choice.evidence,
+                 choice.findings);
   return choice;
 }
 
@@ -55,7 +91,7 @@ Decision decide(Host& host, const LaunchRequest& request, const RunOptions& opti
   Verdict verdict = check(host, request);
   const bool tests_gpu = verdict.evidence.profile.gpu != GpuMode::off
                          && !verdict.evidence.is(Command::Kind::repair)
-                         && (options.is_forced || !has_error(verdict.findings));
+                         && (options.is_forced || !has_error(verdict.findings) || should_see_gpu_first(verdict));
   bool is_repeatable = !options.is_fresh;
   if (tests_gpu) {
     verdict = with_smoke(host, std::move(verdict), {.may_reuse = !options.is_fresh});

@@ -79,7 +79,7 @@ Findings findings_of(const std::vector<Group>& groups)
         findings.push_back({.code = code_named(each["code"].text).value_or(Code::unverified),
                             .severity = severity == "error" ? Severity::error : Severity::warning,
                             .message = summarize(group.hosts, 3) + ": " + each["message"].text,
-                            .fix = Fix::by_hand(each["fix"].text),
+                            .fix = Fix::by_hand(Manual::machine, each["fix"].text),
                             .package = each["package"].text});
       }
     }

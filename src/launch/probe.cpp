@@ -1,6 +1,7 @@
 #include "launch/probe.hpp"
 
 #include "catalog/libraries.hpp"
+#include "gpu/this_machine.hpp"
 #include "protocol/probe.hpp"
 
 namespace cuenv {
@@ -53,6 +54,17 @@ SmokeAnswer ask_probe(Host& host, const Plan& plan, const Machine& machine,
   return probe_or_reuse(host, request_for(host, plan, options),
                         driver.path + " " + machine.kernel_module.text(),
                         options.may_reuse ? plan.intent.profile.smoke_ttl : 0);
+}
+
+Machine see_machine(Host& host, const Environment& environment, int timeout_seconds)
+{
+  Machine machine = read_machine(host);
+  machine.driver = look_for_driver(host, environment);
+  if (machine.driver.failure) {
+    return machine;
+  }
+  const ProbeRequest request{.environment = environment, .timeout_seconds = timeout_seconds};
+  return with_probe(host, std::move(machine), ProbeReport::parse(run_probe(host, request)));
 }
 
 } // namespace cuenv

@@ -15,5 +15,7 @@ struct SmokeOptions {
 // What the probe says in the plan's environment, with the plan's cuBLAS and cuDNN.
 SmokeAnswer ask_probe(Host& host, const Plan& plan, const Machine& machine,
                       const SmokeOptions& options);
+// This machine with its driver and its GPUs, whatever toolchain there is or is not.
+Machine see_machine(Host& host, const Environment& environment, int timeout_seconds);
 
 } // namespace cuenv

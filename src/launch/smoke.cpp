@@ -2,6 +2,7 @@
 
 #include "host/process.hpp"
 #include "judge/roles.hpp"
+#include "remedy/prescription.hpp"
 #include "util/format.hpp"
 
 #include <chrono>
@@ -48,7 +49,7 @@ Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& op
   request.gpu = GpuMode::required;
   Verdict verdict = with_smoke(host, check(host, request), options.probe);
   const Evidence& evidence = verdict.evidence;
-  verdict.findings = judge(evidence, Scope::probe);
+  verdict.findings = judge(evidence, Scope::probe, prescribe);
   for (Finding& finding : verdict.findings) {
     if (finding.code == Code::gpu_busy && !verdict.smoke.report.passed()) {
       finding.severity = Severity::error; // nothing was computed
@@ -59,7 +60,7 @@ Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& op
         {Code::missing_framework, Severity::error,
          sformat("there is no framework to test in {}",
                  evidence.python ? evidence.python->executable : "any Python on PATH"),
-         Fix::by_hand("activate the project's environment, or set python in the profile")});
+         Fix::by_hand(Manual::shell, "activate the project's environment, or set python in the profile")});
   } else if (options.tests_frameworks && !evidence.machine.devices.empty()) {
     for (const Framework& framework : evidence.frameworks) {
       if (framework.smoke_test.empty()) {

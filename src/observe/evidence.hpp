@@ -2,6 +2,7 @@
 
 #include "elf/fatbin.hpp"
 #include "gpu/probe_run.hpp"
+#include "observe/supplies.hpp"
 #include "target/intent.hpp"
 #include "target/simulation.hpp"
 #include "toolchain/selection.hpp"
@@ -195,6 +196,9 @@ struct Evidence {
   Machine machine;
   std::map<std::string, GpuCode> gpu_code; // by real path
   std::vector<ProbeResult> probe_results;
+
+  // What it could be mended with.
+  Supplies supplies;
 };
 
 } // namespace cuenv

@@ -14,5 +14,8 @@ Evidence observe_toolchain(Host& host, const Intent& intent, const Selection& se
 void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence);
 // Follows the command's imports further, which is worth its cost once there is a fault to place.
 void observe_reach(Host& host, const Plan& plan, Evidence& evidence);
+// Finds out, up to `extent`, what a fix can work with. That too waits until there is a fault.
+void observe_supplies(Host& host, const Intent& intent, const Selection& selection,
+                      Supplies::Extent extent, Evidence& evidence);
 
 } // namespace cuenv

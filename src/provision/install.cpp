@@ -1,5 +1,6 @@
 #include "provision/install.hpp"
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "toolchain/store.hpp"
@@ -111,6 +112,23 @@ Recipe recipe_for_lock(const Evidence& evidence, const LockEntry& entry, const s
   return *recipe;
 }
 
+// Empty unless the pin leaves only what the first GPU cannot run.
+std::string misfit_on(const Machine& machine, const Pin& pin, const Recipe& recipe)
+{
+  if (machine.devices.empty()) {
+    return {};
+  }
+  const Version last = last_cudnn_for(machine);
+  const bool needs_later_cudnn = last && pin.cudnn && pin.cudnn->admits_some({last[0], last[1] + 1})
+                                 && (!pin.cudnn->admits_some(last) || last < pin.least_cudnn.first(2));
+  const std::string part = pin.capability < oldest_capability(recipe.cuda) ? "CUDA " + recipe.cuda.text()
+                           : needs_later_cudnn ? "a cuDNN after " + last.text() : "";
+  return part.empty() ? ""
+                      : sformat("the profile needs {}, which does not run on {}; `cuenv fix` looks for "
+                                "a build that does",
+                                part, machine.devices[0].describe());
+}
+
 void hold_against_lock(Host& host, const LockEntry& locked, const Toolchain& toolchain,
                        const FileMap& checksums)
 {
@@ -173,9 +191,7 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
 {
   const Evidence& evidence = choice.evidence;
   const std::optional<Python>& python = evidence.python;
-  Provision provision{.installers = Installers::find(
-                          host, choice.intent.environment,
-                          python && python->distribution("pip") ? python->executable : ""),
+  Provision provision{.installers = Installers::find(host, choice.intent.environment, python ? &*python : nullptr),
                       .locked = lock_to_follow(evidence)};
   Pin pin = evidence.selection.pin;
   if (!pin.cuda_root.empty()
@@ -200,10 +216,17 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
             evidence.profile.name),
         "name a profile, as in `cuenv install cuda124`, or install a framework first");
   }
+  const Machine machine = evidence.profile.gpu == GpuMode::off
+                              ? Machine()
+                              : see_machine(host, choice.intent.environment, evidence.profile.smoke_timeout);
+  pin.capability = machine.devices.empty() ? 0 : machine.devices[0].capability;
   Recipe& recipe = provision.recipe;
   recipe = provision.locked
                ? recipe_for_lock(evidence, *provision.locked, from, provision.installers)
                : recipe_for_pin(pin, from, provision.installers);
+  if (const std::string misfit = misfit_on(machine, pin, recipe); !misfit.empty()) {
+    provision.warnings.push_back(misfit);
+  }
   if (!recipe.wheels.empty() && provision.installers.wheels.empty()) {
     recipe.wheels.clear();
     provision.warnings.push_back(sformat(

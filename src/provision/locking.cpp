@@ -4,6 +4,7 @@
 #include "observe/companions.hpp"
 #include "profile/known_profiles.hpp"
 #include "profile/trust.hpp"
+#include "remedy/prescription.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
 
@@ -45,13 +46,13 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
         Code::toolchain_not_found, Severity::error,
         sformat("profile {} has nothing to lock: it pins no CUDA, and no framework asks for one",
                 choice.intent.profile.name),
-        Fix::by_hand(
+        Fix::by_hand(Manual::project,
             "set cuda in the profile, or install a framework in the project's environment")};
   }
   if (const std::optional<DamagedFile> damaged = toolchain->find_damage(host)) {
     return Finding{Code::damaged_library, Severity::error,
                    sformat("{} cannot be locked: {}", damaged->path, damaged->problem),
-                   Fix::by_hand("install its package again")};
+                   Fix::by_hand(Manual::system, "install its package again")};
   }
   return std::nullopt;
 }
@@ -61,14 +62,14 @@ Finding missing_entry(const Project& project, const std::string& profile)
   return {Code::lock_drift, Severity::error,
           sformat("{}/{} has no entry for profile {} on {}", project.directory, k_lock_file,
                   profile, platform_name()),
-          Fix::by_running({"cuenv", "lock"}).then(ByHand{"commit the file"})};
+          Fix::by_running({"cuenv", "lock"}).then(ByHand{Manual::project, "commit the file"})};
 }
 
 } // namespace
 
 LockResult lock_project(Host& host, const LockRequest& request)
 {
-  const Project project = Project::expect(host);
+  const Project project = request.directory.empty() ? Project::expect(host) : Project::at(host, request.directory).value();
   const KnownProfiles profiles(host, project);
   const ProjectFile* file = project.file(k_lock_file);
   Lock lock = file ? Lock::parse(file->content, file->path) : Lock();
@@ -97,7 +98,7 @@ LockResult lock_project(Host& host, const LockRequest& request)
                     [](const Finding& finding) { return finding.code == Code::lock_drift; });
     } else if (!lock.find(name)->companions.empty()) {
       // Only the simulated processes show which companions load.
-      choice.findings = judge(check(host, launch).evidence, Scope::toolchain);
+      choice.findings = judge(check(host, launch).evidence, Scope::toolchain, prescribe);
     }
     std::ranges::move(choice.findings, std::back_inserter(result.findings));
     if (!request.only_checks) {

@@ -9,6 +9,7 @@ struct LockRequest {
   std::string profile;         // empty: all of the project's
   bool only_checks = false;    // write nothing, and fail on drift or a missing entry
   bool selects_afresh = false; // as if there were no lock
+  std::string directory;       // the project's; empty: the one at or above the working directory
 };
 
 struct LockResult {
@@ -16,7 +17,7 @@ struct LockResult {
   Findings findings;
 };
 
-// Records, or checks, the toolchains of the project at or above the working directory.
+// Records, or checks, the toolchains of a project.
 LockResult lock_project(Host& host, const LockRequest& request);
 
 } // namespace cuenv

@@ -39,6 +39,7 @@ struct Framework {
   Strings abi_prefixes;           // how the names in its C interface start
   std::string smoke_test;         // Python code that fails unless it computes on a GPU
   std::string stale_module;       // a compiled module that is there only for another Python
+  bool lacks_part = false;        // one of the distributions that make up its CUDA support
   Strings unverified;
 };
 

@@ -97,6 +97,7 @@ void model_jax(const PackageContext& context, Framework& framework)
     // Without the other half of the plug-in, its check of the versions fails.
     if (!host.is_directory(kernels_directory) && !host.is_directory(jaxlib_directory + "/cuda")) {
       framework.at_import.push_back({{kernels_directory + "/_versions.so"}});
+      framework.lacks_part = true;
     }
     const std::string runtime = plugin + "/xla_cuda_plugin.so";
     framework.at_import.push_back({{runtime}, "", Need::required, {}});

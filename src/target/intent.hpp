@@ -18,6 +18,7 @@ struct LaunchRequest {
   bool is_ambient = false; // no profile, and the environment as it is
   bool ignores_lock = false;
   bool may_lack_python = false; // the profile's environment need not exist yet
+  std::string source;           // the only one that fixes may name, "pypi" or "conda"; may be empty
 };
 
 // What the project's lock says of one profile.
@@ -40,6 +41,7 @@ struct Intent {
   // The command, if it is one of the toolkit's programs. Those come from the toolchain, so the
   // target is a blank until `prepare` has put that on PATH.
   Strings tool_command;
+  std::string source; // the request's
 };
 
 // The first stage. Throws for a profile, a lock or a command that cannot be used.

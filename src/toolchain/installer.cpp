@@ -1,8 +1,9 @@
 #include "toolchain/installer.hpp"
 
-#include "host/directories.hpp"
 #include "host/host.hpp"
 #include "host/process.hpp"
+#include "python/package_tools.hpp"
+#include "python/pip_settings.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
@@ -10,8 +11,6 @@
 #include "version/requirement.hpp"
 
 #include <sys/statvfs.h>
-
-#include <algorithm>
 
 namespace cuenv {
 namespace {
@@ -25,28 +24,6 @@ Strings first_program(Host& host, std::initializer_list<const char*> names,
     }
   }
   return {};
-}
-
-bool is_any_set(const Environment& environment, std::initializer_list<const char*> names)
-{
-  return std::ranges::any_of(names,
-                             [&](const char* name) { return environment.get(name).has_value(); });
-}
-
-// uv reads none of pip's settings, so a mirror that is set up for pip alone calls for pip.
-bool is_only_pip_configured(Host& host, const Environment& environment)
-{
-  bool has_mirror = is_any_set(environment, {"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL", "PIP_NO_INDEX",
-                                             "PIP_FIND_LINKS", "PIP_PROXY", "PIP_CONFIG_FILE"});
-  for (const std::string& file :
-       {config_home(host) + "/pip/pip.conf", home_directory(host) + "/.pip/pip.conf",
-        std::string("/etc/pip.conf")}) {
-    const std::string text = host.read_file(file, 1 << 16).value_or("");
-    has_mirror = has_mirror || has(text, "index") || has(text, "links") || has(text, "proxy");
-  }
-  return has_mirror && !host.exists(config_home(host) + "/uv/uv.toml")
-         && !is_any_set(environment,
-                        {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_FIND_LINKS"});
 }
 
 bool is_uv(const Strings& installer)
@@ -80,25 +57,27 @@ bool can_report(const Strings& pip, const Environment& environment)
 
 } // namespace
 
-Installers Installers::find(Host& host, const Environment& environment, const std::string& python)
+Installers Installers::find(Host& host, const Environment& environment, const Python* python)
 {
+  const std::string prefix = python ? python->prefix : environment.text("VIRTUAL_ENV");
   const Strings uv = first_program(host, {"uv"}, environment);
   Strings pip = first_program(host, {"pip", "pip3"}, environment);
-  if (pip.empty() && !python.empty()) {
-    pip = {python, "-m", "pip"};
+  // An environment's own pip.conf is read only by a pip that runs in it.
+  if (const bool has_own_settings = !prefix.empty() && host.exists(prefix + "/pip.conf");
+      python && python->distribution("pip") && (pip.empty() || has_own_settings)) {
+    pip = {python->executable, "-m", "pip"};
+  } else if (has_own_settings && !uv.empty()) {
+    pip.clear();
+  } else if (has_own_settings && python && !pip.empty()) {
+    append(pip, {"--python", python->executable});
   }
-  Installers found{
-      .wheels =
-          uv.empty() || (!pip.empty() && is_only_pip_configured(host, environment)) ? pip : uv,
-      .conda = first_program(host, {"micromamba", "mamba", "conda"}, environment)};
-  // Where these are shell functions, the programs are not on PATH.
-  for (const char* variable : {"MAMBA_EXE", "CONDA_EXE"}) {
-    if (const std::string path = environment.text(variable);
-        found.conda.empty() && host.is_executable(path)) {
-      found.conda = {path};
-    }
-  }
-  return found;
+  const Mirrors mirrors =
+      has_uv_mirrors(host, environment) ? Mirrors() : mirrors_of_pip(host, environment, prefix);
+  const bool takes_pip = uv.empty() || (!pip.empty() && mirrors.is_set());
+  const std::string conda = find_conda(host, environment, "");
+  return {.wheels = takes_pip ? pip : uv,
+          .conda = conda.empty() ? Strings() : Strings{conda},
+          .mirrors = takes_pip ? Mirrors() : mirrors};
 }
 
 std::vector<Strings> install_commands(const Recipe& recipe, const Installers& installers,
@@ -116,6 +95,7 @@ std::vector<Strings> install_commands(const Recipe& recipe, const Installers& in
     append(command, is_uv(command) ? Strings{"pip", "install"}
                                    : Strings{"install", "--no-user", "--no-compile"});
     append(command, {"--target", work + "/root", "--only-binary", ":all:"});
+    append(command, installers.mirrors.options());
     if (!recipe.resolves_wheels) {
       command.emplace_back("--no-deps");
     }
@@ -134,6 +114,7 @@ FileMap run_installers(const Recipe& recipe, const Installers& installers, const
   environment.set("MAMBA_REGISTER_ENVS", "false");
   environment.set("PIP_REQUIRE_VIRTUALENV", "false");
   environment.set("PIP_DISABLE_PIP_VERSION_CHECK", "true");
+  pass_on(installers.mirrors, environment);
   const std::string report = work + "/report.json";
   if (!recipe.wheels.empty() && !is_uv(installers.wheels)
       && can_report(installers.wheels, environment)) {

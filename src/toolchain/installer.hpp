@@ -1,6 +1,7 @@
 #pragma once
 
-#include "host/host.hpp"
+#include "finding/package_change.hpp"
+#include "python/interpreter.hpp"
 #include "toolchain/recipe.hpp"
 
 // cuenv downloads and solves nothing itself. It drives the user's own installers, so that their
@@ -10,11 +11,12 @@ namespace cuenv {
 
 // The words that start each installer; none where there is no such program.
 struct Installers {
-  // `python` is an interpreter that has pip, or empty.
-  static Installers find(Host& host, const Environment& environment, const std::string& python);
+  // `python` is the project's, and may be null.
+  static Installers find(Host& host, const Environment& environment, const Python* python);
 
   Strings wheels; // uv or pip
   Strings conda;  // micromamba, mamba or conda
+  Mirrors mirrors; // pip's, where uv has to be told of them
 };
 
 // The commands that put the recipe into `work`/root, with their leavings elsewhere in `work`.

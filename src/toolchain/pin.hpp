@@ -17,6 +17,7 @@ struct Pin {
   Version preferred_cuda;
   Version least_cudnn;
   Version driver; // unknown where there is none
+  int capability = 0; // of the first GPU, where that has been looked for
   // The command loads its own libraries, whatever the path says.
   bool is_bound_to_environment = false;
   std::optional<LockEntry> locked; // an installation that holds its builds is preferred

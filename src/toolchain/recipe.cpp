@@ -1,5 +1,6 @@
 #include "toolchain/recipe.hpp"
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "util/format.hpp"
@@ -15,14 +16,27 @@ std::vector<Version> bounds_of(const Pin& pin)
   return pin.cuda ? pin.cuda->bounds() : std::vector<Version>();
 }
 
+// The last cuDNN for the GPU, where the pin admits both that and later ones.
+Version last_cudnn_within(const Pin& pin)
+{
+  const GpuFamily* family = family_of(pin.capability);
+  const Version last = family ? family->last_cudnn : Version();
+  return last && last >= pin.least_cudnn.first(2) && pin.cudnn->admits_some(last)
+                 && pin.cudnn->admits_some({last[0], last[1] + 1})
+             ? last
+             : Version();
+}
+
 std::string cudnn_range(const Pin& pin)
 {
   if (!pin.cudnn || !pin.cudnn_root.empty()) {
     return {};
   }
   const bool has_floor = pin.least_cudnn.size() >= 2 && pin.cudnn->admits_some(pin.least_cudnn);
+  const Version last = last_cudnn_within(pin);
   return pin.cudnn->for_installer()
-         + (has_floor && !pin.needs_cudnn ? ",>=" + pin.least_cudnn.text() : "");
+         + (has_floor && !pin.needs_cudnn ? ",>=" + pin.least_cudnn.text() : "")
+         + (last ? sformat(",<{}.{}", last[0], last[1] + 1) : "");
 }
 
 // The three-number version that the pin insists on, if it does.
@@ -118,10 +132,12 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
            || std::ranges::any_of(pin.needed, is_absent);
   });
   const auto rank = [&](const Version& release) {
-    const bool runs = !pin.driver || (pin.driver >= driver_floor(release));
+    const bool runs = (!pin.driver || pin.driver >= driver_floor(release))
+                      && (pin.capability == 0 || pin.capability >= oldest_capability(release));
+    const bool knows_gpu = pin.capability <= newest_capability(release);
     const bool runs_in_full = !pin.driver || cuda_of_driver(pin.driver) >= release;
     return std::tuple(pin.preferred_cuda.size() >= 2 && release == pin.preferred_cuda.first(2),
-                      runs, runs_in_full, release[0], release[1]);
+                      runs, knows_gpu, runs_in_full, release[0], release[1]);
   };
   std::ranges::sort(candidates,
                     [&](const Version& a, const Version& b) { return rank(b) < rank(a); });

@@ -94,6 +94,9 @@ public:
       value.text = literal_at(node.source().begin);
     }
     value.line = static_cast<int>(node.source().begin.line);
+    value.column = static_cast<int>(node.source().begin.column);
+    value.end_line = static_cast<int>(node.source().end.line);
+    value.end_column = static_cast<int>(node.source().end.column);
     return value;
   }
 

@@ -38,7 +38,11 @@ struct Value {
   std::string text;         // a scalar; a real number is kept as it was written
   std::vector<Value> items; // an array's items or a table's members
   std::string key;          // set in a table's member
-  int line = 0;             // set in TOML
+  // Where it stands in TOML: its first character, and the one after its last.
+  int line = 0;
+  int column = 0;
+  int end_line = 0;
+  int end_column = 0;
 };
 
 // Bytes that are not UTF-8 become U+FFFD.

@@ -1,5 +1,6 @@
 #include "version/requirement.hpp"
 
+#include <algorithm>
 #include <tuple>
 
 namespace cuenv {
@@ -173,6 +174,27 @@ std::optional<bool> Requirement::admits(std::string_view installed) const
     }
   }
   return true;
+}
+
+std::string Requirement::limits() const
+{
+  return m_text.substr(std::min(m_text.find_first_of("<>=!~"), m_text.size()));
+}
+
+Strings Requirement::bounds() const
+{
+  Strings versions;
+  for (const Clause& clause : m_clauses) {
+    versions.emplace_back(before(clause.written, ".*"));
+  }
+  return versions;
+}
+
+bool Requirement::is_exact() const
+{
+  return std::ranges::any_of(m_clauses, [](const Clause& clause) {
+    return clause.relation.starts_with("==") && (!clause.is_prefix || clause.bound.release.size() > 2);
+  });
 }
 
 std::string normalize_package_name(std::string_view name)

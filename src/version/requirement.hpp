@@ -32,6 +32,12 @@ public:
   const std::string& name() const { return m_name; }
   // As pip takes it.
   const std::string& text() const { return m_text; }
+  // The same without the name: ">=1.22,<=1.24.3".
+  std::string limits() const;
+  // The versions that its clauses name.
+  Strings bounds() const;
+  // Whether it leaves one release, as "==2.1" and "==12.4.5.8.*" do.
+  bool is_exact() const;
 
 private:
   struct Clause {

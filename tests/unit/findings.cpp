@@ -9,7 +9,7 @@ TEST_CASE("a fix's text is rendered from its actions")
   const Fix fix = Fix::by_running({"pip", "uninstall", "a"})
                       .then(RunCommand{{"pip", "install", "b<2"}})
                       .then(SetProfileKey{"cuda", "13"})
-                      .then(ByHand{"reboot"})
+                      .then(ByHand{Manual::machine, "reboot"})
                       .noting("or wait");
   CHECK(fix.text()
         == "run `pip uninstall a && pip install 'b<2'`, then set cuda = \"13\" in the profile, "
@@ -21,8 +21,8 @@ TEST_CASE("findings with one cause become one")
 {
   const Cause wheel{Cause::Kind::files, "nvidia-cublas"};
   const Findings merged = merge_by_cause({
-      {Code::smoke_failed, Severity::error, "symptom", Fix::by_hand("guess"), wheel, true},
-      {Code::damaged_library, Severity::warning, "cause", Fix::by_hand("mend"), wheel},
+      {Code::smoke_failed, Severity::error, "symptom", Fix::by_hand(Manual::build, "guess"), wheel, true},
+      {Code::damaged_library, Severity::warning, "cause", Fix::by_hand(Manual::build, "mend"), wheel},
       {Code::unverified, Severity::note, "note", {}, wheel},
       {Code::damaged_library, Severity::warning, "other", {}, {Cause::Kind::files, "nvidia-cufft"}},
       {Code::gpu_busy, Severity::warning, "first"},

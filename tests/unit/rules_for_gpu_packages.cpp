@@ -139,7 +139,7 @@ TEST_CASE("check_unmet_requirements")
       Findings findings{{Code::missing_symbol,
                          Severity::error,
                          "a symbol is missing",
-                         Fix::by_hand("rebuild it"),
+                         Fix::by_hand(Manual::build, "rebuild it"),
                          {Cause::Kind::build, "addon"}}};
       check_unmet_requirements(evidence, findings);
       findings = merge_by_cause(findings);

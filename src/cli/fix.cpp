@@ -1,0 +1,114 @@
+#include "cli/repair_report.hpp"
+#include "cli/report.hpp"
+#include "gpu/this_machine.hpp"
+#include "profile/known_profiles.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+void report(const std::string& text)
+{
+  print_message(sformat("cuenv: {}\n", text));
+}
+
+bool can_ask()
+{
+  return isatty(STDIN_FILENO) != 0 && is_terminal(Stream::err);
+}
+
+bool is_confirmed(const Options& options, const char* question)
+{
+  if (options.dry_run || options.yes || !can_ask()) {
+    return options.yes && !options.dry_run;
+  }
+  print_message(sformat("{} [y/N] ", question));
+  std::string answer;
+  for (char letter = 0; read(STDIN_FILENO, &letter, 1) == 1 && letter != '\n';) {
+    answer += letter;
+  }
+  return is_one_of(lowercase(trim(answer)), {"y", "yes"});
+}
+
+// With --json, what a person has to see before answering goes to stderr.
+void show(const Options& options, const std::string& text)
+{
+  if (!options.json) {
+    print(text);
+  } else if (!options.yes && !options.dry_run && can_ask()) {
+    print_message(text);
+  }
+}
+
+std::string nothing_changed(const Options& options)
+{
+  return options.dry_run || can_ask() ? "Nothing was changed.\n"
+                                      : "Nothing was changed, since there is no terminal to ask on: add --yes.\n";
+}
+
+int undo_last_fix(Host& host, const Options& options)
+{
+  if (!options.command.empty() || !options.from.empty()) {
+    throw bad_input("--undo takes neither a command nor --from",
+                    "run `cuenv fix --undo` in the directory or the environment of the fix");
+  }
+  LaunchRequest request = request_from(host, options);
+  // Which profile the fix was for does not matter, and a project need not have a default.
+  if (request.profile.empty() && KnownProfiles(host, request.project).default_name().empty()) {
+    request.profile = "auto";
+  }
+  const auto [subject, directory] = scene_of(host, request);
+  const std::string folder = last_fix_of(host, subject, directory);
+  const Descriptor turn =
+      folder.empty() ? Descriptor() : take_turn(folder, [] { report("waiting for another fix"); });
+  const std::optional<FixRecord> record = folder.empty() ? std::nullopt : FixRecord::load(folder);
+  if (!record) {
+    print(options.json ? to_json(undo_json({}, false))
+                       : "nothing to undo: no fix is on record for this directory or its environment\n");
+    return k_exit_ok;
+  }
+  Host now = host.anew();
+  const UndoPlan plan = plan_undo(now, *record);
+  show(options, render_undo(plan));
+  const bool is_done = is_confirmed(options, "Undo it?");
+  if (is_done) {
+    undo(now, plan);
+  }
+  print(options.json ? to_json(undo_json(plan, is_done))
+                     : is_done ? "undone\n" : nothing_changed(options));
+  return is_done || options.dry_run ? k_exit_ok : k_exit_finding;
+}
+
+} // namespace
+
+int command_fix(Host& host, const Options& options)
+{
+  if (options.undo) {
+    return undo_last_fix(host, options);
+  }
+  const Palette palette(Stream::out);
+  const auto approve = [&](const RepairPlan& plan) {
+    show(options, render_plan(plan, palette));
+    return is_confirmed(options, "Apply it?");
+  };
+  LaunchRequest request = request_from(host, options);
+  request.libraries = Command::Libraries::allowed;
+  const Repair result = repair(
+      host, request,
+      {.may_change = !options.dry_run && (options.yes || can_ask()), .approve = approve, .report = report});
+  if (options.json) {
+    print(to_json(repair_json(result, host_name())));
+  } else {
+    const bool is_untouched = !result.plans.empty() && result.applied == 0 && !result.problem;
+    print(render_outcome(result, host_name(), palette) + (is_untouched ? nothing_changed(options) : ""));
+  }
+  if (result.problem) {
+    print_error(result.problem->what(),
+                result.problem->fix()
+                    + (result.is_recorded ? "; `cuenv fix --undo` puts back what has been changed" : ""));
+    return k_exit_finding;
+  }
+  return status_of(result.verdict.findings);
+}
+
+} // namespace cuenv

@@ -1,0 +1,204 @@
+#include "cli/repair_report.hpp"
+
+#include "cli/report.hpp"
+#include "util/format.hpp"
+#include "util/toml_edit.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr uint64_t k_size_worth_a_word = 10'000'000;
+
+std::string_view kind_of_change(const Difference& each)
+{
+  if (each.from.empty() || each.to.empty()) {
+    return each.from.empty() ? "add" : "remove";
+  }
+  return each.from == each.to ? "reinstall" : "change";
+}
+
+std::string_view package_of(const Difference& each)
+{
+  return has(each.name, ":") ? after(each.name, ":") : std::string_view(each.name);
+}
+
+std::string render_differences(const std::vector<Difference>& differences)
+{
+  std::vector<Strings> rows;
+  for (const char* kind : {"change", "reinstall", "add", "remove"}) {
+    for (const Difference& each : differences) {
+      if (kind_of_change(each) == kind) {
+        rows.push_back({kind, std::string(package_of(each)),
+                        kind_of_change(each) == "change" ? each.from + " -> " + each.to
+                        : each.to.empty()                ? each.from
+                                                         : each.to});
+      }
+    }
+  }
+  return rows.empty() ? "" : "\nPackages:\n" + table(rows, "  ");
+}
+
+Value differences_json(const std::vector<Difference>& differences)
+{
+  Value list = Value::array();
+  for (const Difference& each : differences) {
+    list.add(Value::table()
+                 .set("name", package_of(each))
+                 .set("source", has(each.name, ":") ? "conda" : "pypi")
+                 .set("from", Value::or_null(each.from))
+                 .set("to", Value::or_null(each.to)));
+  }
+  return list;
+}
+
+// One sentence for each finding that an administrator could clear.
+Strings requests_in(const Findings& findings, const std::string& machine)
+{
+  Strings sentences;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::note && !finding.fix.admin_task.empty()) {
+      append_unique(sentences, sformat("On {}, {}: please {}.", machine, before(finding.message, "\n"),
+                                       finding.fix.admin_task));
+    }
+  }
+  return sentences;
+}
+
+std::string render_requests(const Findings& findings, const std::string& machine, const char* lead)
+{
+  const Strings sentences = requests_in(findings, machine);
+  return sentences.empty() ? "" : sformat("\n{}\n  {}\n", lead, join(sentences, "\n  "));
+}
+
+bool is_fixed(const Repair& repair)
+{
+  // What was to be mended has to be gone, even if it was only a warning.
+  return repair.applied > 0 && !repair.problem && !has_error(repair.verdict.findings)
+         && remedy(repair.verdict.evidence, repair.verdict.findings).actions.empty();
+}
+
+std::string verdict_line(const Repair& repair, const Palette& palette)
+{
+  const Verdict& verdict = repair.verdict;
+  if (is_fixed(repair)) {
+    return sformat("{}: the check passes, {}\n", palette.good("fixed"),
+                   repair.has_computed() ? "and a kernel ran on " + verdict.evidence.machine.devices[0].describe()
+                                         : "but nothing was computed on a GPU here");
+  }
+  if (repair.plans.empty() && !repair.problem) {
+    return (has_error(verdict.findings) ? "cuenv has no step that it can take by itself\n" : "nothing to fix\n")
+           + render_verdict(verdict.findings, palette);
+  }
+  return repair.applied > 0 ? "not fixed\n" + render_verdict(verdict.findings, palette)
+                            : render_verdict(verdict.findings, palette);
+}
+
+} // namespace
+
+std::string render_plan(const RepairPlan& plan, const Palette& palette)
+{
+  Findings faults = plan.remedy.addressed;
+  for (Finding& finding : faults) {
+    finding.fix = {};
+  }
+  std::string text = render_findings(faults, palette) + "\nSteps:\n";
+  for (const Action& action : plan.remedy.actions) {
+    for (const Strings& argv : commands_of(action)) {
+      text += sformat("  run {}\n", shell_words(argv));
+    }
+    if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
+      text += sformat("  set {} = {} in {}\n", setting->key, toml_text(setting->value),
+                      plan.profile_file->path);
+    }
+  }
+  text += render_differences(plan.differences);
+  if (!plan.broken.empty()) {
+    text += sformat("\n{}\n  {}\n", palette.of(Severity::warning, "This breaks what other packages require:"),
+                    join(plan.broken, "\n  "));
+  }
+  return text + "\n";
+}
+
+std::string render_outcome(const Repair& repair, const std::string& machine, const Palette& palette)
+{
+  // The findings of a plan that was not carried out have been shown with it.
+  const bool is_pending = repair.plans.size() > repair.applied && !repair.problem;
+  const Findings& left = is_pending ? repair.plans.back().remedy.left : repair.verdict.findings;
+  std::string text = render_findings(left, palette, Severity::warning)
+                     + render_requests(left, machine, "To forward to the administrator:");
+  if (is_pending) {
+    text += render_requests(repair.plans.back().remedy.addressed, machine,
+                            "The other way is to forward this to the administrator:");
+  }
+  text += (text.empty() ? "" : "\n") + verdict_line(repair, palette);
+  if (repair.is_recorded && !repair.problem) {
+    text += "`cuenv fix --undo` puts back what was changed\n";
+  }
+  for (const std::string& directory : repair.snapshots) {
+    if (const uint64_t size = disk_usage(directory); size >= k_size_worth_a_word) {
+      text += sformat("{} holds the replaced files for that ({}); delete it to free the space\n",
+                      directory, human_size(size));
+    }
+  }
+  return text;
+}
+
+Value repair_json(const Repair& repair, const std::string& machine)
+{
+  Value plans = Value::array();
+  for (const RepairPlan& plan : repair.plans) {
+    plans.add(Value::table()
+                  .set("applied", plans.items.size() < repair.applied)
+                  .set("for", findings_json(plan.remedy.addressed))
+                  .set("actions", actions_json(plan.remedy.actions))
+                  .set("packages", differences_json(plan.differences))
+                  .set("breaks", plan.broken));
+  }
+  const Findings& findings = repair.verdict.findings;
+  return report_json(repair.verdict.evidence, findings)
+      .set("fixed", is_fixed(repair))
+      .set("computed", repair.has_computed())
+      .set("plans", plans)
+      .set("problem", repair.problem ? Value::table()
+                                           .set("message", repair.problem->what())
+                                           .set("fix", repair.problem->fix())
+                                     : Value())
+      .set("for_administrator", requests_in(findings, machine))
+      .set("findings", findings_json(findings));
+}
+
+std::string render_undo(const UndoPlan& plan)
+{
+  const FixRecord& record = plan.record;
+  std::string text = sformat("The last fix was made from {}{}.\n\nSteps:\n", record.directory,
+                             record.is_finished ? "" : ", and did not finish");
+  for (const FixRecord::Environment& environment : record.environments) {
+    text += sformat("  put back the files of {}\n", environment.prefix);
+  }
+  for (const FixRecord::File& file : record.files) {
+    if (contains(plan.files, file.path)) {
+      text += sformat("  {} {}\n", file.existed ? "put back" : "remove", file.path);
+    } else if (contains(plan.edited_files, file.path)) {
+      text += sformat("  leave {}, which has been edited since{}\n", file.path,
+                      file.existed ? ", and write what it held to " + earlier_copy_of(file.path) : "");
+    }
+  }
+  for (const std::string& name : record.toolchains) {
+    text += sformat("  remove the toolchain {}\n", name);
+  }
+  return text + render_differences(plan.differences) + "\n";
+}
+
+Value undo_json(const UndoPlan& plan, bool is_done)
+{
+  return Value::table()
+      .set("schema", k_schema)
+      .set("undone", is_done)
+      .set("packages", differences_json(plan.differences))
+      .set("files", plan.files)
+      .set("toolchains", plan.record.toolchains);
+}
+
+} // namespace cuenv

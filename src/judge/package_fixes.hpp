@@ -1,0 +1,32 @@
+#pragma once
+
+#include "judge/roles.hpp"
+
+// Fixes that change an environment's packages, with the tool that the environment has.
+
+namespace cuenv {
+
+// Null unless the target's Python has it.
+const Package* installed_distribution(const Evidence& evidence, std::string_view name);
+// The conda environment of the target's Python, if conda installed this distribution there.
+const CondaEnvironment* conda_of(const Evidence& evidence, const std::string& distribution);
+// The one with a package that holds a library; null if there is none.
+const CondaEnvironment* conda_holding(const Evidence& evidence, const std::string& real_path);
+
+// `change`, in the target's Python environment. It is left to a person if a word in it is not plain.
+Fix by_changing(const Evidence& evidence, ChangePackages change);
+// The same in a conda environment, by conda's names.
+Fix by_changing(const CondaEnvironment& conda, ChangePackages change);
+
+enum class Harm { lost, damaged };
+
+// The same release of a distribution again, and nothing else.
+Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm = Harm::lost);
+Fix by_reinstalling(const CondaEnvironment& conda, const Package& package);
+// An undamaged copy of a file.
+Fix by_restoring(const Evidence& evidence, const std::string& real_path);
+
+// Whether a distribution's requirements still hold once `change` is made.
+bool stays(const Evidence& evidence, const std::string& name, const ChangePackages& change);
+
+} // namespace cuenv

@@ -1,0 +1,166 @@
+#include "catalog/builds.hpp"
+#include "catalog/releases.hpp"
+#include "host/process.hpp"
+#include "observe/observe.hpp"
+#include "python/package_tools.hpp"
+#include "python/pip_settings.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+using Kind = PackageTool::Kind;
+
+// Without a pin, what is needed follows from the command, and `install` has to be told of it where
+// the project's Python alone would not show that.
+Strings install_arguments_for(Host& host, const Intent& intent, const Evidence& evidence)
+{
+  Strings arguments;
+  if (!evidence.is_ambient && (evidence.profile.name != "auto" || intent.project)) {
+    arguments.push_back(evidence.profile.name);
+  }
+  const std::optional<Command>& command = intent.target.command;
+  const std::string& leader = evidence.selection.pin.leader;
+  if (!command || evidence.profile.pins_cuda() || evidence.lock.entry) {
+    return arguments;
+  }
+  if (command->kind == Command::Kind::native) {
+    append(arguments, {"--", command->executable});
+  } else if (const std::optional<Python>& python = evidence.python;
+             python && is_word(leader, "._")
+             && (evidence.frameworks.size() != 1 || evidence.frameworks[0].name != leader
+                 || host.absolute_path(project_python(host, intent)) != python->executable)) {
+    append(arguments, {"--", python->executable, "-c", "import " + leader});
+  }
+  return arguments;
+}
+
+void observe_tools(Host& host, const Intent& intent, Evidence& evidence)
+{
+  Supplies& supplies = evidence.supplies;
+  supplies.install_arguments = install_arguments_for(host, intent, evidence);
+  if (!evidence.python) {
+    return;
+  }
+  const Python& python = *evidence.python;
+  for (const Kind kind : {Kind::pip, Kind::uv}) {
+    supplies.wheel_tools[kind] = wheel_tool_for(host, intent.inherited, python, kind);
+  }
+  for (const GpuPackage& each : intent.target.packages) {
+    supplies.origins[each.package.name] = {installer_of(host, each.package),
+                                           host.exists(each.package.record + "/direct_url.json")};
+  }
+  supplies.project = managed_project_of(host, intent.inherited, python.prefix);
+}
+
+// Those of the Python, of the program and of the toolchain.
+Strings conda_prefixes(Host& host, const Evidence& evidence)
+{
+  Strings places{evidence.python ? evidence.python->prefix : "",
+                 evidence.is(Command::Kind::native) ? evidence.command->executable : "",
+                 evidence.profile.cuda_root, evidence.profile.cudnn_root};
+  if (const Toolchain* toolchain = evidence.toolchain();
+      toolchain && toolchain->cuda.source != Source::store) {
+    places.push_back(toolchain->cuda.root);
+  }
+  Strings prefixes;
+  for (const std::string& place : places) {
+    append_unique(prefixes, conda_prefix_of(host, place));
+  }
+  std::erase(prefixes, "");
+  return prefixes;
+}
+
+CondaEnvironment observe_conda(Host& host, const Intent& intent, const Evidence& evidence,
+                               const std::string& prefix)
+{
+  const Environment& environment = intent.inherited;
+  CondaEnvironment conda{.records = CondaPrefix::at(host, prefix),
+                         .project = managed_project_of(host, environment, prefix)};
+  const std::string program = find_conda(host, environment, prefix);
+  const std::string name = program.empty() ? "conda" : base_name(program);
+  // conda offers no build for CUDA where it sees no driver, and would take those out.
+  const Machine& machine = evidence.machine;
+  const bool lacks_driver =
+      !machine.kernel_module && !machine.is_wsl && !environment.get("CONDA_OVERRIDE_CUDA");
+  const std::string assumed =
+      conda.records.cuda.empty() ? releases().back().cuda.text() : conda.records.cuda;
+  conda.tool = {.kind = Kind::conda,
+                .program = {find_program(host, name, environment) == program ? name : program},
+                .prefix = conda.records.prefix,
+                .channels = conda.records.channels,
+                .assumed_cuda = lacks_driver ? assumed : ""};
+  return conda;
+}
+
+std::vector<CudaAtHand> cudas_at_hand(Host& host, const Selection& selection)
+{
+  std::vector<CudaAtHand> found;
+  const std::vector<const Installation*> all = Discovery(host, selection.places).all();
+  for (const Installation* cuda : all) {
+    if (cuda->product != Installation::Product::cuda) {
+      continue;
+    }
+    const auto beside = std::ranges::find_if(all, [&](const Installation* other) {
+      return other->product == Installation::Product::cudnn && other->root == cuda->root;
+    });
+    found.push_back({cuda->version, beside == all.end() ? Version() : (*beside)->version});
+  }
+  return found;
+}
+
+std::string torch_index_for(Host& host, const Intent& intent, const Python& python)
+{
+  const std::string mirror = intent.inherited.text("CUENV_TORCH_INDEX");
+  if (intent.source == "pypi"
+      || (mirror.empty() && mirrors_of_pip(host, intent.inherited, python.prefix).has_no_index)) {
+    return {};
+  }
+  const std::string address = mirror.empty() ? torch_index_address() : mirror;
+  return (has(address, "://") ? "" : "file://")
+         + (has(address, "://") ? address.substr(0, address.find_last_not_of('/') + 1)
+                                : host.absolute_path(address));
+}
+
+void observe_the_rest(Host& host, const Intent& intent, const Selection& selection,
+                      Evidence& evidence)
+{
+  Supplies& supplies = evidence.supplies;
+  supplies.processor = after(platform_name(), "-");
+  supplies.catalog = package_catalog(host);
+  supplies.cudas = cudas_at_hand(host, selection);
+  for (const std::string& prefix : conda_prefixes(host, evidence)) {
+    supplies.condas.push_back(observe_conda(host, intent, evidence, prefix));
+  }
+  if (!evidence.python) {
+    return;
+  }
+  const Python& python = *evidence.python;
+  for (const Package& package : python.distributions) {
+    if (installer_of(host, package) != "conda") {
+      std::ranges::copy(dependencies_of(host, python, package, Extent::own),
+                        std::back_inserter(supplies.requirements));
+    }
+  }
+  supplies.torch_index = torch_index_for(host, intent, python);
+  supplies.is_environment =
+      python.prefix != python.base_prefix
+      || (host.exists(python.prefix + "/conda-meta") && !host.exists(python.prefix + "/condabin"));
+}
+
+} // namespace
+
+void observe_supplies(Host& host, const Intent& intent, const Selection& selection,
+                      Supplies::Extent extent, Evidence& evidence)
+{
+  const Supplies::Extent known = std::exchange(evidence.supplies.extent, extent);
+  if (known < Supplies::Extent::tools) {
+    observe_tools(host, intent, evidence);
+  }
+  if (extent == Supplies::Extent::all) {
+    observe_the_rest(host, intent, selection, evidence);
+  }
+}
+
+} // namespace cuenv

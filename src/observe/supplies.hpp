@@ -1,0 +1,52 @@
+#pragma once
+
+#include "catalog/packages.hpp"
+#include "python/conda_prefix.hpp"
+#include "python/managed_project.hpp"
+#include "python/requirements.hpp"
+
+// What bears on how a fault is mended, and not on whether there is one.
+
+namespace cuenv {
+
+// How a distribution came to be installed.
+struct Origin {
+  std::string installer;   // "pip", "uv", "conda"; may be empty
+  bool is_direct = false;  // from a file, a folder or an address, and not from an index
+};
+
+struct CondaEnvironment {
+  CondaPrefix records;
+  PackageTool tool;
+  ManagedProject project;
+};
+
+// A CUDA that is on the disk.
+struct CudaAtHand {
+  Version version;
+  Version cudnn; // the one beside it, if any
+};
+
+struct Supplies {
+  // How much has been looked at. A healthy launch needs none of it.
+  enum class Extent { nothing, tools, all };
+
+  Extent extent = Extent::nothing;
+
+  // The tools.
+  std::map<PackageTool::Kind, PackageTool> wheel_tools; // by which of the two is preferred
+  std::map<std::string, Origin> origins;                // of the GPU packages
+  ManagedProject project;
+  Strings install_arguments; // with which `cuenv install` fetches for this very command
+
+  // The rest.
+  std::vector<Dependency> requirements; // those of every installed distribution
+  std::vector<CondaEnvironment> condas; // those that the command takes files from
+  std::vector<CudaAtHand> cudas;
+  std::vector<CatalogEntry> catalog;
+  std::string torch_index; // its address; empty if it is not to be used
+  std::string processor;   // "x86_64"
+  bool is_environment = false; // the Python is a virtual or a conda environment of its own
+};
+
+} // namespace cuenv

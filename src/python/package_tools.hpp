@@ -1,0 +1,21 @@
+#pragma once
+
+#include "finding/package_change.hpp"
+#include "python/interpreter.hpp"
+
+// Which program installs into an environment.
+
+namespace cuenv {
+
+// Who installed a distribution: "pip", "uv", "conda" and so on; empty if it does not say.
+std::string installer_of(Host& host, const Package& distribution);
+
+// The tool for an environment's wheels: the `wanted` one where that is there, else the other.
+PackageTool wheel_tool_for(Host& host, const Environment& environment, const Python& python,
+                           PackageTool::Kind wanted);
+
+// The path of micromamba, mamba or conda; empty if there is none. Where there are several, the one
+// that made the environment at `prefix`, which may be empty.
+std::string find_conda(Host& host, const Environment& environment, const std::string& prefix);
+
+} // namespace cuenv

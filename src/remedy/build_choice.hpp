@@ -1,0 +1,43 @@
+#pragma once
+
+#include "catalog/builds.hpp"
+#include "observe/evidence.hpp"
+
+// Which of a package's builds suits this machine, this Python and the packages beside it.
+
+namespace cuenv {
+
+// Whether a framework's build computes on the machine's first GPU, with its driver. What is not
+// known of the machine does not count against a build.
+bool runs_on(const PackageBuild& build, const Machine& machine);
+
+// An installed framework, with what the catalog knows of that build.
+PackageBuild build_as_installed(const Evidence& evidence, const Framework& framework);
+
+struct Wish {
+  std::string framework;            // as it is imported
+  std::optional<Requirement> limit; // on its version
+  std::optional<VersionSpec> cuda;
+  Version preferred_cuda;           // a major
+  bool keeps_version = false;       // no other than the installed one will do
+  bool wants_another = false;       // the installed build itself will not do
+};
+
+// The CUDAs that the profile or the lock allows; nothing if they leave that open.
+std::optional<VersionSpec> cuda_pinned(const Evidence& evidence);
+
+// The installed version if it has such a build. Otherwise one that the other packages can live
+// with, and of those the nearest older one, else the nearest newer one.
+std::optional<PackageBuild> choose_build(const Evidence& evidence, const Wish& wish);
+
+// The release of an extension, by the name that it is imported by, that goes with a build of
+// PyTorch: the installed one if that does and `is_faulty` does not say otherwise.
+std::optional<PackageBuild> choose_companion(const Evidence& evidence, const std::string& name,
+                                             const PackageBuild& torch, bool is_faulty);
+
+// The installed extensions of PyTorch whose releases the catalog lists.
+std::vector<const GpuPackage*> listed_companions(const Evidence& evidence);
+// The catalog's rows for one release of a package; blank if it has none.
+CatalogEntry entry_for(const Evidence& evidence, const std::string& name, const Version& release);
+
+} // namespace cuenv

@@ -1,0 +1,225 @@
+#include "remedy/move.hpp"
+
+#include "catalog/gpus.hpp"
+#include "catalog/libraries.hpp"
+#include "catalog/releases.hpp"
+#include "judge/fixes.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// An installer takes 2.6.0+cpu for the 2.6.0 that "==" asks for, and not for that of "===".
+std::string requirement_for(const Evidence& evidence, const std::string& wheel,
+                            const PackageBuild& build)
+{
+  const Package* installed = installed_distribution(evidence, build.name());
+  const bool would_pass =
+      installed && build.variant.empty() && installed->version.starts_with(build.version + "+");
+  return wheel + (would_pass ? "===" : "==") + build.full_version();
+}
+
+void use_index_of(const Evidence& evidence, const PackageBuild& build, ChangePackages& change)
+{
+  if (!build.variant.empty() && !evidence.supplies.torch_index.empty()
+      && is_on_torch_index(build.name())) {
+    change.index = sformat("{}/{}", evidence.supplies.torch_index, build.variant);
+  }
+}
+
+// Whether the libraries are to come from a toolkit, and not from wheels.
+bool has_toolkit_for(const Evidence& evidence, const PackageBuild& build)
+{
+  const Toolchain* toolchain = evidence.toolchain();
+  return !evidence.profile.cuda_root.empty()
+         || (toolchain && !evidence.runs_on_wheels() && !evidence.selection.shortfall
+             && toolchain->cuda.version.starts_with(series_of(build.cudas[0])));
+}
+
+void swap_for_twin(const Evidence& evidence, const Package& package, int cuda_major,
+                   ChangePackages& change)
+{
+  const std::string twin = twin_of(package.name, cuda_major);
+  const Package* installed = installed_distribution(evidence, twin);
+  append_unique(change.remove, package.name);
+  append_unique(installed ? change.reinstall : change.install,
+                twin + "==" + (installed ? installed : &package)->version);
+}
+
+// Returns those that have no release for the build.
+Strings add_companions(const Evidence& evidence, const std::string& framework,
+                       const PackageBuild& build, const Strings& faulty, ChangePackages& change)
+{
+  Strings left_behind;
+  const Framework* installed = evidence.framework_named(framework);
+  const bool is_kept = installed && installed->cuda == build.cudas[0]
+                       && before(installed->version, "+") == build.version;
+  for (const GpuPackage* companion :
+       framework == "torch" ? listed_companions(evidence) : std::vector<const GpuPackage*>()) {
+    const Package& package = companion->package;
+    const bool is_faulty = is_kept && contains(faulty, package.name);
+    if (is_kept && !is_faulty) {
+      continue;
+    }
+    if (const auto release = choose_companion(evidence, companion->entry.name, build, is_faulty);
+        !release) {
+      left_behind.push_back(package.name);
+    } else if (release->full_version() != package.version) {
+      change.install.push_back(requirement_for(evidence, release->name(), *release));
+    }
+  }
+  for (const GpuPackage& package : evidence.packages) {
+    if (package.framework == framework && !package.is_part_of_framework
+        && twin_of(package.package.name, build.cudas[0][0]) != package.package.name) {
+      swap_for_twin(evidence, package.package, build.cudas[0][0], change);
+    }
+  }
+  return left_behind;
+}
+
+// The distributions of the framework itself that would lie over those of the new build.
+void remove_other_builds(const Evidence& evidence, const std::string& name,
+                         const PackageBuild& build, ChangePackages& change)
+{
+  const Framework* framework = evidence.framework_named(name);
+  for (const GpuPackage& part : evidence.packages) {
+    const std::string& wheel = part.package.name;
+    if (!part.is_part_of_framework || part.framework != name || wheel == build.name()) {
+      continue;
+    }
+    const bool is_in_the_way = cuda_in_name(wheel)
+                                   ? cuda_in_name(wheel)[0] != build.cudas[0][0]
+                                   : framework && Role::of(*framework).package == wheel;
+    if (is_in_the_way) {
+      append_unique(change.remove, wheel);
+    }
+  }
+}
+
+// Up to CUDA 12, each of NVIDIA's wheels has the same files for every major. From then on only
+// those that keep a suffix do.
+void remove_colliding_wheels(const Evidence& evidence, int cuda_major, ChangePackages& change)
+{
+  Strings colliding;
+  for (const Package& wheel : evidence.python->distributions) {
+    const std::string twin = twin_of(wheel.name, cuda_major);
+    if (wheel.name.starts_with("nvidia-") && twin != wheel.name && cuda_in_name(twin)) {
+      colliding.push_back(wheel.name);
+    }
+  }
+  append(change.remove, unneeded_among(evidence, colliding, change));
+}
+
+// What the build's metadata allows, and the catalog or the GPU does not.
+void add_limits(const Evidence& evidence, const std::string& name, const PackageBuild& build,
+                bool takes_wheels, ChangePackages& change)
+{
+  for (const CatalogEntry::Limit& limit : entry_for(evidence, name, build.release.release).limits) {
+    const Package* other =
+        limit.requirement ? installed_distribution(evidence, limit.requirement->name()) : nullptr;
+    if (other && limit.requirement->admits(other->version) == false) {
+      change.install.push_back(limit.requirement->text());
+    }
+  }
+  if (takes_wheels && build.cudnn && !build.pins_cudnn && last_cudnn_for(evidence.machine)) {
+    change.install.push_back(narrowed(
+        evidence, wheel_name("cudnn", build.cudas[0][0]) + cudnn_range(evidence.machine, build.cudnn),
+        change));
+  }
+}
+
+// "this leaves vllm without the torch==2.16.0 that it requires"; empty if nothing is broken.
+std::string harm_of(const Evidence& evidence, const ChangePackages& change, Strings left_behind)
+{
+  Strings harms;
+  for (const Dependency& each : evidence.supplies.requirements) {
+    const std::string& name = each.requirement.name();
+    const auto is_at_odds = [&](const std::string& text) {
+      const std::optional<Requirement> asked = Requirement::parse(text);
+      return asked && asked->name() == name && asked->is_exact()
+             && each.requirement.admits(asked->bounds()[0]) == false;
+    };
+    if (!each.is_extra && stays(evidence, each.requirer, change)
+        && (contains(change.remove, name) || std::ranges::any_of(change.install, is_at_odds))) {
+      append_unique(harms, sformat("{} without the {} that it requires", each.requirer,
+                                   each.requirement.text()));
+      std::erase(left_behind, each.requirer);
+    }
+  }
+  for (const std::string& name : left_behind) {
+    harms.push_back(name + " without a build to go with it");
+  }
+  return harms.empty() ? "" : "this leaves " + summarize(harms, 3);
+}
+
+} // namespace
+
+Fix by_moving(const Evidence& evidence, const std::string& name, const PackageBuild& build,
+              const Strings& faulty)
+{
+  const Framework* framework = evidence.framework_named(name);
+  const Version& cuda = build.cudas[0];
+  const bool has_extras = build.wheel != build.bare_wheel;
+  const bool takes_wheels = has_extras ? !has_toolkit_for(evidence, build) : build.pins_cudnn;
+  ChangePackages change{
+      .install = {requirement_for(evidence, takes_wheels ? build.wheel : build.bare_wheel, build)}};
+  use_index_of(evidence, build, change);
+  remove_other_builds(evidence, name, build, change);
+  const bool keeps_cuda = framework && framework->is_gpu_build
+                          && (framework->cuda.starts_with(cuda) || cuda.starts_with(framework->cuda));
+  const Package* installed = installed_distribution(evidence, build.name());
+  const bool keeps_version = installed && installed->version == build.full_version();
+  // An installer cannot tell two builds of one version apart.
+  if (keeps_version && !keeps_cuda && !has_extras) {
+    change.reinstall.push_back(build.name() + "==" + installed->version);
+  }
+  const Strings left_behind = add_companions(evidence, name, build, faulty, change);
+  if (takes_wheels) {
+    remove_colliding_wheels(evidence, cuda[0], change);
+  }
+  add_limits(evidence, name, build, takes_wheels, change);
+
+  Fix fix = by_changing(evidence, change).noting(harm_of(evidence, change, left_behind));
+  if (!keeps_cuda || !keeps_version) {
+    fix = fix.then(by_pinning(evidence, cuda, build.cudnn, takes_wheels));
+    fix.depends_on_gpu = true;
+  }
+  return fix;
+}
+
+Fix by_moving_in_conda(const Evidence& evidence, const CondaEnvironment& conda,
+                       const Framework& framework, const Version& cuda_major)
+{
+  // JAX itself is plain Python.
+  const std::string part = framework.name == "jax" ? "jaxlib" : Role::of(framework).package;
+  const auto found = conda.records.distributions.find(part);
+  if (found == conda.records.distributions.end()) {
+    return {};
+  }
+  ChangePackages change{.install = {sformat("{}=={}=*cuda*", found->second.name, found->second.version),
+                                    sformat("cuda-version>={},<{}", cuda_major[0], cuda_major[0] + 1)}};
+  if (const Version last = last_cudnn_for(evidence.machine)) {
+    change.install.push_back(sformat("cudnn<{}.{}", last[0], last[1] + 1));
+  }
+  Fix fix = by_changing(conda, change).then(by_pinning(evidence, cuda_major, {}, true));
+  fix.depends_on_gpu = true;
+  return fix;
+}
+
+Fix by_replacing_companion(const Evidence& evidence, const PackageBuild& build)
+{
+  ChangePackages change{.install = {requirement_for(evidence, build.name(), build)}};
+  use_index_of(evidence, build, change);
+  return by_changing(evidence, change).noting(harm_of(evidence, change, {}));
+}
+
+Fix by_taking_twin(const Evidence& evidence, const Package& package, int cuda_major)
+{
+  ChangePackages change;
+  swap_for_twin(evidence, package, cuda_major, change);
+  return by_changing(evidence, change).noting(harm_of(evidence, change, {}));
+}
+
+} // namespace cuenv

@@ -1,0 +1,217 @@
+#include "repair/repair.hpp"
+
+#include "host/directories.hpp"
+#include "profile/trust.hpp"
+#include "provision/install.hpp"
+#include "provision/locking.hpp"
+#include "repair/installers.hpp"
+#include "repair/profile_edit.hpp"
+#include "repair/recorder.hpp"
+#include "repair/snapshot.hpp"
+#include "toolchain/store.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr size_t k_most_rounds = 6;
+
+LaunchRequest reread(Host& host, LaunchRequest request)
+{
+  request.project = request.project ? Project::at(host, request.project->directory) : Project::find(host);
+  return request;
+}
+
+// A machine without a GPU is where many a job is prepared, so that is not what stands in the way.
+void examine(const Host& world, const LaunchRequest& request, Repair& repair)
+{
+  std::unique_ptr<Host> host(new Host(world.anew()));
+  Verdict verdict = check(*host, reread(*host, request));
+  if (verdict.evidence.profile.gpu != GpuMode::off && !verdict.evidence.is(Command::Kind::repair)) {
+    verdict = with_smoke(*host, std::move(verdict), {});
+  }
+  for (Finding& finding : verdict.findings) {
+    if (finding.code == Code::no_gpu) {
+      finding.severity = std::min(finding.severity, Severity::warning);
+    }
+  }
+  sort_findings(verdict.findings);
+  repair.verdict = std::move(verdict);
+  repair.host = std::move(host);
+}
+
+// Carries out the actions of one plan.
+class Worker {
+public:
+  Worker(const Repair& repair, const LaunchRequest& request, const RepairOptions& options,
+         Recorder& recorder)
+      : m_host(*repair.host), m_verdict(repair.verdict), m_request(request), m_options(options),
+        m_recorder(recorder)
+  {
+  }
+
+  void apply(const RepairPlan& plan)
+  {
+    const std::optional<Project>& project = m_verdict.plan.intent.project;
+    const bool was_allowed = project && is_allowed(m_host, *project);
+    if (plan.profile_file) {
+      m_options.report("editing " + plan.profile_file->path);
+      m_recorder.before_changing_file(plan.profile_file->path);
+      rewrite_file(m_host, plan.profile_file->path, plan.profile_file->content);
+    }
+    for (const Action& action : plan.remedy.actions) {
+      std::visit([this](const auto& each) { take(each); }, action);
+    }
+    // The user has seen these changes, so the hook goes on trusting the project.
+    Host now = m_host.anew();
+    if (const auto edited = was_allowed ? Project::at(now, project->directory) : std::nullopt;
+        edited && !is_allowed(now, *edited)) {
+      m_recorder.before_changing_file(trust_record_path(now, edited->directory));
+      allow(now, *edited);
+    }
+  }
+
+private:
+  void take(const SetProfileKey& /*already in the file*/) {}
+  void take(const ByHand& /*never in a plan*/) {}
+
+  void take(const ChangePackages& change)
+  {
+    m_recorder.before_changing_packages(m_host.real_path(change.tool.prefix));
+    for (const std::string& path : change.manager.files()) {
+      m_recorder.before_changing_file(path);
+    }
+    for (const PackageCommand& command : change.commands()) {
+      run(command.argv, environment_for(change, m_verdict.plan.intent.inherited));
+    }
+  }
+
+  void take(const RunCommand& command)
+  {
+    if (!command.rewrites.empty()) {
+      m_recorder.before_changing_packages(
+          m_host.real_path(environment_holding(m_verdict.evidence, m_host, command.rewrites)));
+      unshare_file(command.rewrites);
+    }
+    run(command.argv, m_verdict.plan.intent.inherited);
+  }
+
+  void take(const InstallToolchain& /*for the request's own command*/)
+  {
+    const Descriptor turn = lock_store(m_host, IfTaken::wait);
+    Host host = m_host.anew();
+    const Choice choice = choose_toolchain(host, reread(host, m_request));
+    if (is_provided(host, choice)) {
+      return;
+    }
+    const Provision provision = plan_provision(host, choice, m_request.source);
+    for (const std::string& warning : provision.warnings) {
+      m_options.report("warning: " + warning);
+    }
+    m_options.report(sformat("installing CUDA {} into {}", provision.recipe.cuda.text(),
+                             store_directory(host)));
+    const Strings earlier = stored_toolchains(host);
+    // One that takes the place of a damaged one stays.
+    if (const std::string name = base_name(carry_out(host, provision, choice)); !contains(earlier, name)) {
+      m_recorder.after_adding_toolchain(name);
+    }
+  }
+
+  void take(const UpdateLock& update)
+  {
+    const std::string directory = dir_name(m_verdict.evidence.lock.path);
+    m_options.report("locking " + update.profile);
+    m_recorder.before_changing_file(m_verdict.evidence.lock.path);
+    Host host = m_host.anew();
+    lock_project(host, {.profile = update.profile, .selects_afresh = true, .directory = directory});
+  }
+
+  void run(const Strings& argv, const Environment& environment)
+  {
+    m_options.report(sformat("running `{}`", shell_words(argv)));
+    run_step(m_host, environment, argv);
+  }
+
+  Host& m_host;
+  const Verdict& m_verdict;
+  const LaunchRequest& m_request;
+  const RepairOptions& m_options;
+  Recorder& m_recorder;
+};
+
+void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& options,
+                Recorder& recorder, Repair& repair)
+{
+  Strings tried;
+  while (repair.plans.size() < k_most_rounds) {
+    const Verdict& verdict = repair.verdict;
+    Remedy next = remedy(verdict.evidence, verdict.findings);
+    // What has been done once and has not helped will not help the second time.
+    const std::string steps = Fix{next.actions}.text();
+    if (next.actions.empty() || contains(tried, steps)) {
+      return;
+    }
+    tried.push_back(steps);
+    if (Fix{next.actions}.first<ChangePackages>()) {
+      options.report("asking the installer what it would change");
+    }
+    const RepairPlan& plan = repair.plans.emplace_back(plan_repair(*repair.host, verdict, std::move(next)));
+    if (!options.approve(plan) || !options.may_change) {
+      return;
+    }
+    try {
+      Worker(repair, request, options, recorder).apply(plan);
+      ++repair.applied;
+    } catch (const Error& error) {
+      repair.problem = error;
+    }
+    examine(host, request, repair);
+    if (repair.problem) {
+      return;
+    }
+  }
+}
+
+} // namespace
+
+Scene scene_of(Host& host, LaunchRequest request)
+{
+  request.may_lack_python = true;
+  const Intent intent = resolve(host, request);
+  const std::string directory = host.real_path(intent.project ? intent.project->directory : host.working_directory());
+  const std::optional<Command>& command = intent.target.command;
+  std::string prefix = intent.target.python ? intent.target.python->prefix : "";
+  if (prefix.empty() && command) {
+    prefix = conda_prefix_of(host, command->executable);
+  }
+  // The system's Python is never changed, so it does not tie one project's fix to another's.
+  const bool is_environment = host.exists(prefix + "/pyvenv.cfg") || host.exists(prefix + "/conda-meta")
+                              || (!prefix.empty() && is_within(prefix, home_directory(host)));
+  return {!prefix.empty() && is_environment ? host.real_path(prefix) : directory, directory};
+}
+
+Repair repair(Host& host, LaunchRequest request, const RepairOptions& options)
+{
+  request.may_lack_python = true;
+  const auto [subject, directory] = scene_of(host, request);
+  const std::string folder = options.may_change ? record_folder(host, subject) : "";
+  const Descriptor turn =
+      options.may_change ? take_turn(folder, [&] { options.report("waiting for another fix"); })
+                         : Descriptor();
+  Repair result;
+  Recorder recorder(host, {.folder = folder, .subject = subject, .directory = directory});
+  examine(host, request, result);
+  try {
+    run_rounds(host, request, options, recorder, result);
+  } catch (const Error& error) {
+    result.problem = result.problem.value_or(error);
+  }
+  recorder.finish(!result.problem);
+  result.is_recorded = recorder.has_begun();
+  result.snapshots = recorder.snapshots();
+  return result;
+}
+
+} // namespace cuenv

@@ -1,0 +1,39 @@
+#pragma once
+
+#include "repair/repair_plan.hpp"
+#include "util/error.hpp"
+
+// `cuenv fix`: examine, plan, ask, apply, and start again from the top, since one fault can hide
+// another.
+
+namespace cuenv {
+
+struct RepairOptions {
+  bool may_change = true; // if not, the first plan is shown and no turn is waited for
+  std::function<bool(const RepairPlan&)> approve;
+  std::function<void(const std::string&)> report; // what is being done now
+};
+
+struct Repair {
+  bool has_computed() const { return verdict.smoke.report.passed(); }
+
+  std::unique_ptr<Host> host; // which the verdict looks into
+  Verdict verdict;            // the last
+  std::vector<RepairPlan> plans;
+  size_t applied = 0;           // how many of them were carried out to their end
+  bool is_recorded = false;     // there is something for `--undo` to put back
+  Strings snapshots;            // where replaced files are kept
+  std::optional<Error> problem; // what stopped it
+};
+
+Repair repair(Host& host, LaunchRequest request, const RepairOptions& options);
+
+// What a fix with this request is recorded under, and where it is made from.
+struct Scene {
+  std::string subject;
+  std::string directory;
+};
+
+Scene scene_of(Host& host, LaunchRequest request);
+
+} // namespace cuenv

@@ -1,0 +1,171 @@
+#include "repair/repair_plan.hpp"
+
+#include "host/directories.hpp"
+#include "repair/installers.hpp"
+#include "repair/profile_edit.hpp"
+#include "util/error.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr const char* k_make_own_environment =
+    "make an environment of your own with `python3 -m venv .venv`, activate it, install the "
+    "project's packages there, and run `cuenv fix` again";
+
+// A Python that the user has built or unpacked in their home is theirs, unless it says otherwise.
+bool is_systems(Host& host, const std::string& prefix)
+{
+  if (host.exists(prefix + "/pyvenv.cfg") || host.exists(prefix + "/conda-meta")) {
+    return false;
+  }
+  const std::string home = home_directory(host);
+  return home.empty() || host.real_path(home) == "/"
+         || !is_within(host.real_path(prefix), host.real_path(home))
+         || !host.glob(prefix, "lib/python*/EXTERNALLY-MANAGED").empty();
+}
+
+void expect_own_environment(Host& host, const std::string& prefix)
+{
+  if (prefix.empty() || is_systems(host, prefix)) {
+    throw failure(sformat("the Python in {} is the system's, which cuenv never changes",
+                          prefix.empty() ? "use" : prefix),
+                  k_make_own_environment);
+  }
+  Strings directories = host.glob(prefix, "lib/python*/site-packages");
+  directories.push_back(prefix);
+  for (const std::string& directory : directories) {
+    if (host.journal().target(directory).owner != geteuid() || access(directory.c_str(), W_OK) != 0) {
+      throw failure(sformat("{} is read-only or belongs to another user", directory),
+                    sformat("send its owner what `cuenv check` says, or {}", k_make_own_environment));
+    }
+    if (!is_within(host.real_path(directory), host.real_path(prefix))) {
+      throw failure(sformat("{} leads out of its environment, so a fix could not be undone", directory),
+                    "run the commands that `cuenv check` names by hand");
+    }
+  }
+}
+
+// A package of the system's may be hidden by one in a virtual environment, and no more than that.
+void expect_packages_inside(Host& host, const Python& python, const ChangePackages& change,
+                            const std::vector<Difference>& differences)
+{
+  const auto is_inside = [&](const std::string& path) {
+    return is_within(host.real_path(path), host.real_path(python.prefix));
+  };
+  const auto own_site = std::ranges::find_if(python.path, [&](const std::string& entry) {
+    return entry.ends_with("/site-packages") && is_inside(entry);
+  });
+  for (const Difference& each : differences) {
+    const Package* package = python.distribution(each.name);
+    if (!package || is_inside(package->record)) {
+      continue;
+    }
+    const bool will_be_hidden = python.prefix != python.base_prefix && !contains(change.remove, each.name)
+                                && std::find(own_site, python.path.end(), dir_name(package->record))
+                                       != python.path.end();
+    if (!will_be_hidden) {
+      throw failure(sformat("{} is installed in {}, outside the environment {}", each.name,
+                            dir_name(package->record), python.prefix),
+                    "take that directory off Python's path, as with PYTHONNOUSERSITE=1 or by "
+                    "unsetting PYTHONPATH, and run `cuenv fix` again");
+    }
+  }
+}
+
+// What is installed is then what was shown, even if a newer release appears meanwhile.
+void make_exact(ChangePackages& change, const std::vector<Difference>& differences)
+{
+  for (std::string& word : change.install) {
+    const std::optional<Requirement> asked = Requirement::parse(word);
+    const auto chosen =
+        asked ? std::ranges::find(differences, asked->name(), &Difference::name) : differences.end();
+    if (chosen != differences.end() && !has(word, "[") && !has(word, "===")
+        && PackageVersion::parse(chosen->to) && is_plain_requirement(chosen->to)) {
+      word = asked->name() + "==" + chosen->to;
+    }
+  }
+}
+
+Strings requirements_broken_by(const Evidence& evidence, const std::vector<Difference>& differences)
+{
+  Strings broken;
+  for (const Dependency& each : evidence.supplies.requirements) {
+    const auto required = std::ranges::find(differences, each.requirement.name(), &Difference::name);
+    const auto requirer = std::ranges::find(differences, each.requirer, &Difference::name);
+    if (each.is_extra || required == differences.end() || required->from.empty()
+        || (requirer != differences.end() && requirer->from != requirer->to)
+        || each.requirement.admits(required->from) == false) {
+      continue;
+    }
+    if (required->to.empty() || each.requirement.admits(required->to) == false) {
+      append_unique(broken, sformat("{} requires {}, and will have {}", each.requirer,
+                                    each.requirement.text(), required->to.empty() ? "none" : required->to));
+    }
+  }
+  return broken;
+}
+
+std::vector<Difference> try_change(Host& host, const Verdict& verdict, ChangePackages& change)
+{
+  expect_own_environment(host, change.tool.prefix);
+  const Environment& environment = verdict.plan.intent.inherited;
+  std::vector<Difference> differences = preview(host, environment, change);
+  // A lock has packages that a plain sync leaves out, and no sync takes them out for their version.
+  const auto is_covered = [&](const std::string& word) {
+    return std::ranges::count(differences, normalize_package_name(name_in(word)), &Difference::name) > 0;
+  };
+  if (change.manager.kind != Manager::Kind::none && change.is_locked
+      && change.tool.kind != PackageTool::Kind::conda
+      && (std::ranges::none_of(change.install, is_covered) && !change.install.empty())) {
+    change.manager = {};
+    differences = preview(host, environment, change);
+  }
+  if (change.tool.kind != PackageTool::Kind::conda && verdict.evidence.python) {
+    expect_packages_inside(host, *verdict.evidence.python, change, differences);
+    if (change.manager.kind == Manager::Kind::none) {
+      make_exact(change, differences);
+    }
+  }
+  return differences;
+}
+
+} // namespace
+
+RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy)
+{
+  RepairPlan plan{std::move(remedy)};
+  std::vector<SetProfileKey> settings;
+  for (Action& action : plan.remedy.actions) {
+    if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
+      settings.push_back(*setting);
+    } else if (auto* change = std::get_if<ChangePackages>(&action)) {
+      std::ranges::move(try_change(host, verdict, *change), std::back_inserter(plan.differences));
+    } else if (const auto* command = std::get_if<RunCommand>(&action);
+               command && !command->rewrites.empty()) {
+      expect_own_environment(host, environment_holding(verdict.evidence, host, command->rewrites));
+    }
+  }
+  if (!settings.empty()) {
+    plan.profile_file = with_settings(host, verdict.plan.intent, settings);
+  }
+  plan.broken = requirements_broken_by(verdict.evidence, plan.differences);
+  return plan;
+}
+
+std::string environment_holding(const Evidence& evidence, Host& host, const std::string& path)
+{
+  if (evidence.python && is_within(path, host.real_path(evidence.python->prefix))) {
+    return evidence.python->prefix;
+  }
+  std::string prefix = conda_prefix_of(host, path);
+  if (prefix.empty()) {
+    throw failure(sformat("{} lies in no environment, so a change to it could not be undone", path),
+                  "run the command that `cuenv check` names by hand");
+  }
+  return prefix;
+}
+
+} // namespace cuenv
