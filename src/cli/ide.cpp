@@ -1,6 +1,6 @@
 #include "provision/ide.hpp"
 #include "cli/report.hpp"
-#include "judge/fixes.hpp"
+#include "python/package_tools.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -23,8 +23,11 @@ int command_ide(Host& host, const Options& options)
   const Kernel kernel = install_kernel(host, intent, ide);
   print(sformat("installed the kernel \"{}\" in {}\n", kernel.title, kernel.directory));
   if (python->package_directory(host, "ipykernel").empty()) {
-    print_message(sformat("cuenv: warning: it will not start until you run `{}`\n",
-                          shell_words(pip_install({.python = python}, {"ipykernel"}))));
+    const ChangePackages change{
+        .install = {"ipykernel"},
+        .tool = wheel_tool_for(host, intent.inherited, *python,
+                               python->is_made_by_uv ? PackageTool::Kind::uv : PackageTool::Kind::pip)};
+    print_message(sformat("cuenv: warning: it will not start until you {}\n", Fix::by(change).text()));
   }
   return k_exit_ok;
 }

@@ -7,9 +7,9 @@ namespace cuenv {
 
 int command_init(Host& host, const Options& options)
 {
-  const ProjectFile file = create_project(host, options.profile);
-  print(sformat("wrote {}:\n\n{}\nnext: `cuenv install`, then `cuenv lock`\n", file.path,
-                file.content));
+  const NewProject project = create_project(host, options.profile);
+  print(sformat("wrote {}:\n\n{}\nnext: `cuenv {}`, then `cuenv lock`\n", project.path,
+ project.content, project.needs_fix ? "fix" : "install"));
   return k_exit_ok;
 }
 

@@ -23,7 +23,7 @@ std::string cudnn_range(const Machine& machine, const Version& least)
   const Version last = last_cudnn_for(machine);
   const bool is_cut_short = last[0] == least[0] && last >= least.first(2);
   const Version end = is_cut_short ? Version{last[0], last[1] + 1} : Version{least[0] + 1};
-  return sformat(">={},<{}", least.first(2).text(), end.text());
+  return sformat(">={},<{}", least.text(), end.text());
 }
 
 Version kernel_module_version(std::string_view text)

@@ -27,7 +27,7 @@ std::string cudnn_to_pin(const Evidence& evidence, const Version& least)
   const std::optional<VersionSpec>& pinned = evidence.profile.cudnn;
   return !pinned || !least || pinned->admits_some(least.first(2))
              ? ""
-             : cudnn_range(evidence.machine, least);
+             : cudnn_range(evidence.machine, least.first(2));
 }
 
 // A file that an RPATH or a script leads to goes only with the package that holds it.

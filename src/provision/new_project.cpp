@@ -1,6 +1,9 @@
 #include "provision/new_project.hpp"
 
+#include "launch/launch.hpp"
+#include "observe/observe.hpp"
 #include "profile/known_profiles.hpp"
+#include "remedy/build_choice.hpp"
 #include "shell/diff.hpp"
 #include "target/target.hpp"
 #include "util/error.hpp"
@@ -29,33 +32,65 @@ std::string python_for_new_project(Host& host, const Environment& environment)
   return usual;
 }
 
-// The keys that pin what the build can really load.
-std::string pin_for(const Framework& framework, const KnownProfiles& profiles,
-                    const Environment& environment)
+std::string keys_pinning(const Version& cuda, const Version& cudnn, const Machine& machine)
 {
-  const Version release = framework.release();
-  const std::string known = sformat("tf{}{}", release[0], release[1]);
+  const bool has_one_soname = cuda[0] >= 11;
+  std::string text = sformat("cuda = \"{}\"\n", cuda.first(has_one_soname ? 1 : 2).text());
+  if (has_one_soname && cuda.size() >= 2) {
+    text += sformat("cuda_prefer = \"{}\"\n", cuda.first(2).text());
+  }
+  if (cudnn) {
+    const std::string range = cudnn_range(machine, cudnn);
+    text += sformat("cudnn = \"{}\"{}\n", range,
+                    range == cudnn_range({}, cudnn) ? "" : " # later ones do not run on this GPU");
+  }
+  return text;
+}
+
+// The build that `cuenv fix` would move to; nothing if the installed one runs here, or if none does.
+std::optional<PackageBuild> build_to_move_to(Host& host, const Python& python,
+                                             const Framework& framework, const Machine& machine)
+{
+  if (machine.driver.failure) {
+    return std::nullopt;
+  }
+  Verdict verdict = check(host, {.command = {python.executable}, .is_ambient = true});
+  Evidence& evidence = verdict.evidence;
+  evidence.machine = machine;
+  observe_supplies(host, verdict.plan.intent, verdict.plan.selection, Supplies::Extent::all, evidence);
+  return runs_on(build_as_installed(evidence, framework), machine)
+             ? std::nullopt
+             : choose_build(evidence, {.framework = framework.name, .wants_another = true});
+}
+
+// The keys that pin what the build can really load, on this machine.
+std::string pin_for(Host& host, const Target& target, const Framework& framework,
+                    const KnownProfiles& profiles, NewProject& project)
+{
+  const Environment& environment = target.environment;
+  const Machine machine = see_machine(host, environment, Profile().smoke_timeout);
   std::string text =
       sformat("# {} is built for {}.\n", framework.describe(), framework.built_for());
+  if (const auto build = build_to_move_to(host, *target.python, framework, machine)) {
+    project.needs_fix = true;
+    return text
+           + sformat("# That does not run on this machine, so the pin is for {} {}, which does.\n",
+                     build->name(), build->full_version())
+           + keys_pinning(build->cudas[0], build->variant.empty() ? build->cudnn : Version(), machine);
+  }
+  const Version release = framework.release();
+  const std::string known = sformat("tf{}{}", release[0], release[1]);
   if (framework.name == "tensorflow" && contains(profiles.names(), known)) {
     if (const Profile base = profiles.resolve(known, environment);
         base.cuda && base.cuda->admits_some(framework.cuda.first(2))) {
       text += sformat("extends = \"{}\" # its known limits on other packages\n", known);
     }
   }
-  const bool has_one_soname = framework.cuda[0] >= 11;
-  text += sformat("cuda = \"{}\"\n", framework.cuda.first(has_one_soname ? 1 : 2).text());
-  if (has_one_soname && framework.cuda.size() >= 2) {
-    text += sformat("cuda_prefer = \"{}\"\n", framework.cuda.first(2).text());
-  }
-  if (framework.cudnn) {
-    text += sformat("cudnn = \">={},<{}\"\n", framework.cudnn.text(), framework.cudnn[0] + 1);
-  }
-  return text;
+  return text + keys_pinning(framework.cuda, framework.cudnn, machine);
 }
 
 std::string keys_for(Host& host, const Target& target, const std::string& base,
-                     const KnownProfiles& profiles, const Environment& environment)
+                     const KnownProfiles& profiles, NewProject& project)
 {
   std::string text = base.empty() ? "" : sformat("extends = {}\n", toml_string(base));
   const Framework* leader = nullptr;
@@ -72,7 +107,7 @@ std::string keys_for(Host& host, const Target& target, const std::string& base,
     }
   }
   if (base.empty()) {
-    text += leader ? pin_for(*leader, profiles, environment)
+    text += leader ? pin_for(host, target, *leader, profiles, project)
                          + sformat("frameworks = [{}]\n", join(names, ", "))
                    : "# Without a pin, cuenv follows what each command was built for.\n# cuda = "
                      "\"12.4\"\n# cudnn = \"9\"\n";
@@ -89,7 +124,7 @@ std::string keys_for(Host& host, const Target& target, const std::string& base,
 
 } // namespace
 
-ProjectFile create_project(Host& host, const std::string& profile)
+NewProject create_project(Host& host, const std::string& profile)
 {
   const std::string path = path_join(host.working_directory(), k_project_file);
   if (host.journal().entry(path).exists()) {
@@ -105,14 +140,15 @@ ProjectFile create_project(Host& host, const std::string& profile)
   const std::string name = is_known || profile.empty() ? "main" : profile;
   const Target target =
       python_environment(host, python_for_new_project(host, environment), environment);
-  const std::string text =
+  NewProject project{.path = path};
+  project.content =
       sformat("# The CUDA that this project runs on. Commit this file and cuenv.lock.\n"
               "# Keys for one machine go in cuenv.local.toml.\nversion = 1\ndefault = "
               "{}\n\n[profiles.{}]\n{}",
               toml_string(name), toml_key(name),
-              keys_for(host, target, is_known ? profile : "", profiles, environment));
-  write_file(path, text, {.replace = false});
-  return {path, text};
+              keys_for(host, target, is_known ? profile : "", profiles, project));
+  write_file(path, project.content, {.replace = false});
+  return project;
 }
 
 } // namespace cuenv

@@ -182,6 +182,8 @@ class Subject:
         self.command = job.prepare(box, prefixes)
         # Byte code is kept apart, since it would keep a removed package's directories alive.
         box.env["PYTHONPYCACHEPREFIX"] = box.root / "bytecode"
+        # A toolchain that is installed has to outlast each job's home.
+        box.env["XDG_DATA_HOME"] = box.root / "data"
         for prefix in prefixes:
             for directory in list(prefix.rglob("__pycache__")):
                 shutil.rmtree(directory)
