@@ -11,6 +11,8 @@ struct PackageBuild {
   std::string name() const;
   // "2.14.1+cu126" for one from PyTorch's index.
   std::string full_version() const;
+  // Whether NVIDIA's wheels come with it whatever is asked for, as they do with PyTorch.
+  bool requires_its_cuda() const { return pins_cudnn && wheel == bare_wheel; }
   bool runs_on_python(const Version& python) const;
   // Whether it has machine code for a compute capability, or compiles its kernels itself.
   bool has_code_for(int capability) const;

@@ -5,33 +5,13 @@
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
 #include "util/format.hpp"
+#include "version/limits.hpp"
 
 #include <algorithm>
 #include <ranges>
 
 namespace cuenv {
 namespace {
-
-using Requirements = std::vector<const Requirement*>;
-
-bool all_admit(const Requirements& requirements, const std::string& version)
-{
-  return std::ranges::all_of(requirements,
-                             [&](const Requirement* each) { return each->admits(version) == true; });
-}
-
-// If any version meets them all, then one at or just above a bound does.
-bool can_all_be_met(const Requirements& requirements)
-{
-  Strings trials{"0"};
-  for (const Requirement* each : requirements) {
-    for (const std::string& bound : each->bounds()) {
-      append(trials, {bound, bound + ".0.0.1"});
-    }
-  }
-  return std::ranges::any_of(trials,
-                             [&](const std::string& trial) { return all_admit(requirements, trial); });
-}
 
 // The version of one of NVIDIA's wheels in the CUDA release that most of the others are from.
 std::string version_beside_siblings(const Evidence& evidence, const std::string& name)
@@ -58,7 +38,7 @@ std::string version_beside_siblings(const Evidence& evidence, const std::string&
 
 // The newest cuDNN of this name that the GPU and `limits` allow; empty where the GPU sets no limit.
 std::string cudnn_for_gpu(const Evidence& evidence, const std::string& name,
-                          const Requirements& limits)
+                          const Limits& limits)
 {
   const Version last = last_cudnn_for(evidence.machine);
   for (const PackageBuild& build :
@@ -71,20 +51,41 @@ std::string cudnn_for_gpu(const Evidence& evidence, const std::string& name,
   return {};
 }
 
+// Nothing records which extras were chosen. Where a package has one for each CUDA, that of the
+// wheels counts. One that only pins what the package requires anyway does not.
+bool is_likely_chosen(const Evidence& evidence, const Dependency& extra,
+                      const std::vector<const Dependency*>& all)
+{
+  const std::set<int> majors = majors_of_wheels(evidence);
+  const std::optional<Requirement> of_wheels = Requirement::parse(
+      sformat("{}=={}.*", extra.requirement.name(), majors.empty() ? 0 : *majors.rbegin()));
+  const auto rules_it_out = [&](const Dependency* other) {
+    if (other->requirer != extra.requirer) {
+      return false;
+    }
+    return other->is_extra ? !can_all_be_met({extra.requirement, other->requirement})
+                                 && !(of_wheels && can_all_be_met({extra.requirement, *of_wheels}))
+                           : extra.requirement.is_exact();
+  };
+  return evidence.package_named(extra.requirer) && std::ranges::none_of(all, rules_it_out);
+}
+
 // What packages require of a distribution: outright first, and then with the extras of GPU packages.
 std::vector<const Dependency*> demands_on(const Evidence& evidence, const std::string& name,
                                           const ChangePackages& change)
 {
-  std::vector<const Dependency*> demands;
-  for (const bool is_extra : {false, true}) {
-    for (const Dependency& each : evidence.supplies.requirements) {
-      if (each.requirement.name() == name && each.is_extra == is_extra
-          && stays(evidence, each.requirer, change)
-          && (!is_extra || evidence.package_named(each.requirer))) {
-        demands.push_back(&each);
-      }
+  std::vector<const Dependency*> all;
+  for (const Dependency& each : evidence.supplies.requirements) {
+    if (each.requirement.name() == name && stays(evidence, each.requirer, change)) {
+      all.push_back(&each);
     }
   }
+  std::vector<const Dependency*> demands;
+  std::ranges::copy_if(all, std::back_inserter(demands),
+                       [](const Dependency* each) { return !each->is_extra; });
+  std::ranges::copy_if(all, std::back_inserter(demands), [&](const Dependency* each) {
+    return each->is_extra && is_likely_chosen(evidence, *each, all);
+  });
   return demands;
 }
 
@@ -145,9 +146,9 @@ std::string narrowed(const Evidence& evidence, const std::string& wanted,
   if (!asked || asked->is_exact() || has(wanted, "[")) {
     return wanted;
   }
-  Requirements limits{&*asked};
+  Limits limits{*asked};
   for (const Dependency* demand : demands_on(evidence, asked->name(), change)) {
-    limits.push_back(&demand->requirement);
+    limits.push_back(demand->requirement);
     if (!can_all_be_met(limits)) {
       limits.pop_back();
     } else if (demand->requirement.is_exact()) {
@@ -160,13 +161,7 @@ std::string narrowed(const Evidence& evidence, const std::string& wanted,
       return asked->name() + "==" + version;
     }
   }
-  Strings clauses;
-  for (const Requirement* each : limits) {
-    for (const std::string& clause : words(each->limits(), ",")) {
-      append_unique(clauses, clause);
-    }
-  }
-  return name_in(wanted) + join(clauses, ",");
+  return name_in(wanted) + joint_clauses(limits);
 }
 
 Strings unneeded_among(const Evidence& evidence, Strings candidates, const ChangePackages& change)

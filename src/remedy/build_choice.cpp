@@ -188,7 +188,7 @@ std::optional<PackageBuild> choose_build(const Evidence& evidence, const Wish& w
                               && (cuda.starts_with(installed->cuda) || installed->cuda.starts_with(cuda));
     return can_be_installed(evidence, build) && runs_on(build, machine)
            && (!wish.limit || wish.limit->admits(build.full_version()) == true)
-           && (!wish.cuda || wish.cuda->admits_some(build.pins_cudnn ? cuda : series_of(cuda)))
+           && (!wish.cuda || wish.cuda->admits_some(build.requires_its_cuda() ? cuda : series_of(cuda)))
            && (!wish.keeps_version || is_own_version(build)) && !(wish.wants_another && is_installed);
   };
   const auto rank = [&](const PackageBuild& build) {

@@ -128,17 +128,18 @@ private:
     return unmet > k_few && unmet * 2 > all;
   }
 
-  // The major of a build of the framework that an installed package requires by name.
-  Version major_required_by_others() const
+  // A build for another CUDA that an installed package requires by its name.
+  std::optional<PackageBuild> choose_what_others_require() const
   {
     for (const Dependency& each : m_evidence.supplies.requirements) {
       const Version major = cuda_in_name(each.requirement.name());
       if (major && !each.is_extra && !each.is_installed
           && twin_of(m_package, major[0]) == each.requirement.name()) {
-        return major;
+        return choose_build(m_evidence, {.framework = m_framework.name,
+                                         .cuda = VersionSpec::starting_with(major)});
       }
     }
-    return {};
+    return std::nullopt;
   }
 
   // The major of NVIDIA's wheels in the environment, where none of them is for the framework's.
@@ -149,7 +150,7 @@ private:
       return each.code == Code::toolchain_not_found || each.code == Code::missing_library;
     });
     return lacks_libraries && !majors.empty() && !majors.contains(m_framework.cuda[0])
-                   && !m_evidence.has_users_pin() && !m_installed.pins_cudnn
+                   && !m_evidence.has_users_pin() && !m_installed.requires_its_cuda()
                ? Version{*majors.rbegin()}
                : Version();
   }
@@ -218,8 +219,9 @@ private:
                                        .limit = limit,
                                        .cuda = cuda_pinned(m_evidence)});
     }
-    for (const Version& major : {major_required_by_others(), major_of_other_wheels()}) {
-      if (std::optional<PackageBuild> twin = choose_twin(major)) {
+    for (const std::optional<PackageBuild>& twin :
+         {choose_what_others_require(), choose_twin(major_of_other_wheels())}) {
+      if (twin) {
         return twin;
       }
     }

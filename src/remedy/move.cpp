@@ -46,6 +46,12 @@ void swap_for_twin(const Evidence& evidence, const Package& package, int cuda_ma
   append_unique(change.remove, package.name);
   append_unique(installed ? change.reinstall : change.install,
                 twin + "==" + (installed ? installed : &package)->version);
+  // The Python code may be in a distribution of its own, which is for every CUDA.
+  const std::string front = without_cuda_suffix(package.name);
+  if (contains(evidence.package_named(package.name)->entry.distributions, front)
+      && !installed_distribution(evidence, front)) {
+    append_unique(change.install, front + "==" + (installed ? installed : &package)->version);
+  }
 }
 
 // Returns those that have no release for the build.
@@ -60,7 +66,10 @@ Strings add_companions(const Evidence& evidence, const std::string& framework,
        framework == "torch" ? listed_companions(evidence) : std::vector<const GpuPackage*>()) {
     const Package& package = companion->package;
     const bool is_faulty = is_kept && contains(faulty, package.name);
-    if (is_kept && !is_faulty) {
+    const auto is_for_framework = [&](const UnmetRequirement& unmet) {
+      return unmet.requirement.name() == build.name();
+    };
+    if (is_kept && !is_faulty && std::ranges::none_of(companion->unmet_requirements, is_for_framework)) {
       continue;
     }
     if (const auto release = choose_companion(evidence, companion->entry.name, build, is_faulty);
@@ -161,8 +170,8 @@ Fix by_moving(const Evidence& evidence, const std::string& name, const PackageBu
 {
   const Framework* framework = evidence.framework_named(name);
   const Version& cuda = build.cudas[0];
-  const bool has_extras = build.wheel != build.bare_wheel;
-  const bool takes_wheels = has_extras ? !has_toolkit_for(evidence, build) : build.pins_cudnn;
+  const bool takes_wheels = build.requires_its_cuda()
+                            || (build.wheel != build.bare_wheel && !has_toolkit_for(evidence, build));
   ChangePackages change{
       .install = {requirement_for(evidence, takes_wheels ? build.wheel : build.bare_wheel, build)}};
   use_index_of(evidence, build, change);
@@ -172,7 +181,7 @@ Fix by_moving(const Evidence& evidence, const std::string& name, const PackageBu
   const Package* installed = installed_distribution(evidence, build.name());
   const bool keeps_version = installed && installed->version == build.full_version();
   // An installer cannot tell two builds of one version apart.
-  if (keeps_version && !keeps_cuda && !has_extras) {
+  if (keeps_version && !keeps_cuda && build.bare_wheel == build.name()) {
     change.reinstall.push_back(build.name() + "==" + installed->version);
   }
   const Strings left_behind = add_companions(evidence, name, build, faulty, change);

@@ -23,6 +23,11 @@ std::optional<Fix> by_getting_missing_libraries(const Evidence& evidence, const 
         continue;
       }
       const std::optional<Fix> fix = by_getting_library(evidence, role, base_name(request->name));
+      // A wheel that is there is not found for want of the rest.
+      const ChangePackages* change = fix ? fix->first<ChangePackages>() : nullptr;
+      if (change && change->install.empty()) {
+        continue;
+      }
       if (!fix || !fix->remark.empty() || !steps.add(*fix)) {
         return std::nullopt;
       }

@@ -52,7 +52,7 @@ def test_a_missing_cudnn_wheel(box, venv, torch, keys):
     finding = only_finding(box.check("--", *torch))
     assert (finding["code"], finding["package"]) == ("missing-library", "torch")
     assert symptoms(finding) == {"toolchain-not-found"}
-    argv = [str(venv.python), "-m", "pip", "install", "nvidia-cudnn-cu11==8.9.7.70"]
+    argv = ["pip", "--python", str(venv.python), "install", "nvidia-cudnn-cu11==8.9.7.70"]
     assert finding["actions"] == [{"kind": "command", "argv": argv}]
     assert finding["fix"] == f"run `{' '.join(argv)}`"
     assert box.cuenv("run", "--", *torch).stderr.count("fix:") == 1

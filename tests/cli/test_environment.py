@@ -117,6 +117,6 @@ def test_env_prints_what_run_sets(box, kit):
 
 
 def test_env_prints_nothing_without_its_toolchain(box):
-    box.profile(cuda="10.7")
+    box.profile(cuda="10.1")
     result = box.cuenv("env")
     assert (result.returncode, result.stdout) == (1, "") and "cuenv install p" in result.stderr

@@ -168,7 +168,8 @@ def test_arch_the_wheel_has_no_kernels_for_the_gpu(box, venv):
     python.torch(venv, cuda.wheels(venv.site), code=cuda.fatbin_code("sm_50 sm_80 sm_90", "sm_90a"))
     box.add_driver()
     assert box.succeed("run", "--fresh", "--", venv.python, STANDIN_GPUS=89).stderr == ""
-    assert "sm_120" in box.cuenv("run", "--fresh", "--", venv.python, STANDIN_GPUS=120).stderr
+    refusal = box.cuenv("run", "--fresh", "--", venv.python, STANDIN_GPUS=120).stderr
+    assert "compute capability 12.0" in refusal and "torch==2.7.1+cu128" in refusal
 
 
 @pytest.mark.parametrize(

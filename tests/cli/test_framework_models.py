@@ -140,7 +140,7 @@ def test_jax_without_a_plugin_is_a_cpu_build(box, venv, module):
     assert device(box.bare(*job(venv, "jax"))) == "CPU"
     report = box.check("--", *job(venv, "jax"))
     assert "JAX 0.10.2" in only_finding(report, "cpu-only-build")
-    assert "jax[cuda12]" in report.finding("cpu-only-build")["fix"]
+    assert "jax[cuda13]==0.10.2" in report.finding("cpu-only-build")["fix"]
 
 
 @pytest.mark.parametrize(

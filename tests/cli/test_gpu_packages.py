@@ -165,9 +165,10 @@ def test_a_lost_cuda_library_that_nothing_loads_is_a_note(box, venv, wheels):
     ],
 )
 def test_an_absent_wheel_is_named_as_the_package_requires_it(box, venv, wheels, requires, wanted):
-    parts = {"cublas": "cublas-cu12==12.4.5.8.*", "npp": "npp-cu12==12.2.5.30.*"}
-    bundled = [f"nvidia-{wheel}; extra == '{extra}'" for extra, wheel in parts.items()]
-    cuda.distribution(venv.site, "cuda-toolkit", "12.4.1", requires=bundled)
+    if "cuda-toolkit" in requires[0]:
+        parts = {"cublas": "cublas-cu12==12.4.5.8.*", "npp": "npp-cu12==12.2.5.30.*"}
+        bundled = [f"nvidia-{wheel}; extra == '{extra}'" for extra, wheel in parts.items()]
+        cuda.distribution(venv.site, "cuda-toolkit", "12.4.1", requires=bundled)
     venv.install("kernels", requires=["nvidia-cublas-cu12>=12.2; extra == 'blas'"])
     solver(venv, requires)
     job = Job.of(box, "import solver")

@@ -67,7 +67,7 @@ def test_a_stored_copy_never_hides_changed_wheels(box, venv, skip):
     shutil.rmtree(venv.site / "nvidia")
     assert box.check()["ok"], "with no wheels at all, the copy serves"
     cuda.wheels(venv.site, tag="rebuilt", skip=skip)
-    assert "pip install nvidia-cublas-cu12==" in box.check().finding("lock-drift")["fix"]
+    assert "install nvidia-cublas-cu12==" in box.check().finding("lock-drift")["fix"]
     assert box.cuenv("install").returncode == 1
 
 
@@ -221,7 +221,7 @@ def test_a_companion_from_conda(box, venv):
     lock_torch(box, venv, nccl(venv.prefix / "lib", "2.21.5"))
     assert locked_companions(box)[NCCL]["source"] == "conda"
     nccl(venv.prefix / "lib", "2.23.4")
-    assert "conda package nccl=2.21.5.1=h0_1" in box.check().finding("lock-drift")["fix"]
+    assert " nccl==2.21.5.1=h0_1`" in box.check().finding("lock-drift")["fix"]
 
 
 def test_what_is_only_tried_counts_only_from_the_environment(box, venv):

@@ -62,7 +62,7 @@ TEST_CASE("check_lost_files")
   {
     package.lost_modules = {{"addon", "addon._C", {"/venv/addon/_C.so"}}};
     package.is_from_conda = true;
-    CHECK(has(fix_by(check_lost_files, evidence), "conda install --force-reinstall"));
+    CHECK(has(fix_by(check_lost_files, evidence), "again, from where it came"));
     package.source_tree = "/src/addon";
     CHECK(fix_by(check_lost_files, evidence).ends_with("-e /src/addon`"));
   }
@@ -78,8 +78,6 @@ TEST_CASE("check_package_builds")
   {
     package.missing_build = {.wanted = "libaddon_cuda124.so", .offered = {"11.8", "12.1"}};
     CHECK(verdict_of(check_package_builds, evidence) == "error framework-mismatch");
-    CHECK(fix_by(check_package_builds, evidence).ends_with("--upgrade addon`"));
-    package.missing_build->offered = {"12.8"};
     CHECK(has(fix_by(check_package_builds, evidence), "that has a build for CUDA 12.4"));
     package.missing_build->variable = "ADDON_CUDA";
     CHECK(fix_by(check_package_builds, evidence) == "unset ADDON_CUDA");

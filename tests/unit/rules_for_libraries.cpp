@@ -39,7 +39,8 @@ TEST_CASE("check_missing_libraries")
     ask(process, "libnccl.so.2", role);
     evidence.absences[{"torch", "libnccl.so.2"}].wheel_lacked_by = "torch";
     evidence.absent_wheels["torch"] = {"nvidia-nccl-cu13==2.30.7"};
-    evidence.python->is_made_by_uv = true;
+    evidence.supplies.wheel_tools[PackageTool::Kind::pip] = {
+        .kind = PackageTool::Kind::uv, .program = {"uv"}, .python = "/venv/bin/python"};
     CHECK(judge(evidence).at(0).fix.text()
           == "run `uv pip install --python /venv/bin/python nvidia-nccl-cu13==2.30.7`");
   }

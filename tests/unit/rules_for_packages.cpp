@@ -220,7 +220,9 @@ TEST_CASE("check_lock on a companion")
   SUBCASE("a conda package is named")
   {
     locked = {"libnccl.so.2", {"2.21.5", "feed", "nccl"}, Package::Source::conda, "h0_1"};
-    CHECK(fix().starts_with("install the conda package nccl=2.21.5=h0_1"));
+    evidence.supplies.condas = {
+        {.tool = {.kind = PackageTool::Kind::conda, .program = {"mamba"}, .prefix = "/env"}}};
+    CHECK(fix().starts_with("run `mamba install --yes --prefix /env nccl==2.21.5=h0_1`"));
   }
   SUBCASE("the locked wheel is installed, and another file goes before it")
   {
