@@ -1,5 +1,6 @@
 """Real virtual environments with tiny frameworks that load their libraries as the real ones do."""
 
+import ensurepip
 import shutil
 import subprocess
 import sys
@@ -10,6 +11,9 @@ from .cuda import distribution, sonames
 from .elf import library, link
 
 PYTHON = Path(sys._base_executable)
+BUNDLED_WHEELS = Path(
+    sysconfig.get_config_var("WHEEL_PKG_DIR") or Path(ensurepip.__file__).with_name("_bundled")
+)
 VERSION = f"{sys.version_info.major}.{sys.version_info.minor}"
 
 TORCH = """

@@ -13,6 +13,7 @@ CUENV = BUILD / "cuenv"
 CUDA_HOME = Path(os.environ.get("CUDA_HOME") or "/usr/local/cuda")
 LD_CACHE = subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True).stdout
 HAS_DRIVER = "libcuda.so.1 " in LD_CACHE
+LEFT_TO_A_PERSON = {"administrator", "machine", "shell", "project", "build", "system", "diagnosis"}
 
 
 class Report(dict):
@@ -114,6 +115,8 @@ class Sandbox:
             assert report["ok"] == (result.returncode == 0) == (not report.codes("error"))
             for each in report["findings"]:
                 assert each["severity"] == "note" or (each["fix"] and each["actions"])
+                is_by_hand = any(action["kind"] == "manual" for action in each["actions"])
+                assert bool(each["needs"]) == is_by_hand and set(each["needs"]) <= LEFT_TO_A_PERSON
         return report
 
     def check(self, *arguments, **options):

@@ -1,0 +1,399 @@
+"""A miniature environment for each fix that has an action, with the fault that calls for it.
+
+Each function breaks the customer's environment and returns the job's command. Its decorator names
+the finding, and words of the failure that the job shows without cuenv, where it shows one.
+"""
+
+import os
+import shutil
+from dataclasses import dataclass
+
+import pytest
+
+from . import cuda, elf, miniatures, python
+from .shop import conda_environment, conda_package
+
+
+@dataclass(frozen=True)
+class Fault:
+    make: object
+    code: str
+    symptom: str | None
+    is_left_to_user: bool
+
+
+FAULTS = {}
+
+
+def fault(code, symptom=None, is_left_to_user=False):
+    def register(make):
+        FAULTS[make.__name__] = Fault(make, code, symptom, is_left_to_user)
+        return make
+
+    return register
+
+
+def job(code):
+    return ("python", "-c", code)
+
+
+def on_gpu(module, first=""):
+    return job(f"import {module}\n{first}\nassert {module}.device() == 'GPU', 'on the CPU'")
+
+
+TORCH = job("import torch.version; assert torch.version.cuda, 'no CUDA'")
+VISION = job("import torch, torchvision")
+CUDNN = "import torch; assert torch.cudnn_version() >= (9, 5), 'old cuDNN'"
+CUBLAS = "nvidia/cublas/lib/libcublas.so.12"
+
+# Wheels
+
+
+@fault("missing-library", "libcublas.so.12")
+def an_absent_wheel(customer):
+    customer.install("torch==2.7.1")
+    customer.uninstall("nvidia-cublas-cu12")
+    return TORCH
+
+
+@fault("missing-library", "Error")
+def a_framework_without_its_requirements(customer):
+    customer.install("--no-deps", "torch==2.7.1")
+    return TORCH
+
+
+@fault("missing-library", "libcublas.so.12")
+def a_lost_library(customer):
+    customer.install("torch==2.7.1")
+    (customer.site / CUBLAS).unlink()
+    return TORCH
+
+
+@fault("damaged-library", "file too short")
+def a_library_that_was_emptied_in_place(customer):
+    customer.install("torch==2.7.1")
+    os.truncate(customer.site / CUBLAS, 0)
+    return TORCH
+
+
+@fault("missing-library", "libc10.so")
+def a_lost_file_of_a_build_from_pytorchs_index(customer):
+    customer.install("torch==2.14.1+cu126")
+    (customer.site / "torch/lib/libc10.so").unlink()
+    return TORCH
+
+
+@fault("missing-symbol", "__nvJitLinkComplete_6")
+def a_wheel_older_than_its_siblings(customer):
+    customer.install("torch==2.7.1")
+    customer.install("nvidia-nvjitlink-cu12==12.1.105")
+    return TORCH
+
+
+@fault("framework-mismatch", "old cuDNN")
+def a_cudnn_older_than_the_build(customer):
+    customer.install("torch==2.7.1")
+    customer.install("nvidia-cudnn-cu12==9.1.0.70")
+    return job(CUDNN)
+
+
+@fault("mixed-libraries")
+def a_cudnn_for_another_cuda(customer):
+    customer.install("torch==2.7.1")
+    customer.uninstall("nvidia-cudnn-cu12")
+    customer.install("nvidia-cudnn-cu13")
+    return job(CUDNN)
+
+
+@fault("package-conflict")
+def two_cudnns_in_one_folder(customer):
+    customer.install("torch==2.7.1")
+    customer.install("nvidia-cudnn-cu13")
+    customer.box.profile(ignore=["mixed-libraries"])
+    return job(CUDNN)
+
+
+@fault("package-conflict")
+def a_requirement_of_the_profile(customer):
+    customer.install("torch==2.7.1", "numpy==2.3.0")
+    customer.box.profile(requires=["numpy<2"])
+    return TORCH
+
+
+@fault("missing-jit-tool", "ptxas")
+def no_ptxas(customer):
+    customer.install("jax[cuda12]")
+    customer.uninstall("nvidia-cuda-nvcc-cu12")
+    return on_gpu("jax")
+
+
+def cupy_with_wheels(customer, wheel):
+    parts = "cuda-runtime cuda-nvrtc cublas curand cusparse cusolver cufft nvjitlink".split()
+    customer.install(wheel, *(f"nvidia-{part}-cu12==12.9.79" for part in parts))
+    return on_gpu("cupy")
+
+
+@fault("missing-library", "libnvrtc.so.12")
+def a_wheel_that_nothing_requires(customer):
+    command = cupy_with_wheels(customer, "cupy-cuda12x")
+    customer.uninstall("nvidia-cuda-nvrtc-cu12")
+    return command
+
+
+@fault("lock-drift")
+def wheels_that_left_the_lock(customer):
+    customer.install("torch==2.7.1")
+    customer.box.profile(cuda="12")
+    customer.box.succeed("lock")
+    customer.install("nvidia-cublas-cu12==12.8.90")
+    return TORCH
+
+
+# Builds
+
+
+@fault("cpu-only-build", "no CUDA")
+def pytorch_for_the_cpu(customer):
+    customer.install("torch==2.7.1+cpu")
+    return TORCH
+
+
+@fault("cpu-only-build", "on the CPU")
+def jax_for_the_cpu(customer):
+    customer.install("jax")
+    customer.box.env["STANDIN_GPUS"] = 70
+    return on_gpu("jax")
+
+
+@fault("cpu-only-build", "no attribute")
+def onnxruntime_for_the_cpu(customer):
+    customer.install("onnxruntime")
+    return on_gpu("onnxruntime", "onnxruntime.preload_dlls()")
+
+
+@fault("missing-library", "on the CPU")
+def half_of_jaxs_plugin(customer):
+    customer.install("jax[cuda12]")
+    customer.uninstall("jax-cuda12-plugin")
+    return on_gpu("jax")
+
+
+@fault("framework-mismatch", "different CUDA versions")
+def a_companion_for_another_cuda(customer):
+    customer.install("torch==2.7.1")
+    customer.install("--no-deps", "torchvision==0.29.2")
+    return VISION
+
+
+@fault("framework-mismatch", "libbitsandbytes_cuda126.so")
+def an_extension_without_a_build_for_this_cuda(customer):
+    customer.install("torch==2.7.1", "bitsandbytes==0.43.0")
+    return job("import bitsandbytes")
+
+
+@fault("framework-mismatch", "cannot import name '_C'")
+def a_module_for_another_python(customer):
+    customer.install("torch==2.7.1")
+    (customer.site / "torch/_C.abi3.so").rename(customer.site / "torch/_C.cpython-36m-x86_64.so")
+    return TORCH
+
+
+@fault("driver-too-old")
+def a_build_that_is_too_new_for_the_driver(customer):
+    customer.install("torch==2.16.0", "torchvision==0.29.2")
+    (customer.box.root / "driver/libcuda.so.1").unlink()
+    customer.use_gpu(86, "570.86.10", 12080)
+    return VISION
+
+
+@fault("unsupported-gpu")
+def a_build_without_code_for_the_gpu(customer):
+    customer.install("torch==2.10.0", "torchvision==0.25.0")
+    customer.box.env.update(STANDIN_GPUS=61, CUENV_TORCH_INDEX=None, PIP_NO_INDEX=1)
+    customer.box.env["PIP_FIND_LINKS"] = customer.box.env["PIP_INDEX_URL"].removeprefix("file://")
+    return VISION
+
+
+@fault("unsupported-gpu")
+def a_cudnn_that_has_dropped_the_gpu(customer):
+    customer.install("jax[cuda12]", "nvidia-cudnn-cu12==9.20.0.70")
+    customer.box.env["STANDIN_GPUS"] = 70
+    return on_gpu("jax")
+
+
+@fault("missing-framework", "No module named 'torch'")
+def no_framework(customer):
+    return TORCH
+
+
+@fault("missing-framework", "No module named 'torchvision'")
+def no_companion(customer):
+    customer.install("torch==2.7.1")
+    return VISION
+
+
+# Profiles and toolchains
+
+
+@fault("framework-mismatch")
+def a_pin_for_another_cuda(customer):
+    customer.install("torch==2.7.1")
+    customer.box.env["CUDA_HOME"] = cuda.toolkit(customer.box.root / "kit", "11.8.89", "8.9.7")
+    customer.box.profile(cuda="11", cudnn="8")
+    return TORCH
+
+
+@fault("framework-mismatch")
+def a_build_for_another_cuda_than_the_locked_one(customer):
+    customer.install("torch==2.10.0")
+    customer.box.env.update(CUENV_TORCH_INDEX=None, PIP_NO_INDEX=1)
+    customer.box.env["PIP_FIND_LINKS"] = customer.box.env["PIP_INDEX_URL"].removeprefix("file://")
+    customer.box.profile(cuda="12")
+    customer.box.succeed("lock")
+    customer.install("torch==2.16.0")
+    return TORCH
+
+
+@fault("toolchain-not-found", "on the CPU")
+def no_toolchain(customer):
+    customer.install("tensorflow")
+    return on_gpu("tensorflow")
+
+
+def program_for(box, version, *parts, **options):
+    """It is linked to the libraries of a toolkit that is gone."""
+    kit = cuda.toolkit(box.root / "gone", version)
+    needs = [kit / f"lib64/lib{part}.so.{cuda.sonames(version)[part]}" for part in parts]
+    program = elf.program(box.project / "app", needs=needs, **options)
+    shutil.rmtree(kit)
+    return (program,)
+
+
+@fault("toolchain-not-found", "libcublas.so.12")
+def no_toolchain_for_a_program(customer):
+    (customer.box.root / "driver/libcuda.so.1").unlink()
+    customer.use_gpu(86, "550.54.15", 12040)
+    return program_for(customer.box, "12.4.127", "cublas")
+
+
+@fault("missing-library", "libcublas.so.12")
+def a_pin_that_a_program_is_not_built_for(customer):
+    box = customer.box
+    box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "11.8.89")
+    box.profile(cuda="11", cuda_prefer="12.4")
+    return program_for(box, "12.4.127", "cublas")
+
+
+@fault("damaged-library")
+def a_damaged_toolchain_of_the_store(customer):
+    box = customer.box
+    box.profile(cuda="12.4")
+    box.succeed("install")
+    [library] = box.home.glob(".local/share/cuenv/toolchains/*/" + CUBLAS)
+    library.unlink()
+    library.touch()
+    return program_for(box, "12.4.127", "cublas")
+
+
+@fault("unsupported-gpu")
+def a_toolkits_cudnn_that_has_dropped_the_gpu(customer):
+    customer.install("tensorflow")
+    kit = cuda.toolkit(customer.box.root / "kit", "12.4.127", "9.20.0")
+    customer.box.env.update(CUDA_HOME=kit, STANDIN_GPUS=70)
+    return on_gpu("tensorflow")
+
+
+@fault("missing-library", "libhelper.so.1")
+def a_library_off_the_path(customer):
+    helper = elf.library(customer.venv.prefix / "lib/libhelper.so.1")
+    module = python.extension(customer.site / "solver/_core.so", needs=[helper], code=cuda.fatbin_code("sm_86"))
+    customer.venv.install("solver", "from . import _core", [module])
+    return job("import solver")
+
+
+@fault("foreign-library")
+def a_program_with_a_path_to_another_toolkit(customer):
+    box = customer.box
+    other = cuda.toolkit(box.root / "other", "12.1.105") / "lib64"
+    box.profile(cuda_root=cuda.toolkit(box.root / "kit", "12.4.127"))
+    return (elf.program(box.project / "app", needs=[other / "libcudart.so.12"], rpath=other),)
+
+
+@fault("shadowed-library", is_left_to_user=True)
+def a_toolchain_that_only_a_harmful_entry_leads_to(customer):
+    box = customer.box
+    prefix = miniatures.conda_prefix(box.root / "conda", "12.4.127")
+    elf.library(prefix / "lib/libtinfo.so.6")
+    box.env["LD_LIBRARY_PATH"] += f":{prefix}/lib"
+    box.profile(cuda="12.4")
+    return program_for(box, "12.4.127", "cublas")
+
+
+@fault("lock-drift", is_left_to_user=True)
+def a_lock_without_this_profile(customer):
+    customer.install("torch==2.7.1")
+    customer.box.profile(cuda="12")
+    customer.box.write("cuenv.lock", "version = 1\n")
+    return TORCH
+
+
+@fault("static-tls", is_left_to_user=True)
+def too_much_static_tls_for_strict_isolation(customer):
+    box = customer.box
+    kit = cuda.toolkit(box.root / "kit", "12.4.127")
+    code = '__attribute__((tls_model("initial-exec"))) __thread char big[60000]; char* f() { return big; }'
+    big = elf.library(box.project / "libbig.so", code=code)
+    box.profile(cuda_root=kit, isolation="strict")
+    needs = [big, kit / "lib64/libcudart.so.12"]
+    return (elf.program(box.project / "app", needs=needs, runpath=box.project),)
+
+
+# conda
+
+
+def conda_program(customer):
+    """A program that conda installed, on conda's CUDA. Returns the prefix."""
+    if not shutil.which("micromamba"):
+        pytest.skip("there is no micromamba on PATH")
+    box = customer.box
+    channel = box.root / "channel"
+    lib = cuda.toolkit(box.root / "sources", "12.4.127") / "lib64"
+    for name, stems in (("cuda-cudart", ["cudart"]), ("libcublas", ["cublas", "cublasLt"])):
+        files = {f"lib/lib{stem}.so.12": lib / f"lib{stem}.so.12" for stem in stems}
+        conda_package(channel, name, "12.4.127", files)
+    for version in ("12", "14"):
+        code = f'const char version[] = "{version}";'
+        runtime = elf.library(lib / "libstdc++.so.6", code=code, defines=["f"], version=f"GLIBCXX_{version}")
+        conda_package(channel, "libstdcxx", version, {"lib/libstdc++.so.6": runtime})
+    needs = [lib / "libcudart.so.12", lib / "libcublas.so.12", runtime]
+    app = elf.program(lib / "app", calls=["f"], needs=needs, rpath="$ORIGIN/../lib")
+    conda_package(channel, "app", "1", {"bin/app": app}, ["cuda-cudart", "libcublas >=12,<13", "libstdcxx"])
+    shutil.rmtree(box.root / "sources")
+    box.env["VIRTUAL_ENV"] = None
+    return conda_environment(box, channel, "app")
+
+
+@fault("missing-library", "libcublas.so.12")
+def a_lost_file_of_condas(customer):
+    (conda_program(customer) / "lib/libcublas.so.12").unlink()
+    return ("app",)
+
+
+@fault("damaged-library", "file too short")
+def a_damaged_file_of_condas(customer):
+    os.truncate(conda_program(customer) / "lib/libcublas.so.12", 0)
+    return ("app",)
+
+
+@fault("missing-library", "libcublas.so.12")
+def an_absent_package_of_condas(customer):
+    prefix = conda_program(customer)
+    customer.succeed("micromamba", "remove", "--yes", "--force", "--prefix", prefix, "libcublas")
+    return ("app",)
+
+
+@fault("missing-version", "GLIBCXX_14")
+def an_old_libstdcxx_of_condas(customer):
+    prefix = conda_program(customer)
+    customer.succeed("micromamba", "install", "--yes", "--prefix", prefix, "libstdcxx=12")
+    return ("app",)
