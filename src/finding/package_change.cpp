@@ -83,15 +83,16 @@ Commands conda_commands(const ChangePackages& change)
   for (const std::string& channel : tool.channels) {
     append(install, {"--channel", channel});
   }
+  const Strings anew = tool.cannot_reinstall ? change.reinstall : Strings();
   Commands commands;
-  if (!change.remove.empty()) {
-    commands.push_back({joined(joined(start("remove"), {"--force"}), change.remove)});
+  if (const Strings names = joined(change.remove, names_in(anew)); !names.empty()) {
+    commands.push_back({joined(joined(start("remove"), {"--force"}), names)});
   }
   // conda solves for the whole prefix each time, so what is absent has to come first.
-  if (!change.install.empty()) {
-    commands.push_back({joined(install, change.install), Preview::conda});
+  if (const Strings wanted = joined(change.install, anew); !wanted.empty()) {
+    commands.push_back({joined(install, wanted), Preview::conda});
   }
-  if (!change.reinstall.empty()) {
+  if (anew != change.reinstall) {
     commands.push_back(
         {joined(joined(install, {"--force-reinstall"}), change.reinstall), Preview::conda});
   }

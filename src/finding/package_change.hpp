@@ -36,6 +36,7 @@ struct PackageTool {
   Mirrors mirrors;          // pip's, for a uv that has none of its own
   Strings channels;         // those that conda's packages came from
   std::string assumed_cuda; // what conda is to take the driver for, where there is none
+  bool cannot_reinstall = false; // mamba does not find a package again in a channel with an address
 };
 
 // A project whose own tool keeps the environment in step with a lock file.

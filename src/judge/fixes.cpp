@@ -38,6 +38,12 @@ Fix by_replacing_owner(const Evidence& evidence, const Role& role, const Object&
       && owner->name.starts_with("nvidia-")) {
     return by_matching_wheels(evidence, role, *owner, nullptr);
   }
+  const auto is_it = [&](const SharedFile& file) { return file.real_path == object.real_path; };
+  if (const std::optional<Fix> alone = std::ranges::any_of(evidence.shared_files, is_it)
+                                           ? by_getting_library(evidence, role, object.soname)
+                                           : std::nullopt) {
+    return *alone;
+  }
   return Fix::by_hand(Manual::build,
                       sformat("remove or upgrade the package that holds {}", object.real_path));
 }

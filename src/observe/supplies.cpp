@@ -90,7 +90,8 @@ CondaEnvironment observe_conda(Host& host, const Intent& intent, const Evidence&
                 .program = {find_program(host, name, environment) == program ? name : program},
                 .prefix = conda.records.prefix,
                 .channels = conda.records.channels,
-                .assumed_cuda = lacks_driver ? assumed : ""};
+                .assumed_cuda = lacks_driver ? assumed : "",
+.cannot_reinstall = has(name, "mamba") && conda.records.has_addresses};
   return conda;
 }
 

@@ -10,20 +10,25 @@
 namespace cuenv {
 namespace {
 
-// A record has the name, or an address that ends in it and perhaps in the platform. Only the name
-// is kept, so that the user's mirror of that channel applies.
 std::string channel_in(std::string_view record)
 {
   const size_t start = std::min(search(record, "\"channel\":"), record.size());
-  Strings parts = words(before(after(after(record.substr(start), ":"), "\""), "\""), "/");
-  if (!parts.empty() && (parts.back().starts_with("linux-") || parts.back() == "noarch")) {
-    parts.pop_back();
+  return std::string(before(after(after(record.substr(start), ":"), "\""), "\""));
+}
+
+// The name of a public channel, to which the user's settings for mirrors apply. Empty for any other
+// address, which is among the user's own channels already.
+std::string name_of_channel(const std::string& channel)
+{
+  Strings parts = words(channel, "/");
+  if (has(channel, "://")) {
+    const bool is_public = parts.size() > 2 && has(parts[1], ".anaconda.") && !has(channel, "/t/");
+    parts.erase(parts.begin(), is_public ? parts.begin() + 2 : parts.end());
   }
-  if (parts.size() >= 2 && parts[parts.size() - 2] == "pkgs") {
-    return "defaults";
+  if (parts.empty() || !is_word(parts[0], "-_") || parts[0][0] == '-') {
+    return {};
   }
-  const bool is_plain = parts.size() == 1 || (parts.size() == 3 && parts[0].starts_with("http"));
-  return is_plain && is_word(parts.back(), "-_") && parts.back()[0] != '-' ? parts.back() : "";
+  return parts[0] == "pkgs" ? "defaults" : parts[0];
 }
 
 // "name>=1,<2" or "name==1.2=build" for a dependency, which is a name, a version and a build.
@@ -63,7 +68,9 @@ CondaPrefix CondaPrefix::at(Host& host, const std::string& prefix)
   for (const Package& package : found.packages) {
     const MappedFile record(host.open_file(package.record));
     add_files(host, package, record.bytes(), found);
-    ++uses[channel_in(record.bytes())];
+    const std::string channel = channel_in(record.bytes());
+    ++uses[name_of_channel(channel)];
+    found.has_addresses = found.has_addresses || has(channel, "://");
     for (const std::string& dependency : conda_list(record.bytes(), "depends")) {
       const Strings fields = words(dependency);
       if (!fields.empty() && !fields[0].starts_with("__")

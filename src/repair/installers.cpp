@@ -120,16 +120,14 @@ std::vector<PackageCommand> commands_to_try(const ChangePackages& change)
   return commands;
 }
 
-void add_what_is_asked(const ChangePackages& change, const std::string& kind, Inventory& outcome)
+void add_as_asked(const Strings& requirements, const std::string& kind, Inventory& outcome)
 {
-  for (const Strings* list : {&change.reinstall, &change.install}) {
-    for (const std::string& word : *list) {
+    for (const std::string& word : requirements) {
       const std::string limits = word.substr(std::min(word.find_first_of("<>=!~"), word.size()));
       const std::string version =
           limits.starts_with("==") ? replace_all(trim(limits, "="), "=", " ") : limits;
       outcome.try_emplace(kind + (kind.empty() ? normalize_package_name(name_in(word)) : name_in(word)),
                           version.empty() ? "any release" : version);
-    }
   }
 }
 
@@ -156,9 +154,8 @@ std::vector<Difference> preview(Host& host, const Environment& environment,
       outcome[name] = version;
     }
   }
-  if (!is_whole) {
-    add_what_is_asked(change, kind, outcome);
-  }
+  add_as_asked(change.reinstall, kind, outcome);
+  add_as_asked(is_whole ? Strings() : change.install, kind, outcome);
   Inventory installed = inventory_of(host, change.tool.prefix);
   std::vector<Difference> differences;
   for (const auto& [name, version] : outcome) {

@@ -105,12 +105,18 @@ def a_cudnn_for_another_cuda(customer):
     return job(CUDNN)
 
 
-@fault("package-conflict")
+@fault("mixed-libraries")
 def two_cudnns_in_one_folder(customer):
     customer.install("torch==2.7.1")
     customer.install("nvidia-cudnn-cu13")
-    customer.box.profile(ignore=["mixed-libraries"])
     return job(CUDNN)
+
+
+@fault("package-conflict", "no attribute")
+def a_build_for_the_cpu_over_the_one_for_the_gpu(customer):
+    customer.install("onnxruntime-gpu[cuda,cudnn]")
+    customer.install("onnxruntime")
+    return on_gpu("onnxruntime", "onnxruntime.preload_dlls()")
 
 
 @fault("package-conflict")
@@ -120,10 +126,11 @@ def a_requirement_of_the_profile(customer):
     return TORCH
 
 
-@fault("missing-jit-tool", "ptxas")
-def no_ptxas(customer):
+@fault("missing-jit-tool")
+def a_ptxas_that_is_too_old_for_the_gpu(customer):
     customer.install("jax[cuda12]")
-    customer.uninstall("nvidia-cuda-nvcc-cu12")
+    customer.install("nvidia-cuda-nvcc-cu12==12.1.105")
+    customer.box.env["STANDIN_GPUS"] = 120
     return on_gpu("jax")
 
 

@@ -114,7 +114,9 @@ def make_onnxruntime_for_cpu(venv):
     python.onnxruntime_for_cpu(venv)
     [record] = venv.site.glob("onnxruntime-*")
     shutil.rmtree(record)
-    cuda.distribution(venv.site, "onnxruntime", "1.21.0", venv.site.rglob("*.so"))
+    [module] = venv.site.rglob("*.so")
+    module.write_bytes(module.read_bytes() + bytes(8))  # the two builds differ in size
+    cuda.distribution(venv.site, "onnxruntime", "1.21.0", [module])
 
 
 def as_simple_index(folder):
@@ -141,7 +143,7 @@ def shop():
         else:
             publish(pypi, make)
     publish(root / "whl/cpu", lambda venv: python.torch(venv, {}, None, version="2.7.1+cpu"))
-    publish(pypi, lambda venv: cuda.wheels(venv.site, "12.1.105", "9.1.0"))
+    publish(pypi, lambda venv: miniatures.wheels(venv, "12.1.105", "9.1.0"))
     publish(pypi, lambda venv: cuda.wheels(venv.site, "12.9.79", "9.20.0"), "nvidia-cudnn-cu12")
     publish(pypi, lambda venv: python.tensorflow(venv, "2.18.0", "12.4", 9))
     publish(pypi, make_onnxruntime)
