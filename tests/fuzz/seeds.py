@@ -77,6 +77,23 @@ def samples(box):
     profiles = ["[profiles.p]\n" + path.read_text() for path in SOURCE.glob("profiles/tf*")]
     yield "project", [*profiles, *(path.read_bytes() for path in box.project.iterdir())]
 
+    record = (
+        'version = 1\nsubject = "/v"\ndirectory = "/p"\nfinished = true\ntoolchains = ["a"]\n'
+        '[[files]]\npath = "/p/f"\nexisted = true\nwritten = ""\n'
+        '[[environments]]\nprefix = "/v"\nbefore = { a = "1" }\nafter = {}\n'
+    )
+    yield "fix-files", [record, *profiles, 'profiles.p = { gpu = "off" }', "profiles.p.gpu = 1"]
+    yield (
+        "installers",
+        [
+            "[global]\nindex-url = file:///a\nfind_links:\n  /b\n",
+            '[[package]]\nname = "a"\nversion = "1"\n- conda: file:///c/a-b-1-0.conda\n',
+            " + a==1\n - b==2\nWould install a-1 b-c-2\n  - Updating a (1 -> 2)\n",
+            'warning\n{"actions": {"LINK": [{"name": "a", "version": "1"}], "UNLINK": []}\n}\n',
+            "torch[a,b]==2.1+cu126",
+        ],
+    )
+
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:

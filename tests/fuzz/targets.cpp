@@ -13,14 +13,19 @@
 #include "python/distributions.hpp"
 #include "python/import_statements.hpp"
 #include "python/imports.hpp"
+#include "python/managed_project.hpp"
 #include "python/markers.hpp"
 #include "python/metadata.hpp"
+#include "python/pip_settings.hpp"
 #include "python/source_text.hpp"
+#include "repair/installers.hpp"
+#include "repair/record.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
 #include "target/shell_script.hpp"
 #include "toolchain/lock.hpp"
 #include "util/error.hpp"
+#include "util/toml_edit.hpp"
 
 #include <elf.h>
 
@@ -146,10 +151,37 @@ void fuzz_catalog_file(std::string_view input)
   }
 }
 
+void fuzz_installers(std::string_view input)
+{
+  std::map<std::string, std::string> settings;
+  read_pip_conf(input, settings);
+  versions_in_lock(input);
+  using Preview = PackageCommand::Preview;
+  for (const Preview format : {Preview::pip, Preview::uv, Preview::conda, Preview::poetry}) {
+    read_preview(format, input);
+  }
+  require(!is_plain_requirement(input) || (input[0] != '-' && words(input, " /@:;").size() == 1));
+}
+
+void fuzz_fix_files(std::string_view input)
+{
+  const std::string text(input);
+  try {
+    if (has(text, "subject")) {
+      const std::string written = FixRecord::parse(text, "record.toml").text();
+      require(FixRecord::parse(written, "record.toml").text() == written);
+    } else if (const auto edited = with_toml_key(text, "f", {"profiles", "p"}, "cuda", "12")) {
+      require(parse_toml(*edited, "f")["profiles"]["p"]["cuda"].text == "12");
+    }
+  } catch (const Error& error) {
+    require(!error.fix().empty());
+  }
+}
+
 const std::map<std::string, void (*)(std::string_view)> k_targets{
     {"elf", fuzz_elf},       {"ld-cache", fuzz_ld_cache},     {"catalog-file", fuzz_catalog_file},
     {"fatbin", fuzz_fatbin}, {"versions", fuzz_versions},     {"python", fuzz_python},
-    {"caches", fuzz_caches}, {"hook-state", fuzz_hook_state}, {"project", fuzz_project}};
+    {"caches", fuzz_caches}, {"hook-state", fuzz_hook_state}, {"project", fuzz_project}, {"installers", fuzz_installers}, {"fix-files", fuzz_fix_files}};
 
 } // namespace
 } // namespace cuenv

@@ -39,6 +39,7 @@ CONDA = {
     "conda-torch": ["python=3.13", "pytorch=2.10.0=cuda129*"],
     "llama.cpp": ["llama.cpp=7880=cuda129*"],
     **{f"glibc{each}": [f"sysroot_linux-64={each}"] for each in ("2.17", "2.28", "2.39")},
+    "managers": ["pixi", "conda"],
     "python3.8": ["python=3.8"],
     "python3.11": ["python=3.11"],
     "python3.12": ["python=3.12"],
@@ -88,6 +89,7 @@ PYPI = {
     "faiss": ("3.11", ["faiss-gpu-cu12==1.14.1.post1"]),
     "xgboost": ("3.11", ["xgboost==3.2.0"]),
     "paddle": ("3.11", ["paddlepaddle-gpu==2.6.2", "setuptools"]),
+    "poetry": ("3.11", ["poetry"]),
     "warp": ("3.11", ["warp-lang==1.20.1"]),
     "tensorrt": ("3.11", ["tensorrt-lean-cu13==11.4.0.106"]),
     # Transformer Engine opens cuRAND, which neither it nor this PyTorch requires.
