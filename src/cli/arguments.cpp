@@ -99,7 +99,8 @@ constexpr Subcommand k_commands[] = {
        d.launch(o);
        d.flag("--yes", o.yes, "Apply the plan without asking");
        d.flag("--dry-run", o.dry_run, "Show the plan and change nothing");
-       d.choice("--from", o.from, {"pypi", "conda"}, "Take builds from PyPI alone, or a toolchain from conda-forge");
+       d.choice("--from", o.from, {"pypi", "conda"},
+                "Take builds from PyPI alone, or a toolchain from conda-forge");
        d.flag("--undo", o.undo, "Put back what the last fix changed");
        d.json(o);
      },

@@ -196,8 +196,8 @@ int command_doctor(Host& host, const Options& options)
   } catch (const Error& error) {
     // A node that said nothing would pass for one that agrees with the rest.
     if (options.json) {
-      const Findings findings{
-          {Code::unverified, Severity::error, error.what(), Fix::by_hand(Manual::diagnosis, error.fix())}};
+      const Findings findings{{Code::unverified, Severity::error, error.what(),
+                               Fix::by_hand(Manual::diagnosis, error.fix())}};
       print(mark_with_rank(host, to_json(report_json({}, findings)
                                              .set("host", node_name(host))
                                              .set("findings", findings_json(findings)))));

@@ -42,8 +42,9 @@ void show(const Options& options, const std::string& text)
 
 std::string nothing_changed(const Options& options)
 {
-  return options.dry_run || can_ask() ? "Nothing was changed.\n"
-                                      : "Nothing was changed, since there is no terminal to ask on: add --yes.\n";
+  return options.dry_run || can_ask()
+             ? "Nothing was changed.\n"
+             : "Nothing was changed, since there is no terminal to ask on: add --yes.\n";
 }
 
 int undo_last_fix(Host& host, const Options& options)
@@ -63,8 +64,9 @@ int undo_last_fix(Host& host, const Options& options)
       folder.empty() ? Descriptor() : take_turn(folder, [] { report("waiting for another fix"); });
   const std::optional<FixRecord> record = folder.empty() ? std::nullopt : FixRecord::load(folder);
   if (!record) {
-    print(options.json ? to_json(undo_json({}, false))
-                       : "nothing to undo: no fix is on record for this directory or its environment\n");
+    print(options.json
+              ? to_json(undo_json({}, false))
+              : "nothing to undo: no fix is on record for this directory or its environment\n");
     return k_exit_ok;
   }
   Host now = host.anew();
@@ -75,7 +77,8 @@ int undo_last_fix(Host& host, const Options& options)
     undo(now, plan);
   }
   print(options.json ? to_json(undo_json(plan, is_done))
-                     : is_done ? "undone\n" : nothing_changed(options));
+        : is_done    ? "undone\n"
+                     : nothing_changed(options));
   return is_done || options.dry_run ? k_exit_ok : k_exit_finding;
 }
 
@@ -93,19 +96,22 @@ int command_fix(Host& host, const Options& options)
   };
   LaunchRequest request = request_from(host, options);
   request.libraries = Command::Libraries::allowed;
-  const Repair result = repair(
-      host, request,
-      {.may_change = !options.dry_run && (options.yes || can_ask()), .approve = approve, .report = report});
+  const Repair result = repair(host, request,
+                               {.may_change = !options.dry_run && (options.yes || can_ask()),
+                                .approve = approve,
+                                .report = report});
   if (options.json) {
     print(to_json(repair_json(result, host_name())));
   } else {
     const bool is_untouched = !result.plans.empty() && result.applied == 0 && !result.problem;
-    print(render_outcome(result, host_name(), palette) + (is_untouched ? nothing_changed(options) : ""));
+    print(render_outcome(result, host_name(), palette)
+          + (is_untouched ? nothing_changed(options) : ""));
   }
   if (result.problem) {
-    print_error(result.problem->what(),
-                result.problem->fix()
-                    + (result.is_recorded ? "; `cuenv fix --undo` puts back what has been changed" : ""));
+    print_error(
+        result.problem->what(),
+        result.problem->fix()
+            + (result.is_recorded ? "; `cuenv fix --undo` puts back what has been changed" : ""));
     return k_exit_finding;
   }
   return status_of(result.verdict.findings);

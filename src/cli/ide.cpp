@@ -25,9 +25,11 @@ int command_ide(Host& host, const Options& options)
   if (python->package_directory(host, "ipykernel").empty()) {
     const ChangePackages change{
         .install = {"ipykernel"},
-        .tool = wheel_tool_for(host, intent.inherited, *python,
-                               python->is_made_by_uv ? PackageTool::Kind::uv : PackageTool::Kind::pip)};
-    print_message(sformat("cuenv: warning: it will not start until you {}\n", Fix::by(change).text()));
+        .tool =
+            wheel_tool_for(host, intent.inherited, *python,
+                           python->is_made_by_uv ? PackageTool::Kind::uv : PackageTool::Kind::pip)};
+    print_message(
+        sformat("cuenv: warning: it will not start until you {}\n", Fix::by(change).text()));
   }
   return k_exit_ok;
 }

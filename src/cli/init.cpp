@@ -9,7 +9,7 @@ int command_init(Host& host, const Options& options)
 {
   const NewProject project = create_project(host, options.profile);
   print(sformat("wrote {}:\n\n{}\nnext: `cuenv {}`, then `cuenv lock`\n", project.path,
- project.content, project.needs_fix ? "fix" : "install"));
+                project.content, project.needs_fix ? "fix" : "install"));
   return k_exit_ok;
 }
 

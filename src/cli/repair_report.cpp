@@ -59,8 +59,8 @@ Strings requests_in(const Findings& findings, const std::string& machine)
   Strings sentences;
   for (const Finding& finding : findings) {
     if (finding.severity != Severity::note && !finding.fix.admin_task.empty()) {
-      append_unique(sentences, sformat("On {}, {}: please {}.", machine, before(finding.message, "\n"),
-                                       finding.fix.admin_task));
+      append_unique(sentences, sformat("On {}, {}: please {}.", machine,
+                                       before(finding.message, "\n"), finding.fix.admin_task));
     }
   }
   return sentences;
@@ -84,11 +84,13 @@ std::string verdict_line(const Repair& repair, const Palette& palette)
   const Verdict& verdict = repair.verdict;
   if (is_fixed(repair)) {
     return sformat("{}: the check passes, {}\n", palette.good("fixed"),
-                   repair.has_computed() ? "and a kernel ran on " + verdict.evidence.machine.devices[0].describe()
-                                         : "but nothing was computed on a GPU here");
+                   repair.has_computed()
+                       ? "and a kernel ran on " + verdict.evidence.machine.devices[0].describe()
+                       : "but nothing was computed on a GPU here");
   }
   if (repair.plans.empty() && !repair.problem) {
-    return (has_error(verdict.findings) ? "cuenv has no step that it can take by itself\n" : "nothing to fix\n")
+    return (has_error(verdict.findings) ? "cuenv has no step that it can take by itself\n"
+                                        : "nothing to fix\n")
            + render_verdict(verdict.findings, palette);
   }
   return repair.applied > 0 ? "not fixed\n" + render_verdict(verdict.findings, palette)
@@ -115,7 +117,8 @@ std::string render_plan(const RepairPlan& plan, const Palette& palette)
   }
   text += render_differences(plan.differences);
   if (!plan.broken.empty()) {
-    text += sformat("\n{}\n  {}\n", palette.of(Severity::warning, "This breaks what other packages require:"),
+    text += sformat("\n{}\n  {}\n",
+                    palette.of(Severity::warning, "This breaks what other packages require:"),
                     join(plan.broken, "\n  "));
   }
   return text + "\n";
@@ -181,8 +184,9 @@ std::string render_undo(const UndoPlan& plan)
     if (contains(plan.files, file.path)) {
       text += sformat("  {} {}\n", file.existed ? "put back" : "remove", file.path);
     } else if (contains(plan.edited_files, file.path)) {
-      text += sformat("  leave {}, which has been edited since{}\n", file.path,
-                      file.existed ? ", and write what it held to " + earlier_copy_of(file.path) : "");
+      text +=
+          sformat("  leave {}, which has been edited since{}\n", file.path,
+                  file.existed ? ", and write what it held to " + earlier_copy_of(file.path) : "");
     }
   }
   for (const std::string& name : record.toolchains) {

@@ -78,7 +78,10 @@ Value actions_json(std::span<const Action> actions)
       list.add(Value::table().set("kind", "command").set("argv", argv));
     }
     if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
-      list.add(Value::table().set("kind", "profile").set("key", setting->key).set("value", setting->value));
+      list.add(Value::table()
+                   .set("kind", "profile")
+                   .set("key", setting->key)
+                   .set("value", setting->value));
     } else if (const auto* step = std::get_if<ByHand>(&action)) {
       list.add(Value::table().set("kind", "manual").set("text", step->text));
     }
@@ -102,7 +105,7 @@ Value findings_json(const Findings& findings)
                  .set("message", finding.text())
                  .set("fix", Value::or_null(finding.fix.text()))
                  .set("actions", actions_json(finding.fix.actions))
-.set("needs", needs_of(finding.fix))
+                 .set("needs", needs_of(finding.fix))
                  .set("symptoms", symptoms));
   }
   return list;

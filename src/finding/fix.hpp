@@ -43,7 +43,10 @@ struct Fix {
   static Fix by(Action action) { return {{std::move(action)}}; }
   static Fix by_running(Strings argv) { return by(RunCommand{std::move(argv)}); }
   static Fix by_setting(std::string key, Value value);
-  static Fix by_hand(Manual reason, std::string text) { return by(ByHand{reason, std::move(text)}); }
+  static Fix by_hand(Manual reason, std::string text)
+  {
+    return by(ByHand{reason, std::move(text)});
+  }
   // "ask the administrator to `task`".
   static Fix by_asking(const std::string& task);
 

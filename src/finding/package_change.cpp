@@ -70,14 +70,25 @@ Commands wheel_commands(const ChangePackages& change)
   return commands;
 }
 
+// The words that go before conda's own name.
+Strings settings_for_conda(const ChangePackages& change)
+{
+  Strings settings;
+  if (!change.tool.assumed_cuda.empty()) {
+    settings.push_back("CONDA_OVERRIDE_CUDA=" + change.tool.assumed_cuda);
+  }
+  if (change.skips_cache && !change.tool.spare_cache.empty()) {
+    settings.push_back("CONDA_PKGS_DIRS=" + change.tool.spare_cache);
+  }
+  return settings.empty() ? settings : joined({"env"}, settings);
+}
+
 Commands conda_commands(const ChangePackages& change)
 {
   const PackageTool& tool = change.tool;
   const auto start = [&](const char* verb) {
-    const Strings setting = tool.assumed_cuda.empty()
-                                ? Strings()
-                                : Strings{"env", "CONDA_OVERRIDE_CUDA=" + tool.assumed_cuda};
-    return joined(joined(setting, tool.program), {verb, "--yes", "--prefix", tool.prefix});
+    return joined(joined(settings_for_conda(change), tool.program),
+                  {verb, "--yes", "--prefix", tool.prefix});
   };
   Strings install = start("install");
   for (const std::string& channel : tool.channels) {
@@ -170,8 +181,8 @@ Commands pixi_commands(const ChangePackages& change)
   }
   // `install` trusts a note that the environment is up to date, and `reinstall` does not.
   const Strings again = joined(change.reinstall, change.is_locked ? change.install : Strings());
-  commands.push_back(
-      {joined(joined(start(again.empty() ? "install" : "reinstall"), environment), names_in(again))});
+  commands.push_back({joined(joined(start(again.empty() ? "install" : "reinstall"), environment),
+                             names_in(again))});
   return commands;
 }
 
@@ -179,7 +190,8 @@ Commands pixi_commands(const ChangePackages& change)
 
 bool Mirrors::is_set() const
 {
-  return has_no_index || !index.empty() || !extra_indexes.empty() || !find_links.empty() || !proxy.empty();
+  return has_no_index || !index.empty() || !extra_indexes.empty() || !find_links.empty()
+         || !proxy.empty();
 }
 
 Strings Mirrors::options() const

@@ -30,12 +30,13 @@ struct PackageTool {
   enum class Kind { pip, uv, conda };
 
   Kind kind = Kind::pip;
-  Strings program;          // the words that start it
-  std::string prefix;       // of the environment
-  std::string python;       // the interpreter that uv is pointed at
-  Mirrors mirrors;          // pip's, for a uv that has none of its own
-  Strings channels;         // those that conda's packages came from
-  std::string assumed_cuda; // what conda is to take the driver for, where there is none
+  Strings program;               // the words that start it
+  std::string prefix;            // of the environment
+  std::string python;            // the interpreter that uv is pointed at
+  Mirrors mirrors;               // pip's, for a uv that has none of its own
+  Strings channels;              // those that conda's packages came from
+  std::string assumed_cuda;      // what conda is to take the driver for, where there is none
+  std::string spare_cache;       // a folder of packages for conda that shares no file with its own
   bool cannot_reinstall = false; // mamba does not find a package again in a channel with an address
 };
 
@@ -75,7 +76,7 @@ struct ChangePackages {
   Strings reinstall;        // exact releases, each without what it requires
   Strings install;          // requirements
   std::string index;        // one to search beside the user's own
-  bool skips_cache = false; // a file was damaged in place, and uv's cache may share it
+  bool skips_cache = false; // a file was damaged in place, and the installer's cache may share it
   PackageTool tool;
   Manager manager;
   bool is_locked = false; // the manager's lock has all of `install` already

@@ -93,10 +93,11 @@ Fix by_restoring_companion(const Evidence& evidence, const LockedCompanion& lock
     return by_avoiding(evidence, *use.simulation, use.object());
   }
   if (library.package.empty() || !evidence.python) {
-    return Fix::by_hand(Manual::project, sformat("put the directory of the locked build of {} first in library_path",
+    return Fix::by_hand(Manual::project,
+                        sformat("put the directory of the locked build of {} first in library_path",
                                 locked.soname))
-        .then(
-            ByHand{Manual::shell, sformat("see that no RPATH or LD_PRELOAD leads to {}", use.object().real_path)});
+        .then(ByHand{Manual::shell, sformat("see that no RPATH or LD_PRELOAD leads to {}",
+                                            use.object().real_path)});
   }
   Fix fix;
   if (is_from_nvidias_wheel(locked)) {
@@ -106,7 +107,8 @@ Fix by_restoring_companion(const Evidence& evidence, const LockedCompanion& lock
     fix = by_changing(evidence.supplies.condas[0],
                       {.install = {sformat("{}=={}{}", library.package, library.version, build)}});
   } else {
-    fix = Fix::by_hand(Manual::build, sformat("install {} {} again, from where it came when the lock was made",
+    fix = Fix::by_hand(Manual::build,
+                       sformat("install {} {} again, from where it came when the lock was made",
                                library.package, library.version));
   }
   // A conda prefix's own lib/ is often on the library path.

@@ -44,8 +44,8 @@ std::string title_of(const Runtime& runtime)
 
 Fix by_upgrading_to(const Version& driver, const Version& ceiling)
 {
-  return by_upgrading_driver(driver)
-      .noting(ceiling ? sformat("or use a build for CUDA {} or older", ceiling.text()) : "");
+  return by_upgrading_driver(driver).noting(
+      ceiling ? sformat("or use a build for CUDA {} or older", ceiling.text()) : "");
 }
 
 // By the version in the name of libcuda, or the kernel module's.

@@ -12,7 +12,8 @@ constexpr const char* k_wsl_directory = "/usr/lib/wsl";
 
 Fix by_dropping(const std::string& path)
 {
-  return Fix::by_hand(Manual::shell, sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, "
+  return Fix::by_hand(Manual::shell,
+                      sformat("take {} off LD_LIBRARY_PATH, library_path and /etc/ld.so.conf.d, "
                               "and remove any link or RPATH to it",
                               dir_name(path)));
 }
@@ -59,7 +60,8 @@ Finding hidden_devices(const Evidence& evidence)
           evidence.profile.gpu == GpuMode::required ? Severity::error : Severity::note,
           sformat("CUDA_VISIBLE_DEVICES={} hides every GPU",
                   shell_word(evidence.visible_devices.value_or(""))),
-          Fix::by_hand(Manual::shell, "unset CUDA_VISIBLE_DEVICES, or set it to an index from `nvidia-smi -L`")
+          Fix::by_hand(Manual::shell,
+                       "unset CUDA_VISIBLE_DEVICES, or set it to an index from `nvidia-smi -L`")
               .noting("under Slurm, ask for --gres=gpu:1")};
 }
 

@@ -19,7 +19,8 @@ void check_executable_stacks(const Evidence& evidence, Findings& findings)
                      {Code::executable_stack, severity_of(role),
                       sformat("{} asks for an executable stack, which glibc 2.{} refuses to dlopen",
                               object->real_path, simulation.closure.glibc_minor),
-                      Fix::by(RunCommand{{"patchelf", "--clear-execstack", object->real_path}, object->real_path})
+                      Fix::by(RunCommand{{"patchelf", "--clear-execstack", object->real_path},
+                                         object->real_path})
                           .noting("or upgrade its package")}));
     }
   }

@@ -65,9 +65,8 @@ Fix by_supplying(const Evidence& evidence, const Simulation& simulation, const O
       && contains(evidence.selection.pin.needed, name)) {
     return by_installing_toolchain(evidence);
   }
-  return Fix::by_hand(Manual::project,
-                      sformat("set {} to an installation that has {}",
-                              is_cudnn(name) ? "cudnn_root" : "cuda_root", name));
+  return Fix::by_hand(Manual::project, sformat("set {} to an installation that has {}",
+                                               is_cudnn(name) ? "cudnn_root" : "cuda_root", name));
 }
 
 } // namespace
@@ -80,7 +79,7 @@ Fix by_installing_toolchain(const Evidence& evidence)
     return Fix::by_hand(Manual::project, sformat("complete the CUDA in {}", pin.cuda_root))
         .noting("or take cuda_root out of the profile and " + by_running_install(evidence).text());
   }
-  if (pin.cuda && releases_for(pin, Package::Source::conda).empty()) {
+  if (releases_for(pin, Package::Source::conda).empty()) {
     return Fix::by_hand(
         Manual::system,
         sformat("no source has {} with the libraries that are needed: install NVIDIA's runfile "
@@ -98,13 +97,15 @@ bool can_be_had(const Evidence& evidence, const Version& series)
             });
 }
 
-Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn, bool brings_cuda)
+Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn,
+               bool brings_cuda)
 {
   const Profile& profile = evidence.profile;
   const Version series = series_of(cuda);
   Fix fix;
-  const bool selects_another =
-      evidence.toolchain() && !evidence.toolchain()->cuda.version.starts_with(series) && !brings_cuda;
+  const bool selects_another = evidence.toolchain()
+                               && !evidence.toolchain()->cuda.version.starts_with(series)
+                               && !brings_cuda;
   if (profile.cuda
       && (selects_another || !profile.cuda->admits_some(brings_cuda ? cuda.first(2) : series))) {
     fix = Fix::by_setting("cuda", series.text());
@@ -129,12 +130,14 @@ Fix by_pinning_cudnn(const Evidence& evidence, const std::string& range)
     return Fix::by_hand(Manual::project, sformat("set cudnn_root to a cuDNN {}", range));
   }
   const Fix fix = Fix::by_setting("cudnn", range).then(by_running_install(evidence));
-  return under_cuenv(evidence, evidence.lock.entry ? fix.then(UpdateLock{evidence.profile.name}) : fix);
+  return under_cuenv(evidence,
+                     evidence.lock.entry ? fix.then(UpdateLock{evidence.profile.name}) : fix);
 }
 
 Fix by_upgrading_driver(const Version& driver)
 {
-  const std::string wanted = driver ? sformat("driver {} or later", driver.text()) : "a newer driver";
+  const std::string wanted =
+      driver ? sformat("driver {} or later", driver.text()) : "a newer driver";
   Fix fix = Fix::by_hand(Manual::administrator, "ask the administrator for " + wanted);
   fix.admin_task = "install " + replace_all(wanted, "driver", "NVIDIA driver");
   return fix;

@@ -8,9 +8,10 @@ namespace cuenv {
 
 // cuenv install, for this profile, or what is left where no source has its CUDA.
 Fix by_installing_toolchain(const Evidence& evidence);
-// Another CUDA in the profile, with the cuDNN that goes with it unless that is unknown, and all that
-// follows from that: a toolchain, unless the environment `brings_cuda`, and a new lock.
-Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn, bool brings_cuda);
+// Another CUDA in the profile, with the cuDNN that goes with it unless that is unknown, and all
+// that follows from that: a toolchain, unless the environment `brings_cuda`, and a new lock.
+Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn,
+               bool brings_cuda);
 // The same for another cuDNN alone.
 Fix by_pinning_cudnn(const Evidence& evidence, const std::string& range);
 // Whether the disk or a source has a CUDA of this series.

@@ -38,15 +38,17 @@ Fix fix_for(const Evidence& evidence, const Stranger& stranger)
   const Via via = simulation.request_for(object).via;
   const bool is_frameworks_own =
       is_pinned_by_user(evidence, name) && framework && (via == Via::rpath || via == Via::path);
-  Fix at_source = is_frameworks_own
-                      ? Fix::by_hand(Manual::project, sformat(
-                            "leave out the pin, as the profile auto does: {} brings its own CUDA",
-                            framework->title))
-                      : by_avoiding(evidence, simulation, object);
+  Fix at_source =
+      is_frameworks_own
+          ? Fix::by_hand(
+                Manual::project,
+                sformat("leave out the pin, as the profile auto does: {} brings its own CUDA",
+                        framework->title))
+          : by_avoiding(evidence, simulation, object);
   const bool strict_would_help = (pinned_file || !is_needed(evidence, stranger))
                                  && evidence.profile.isolation != Isolation::strict
                                  && evidence.toolchain_files.has_all_that_is_needed;
-  if (strict_would_help) {
+  if (strict_would_help && !at_source.first<ChangePackages>()) {
     return Fix::by_setting("isolation", "strict").noting("or " + at_source.text());
   }
   return at_source;

@@ -22,13 +22,14 @@ void report(const Evidence& evidence, const Framework& framework, const std::str
 void check_python(const Evidence& evidence, const Framework& framework, Findings& findings)
 {
   if (!framework.stale_module.empty()) {
-    report(evidence, framework,
-           sformat("{} was built for another version of Python: its module is {}",
-                   framework.describe(), framework.stale_module),
-           framework.distribution
-               ? by_reinstalling(evidence, *framework.distribution)
-               : Fix::by_hand(Manual::build, sformat("install {} for this Python", framework.title)),
-           {Cause::Kind::build, framework.name}, findings);
+    report(
+        evidence, framework,
+        sformat("{} was built for another version of Python: its module is {}",
+                framework.describe(), framework.stale_module),
+        framework.distribution
+            ? by_reinstalling(evidence, *framework.distribution)
+            : Fix::by_hand(Manual::build, sformat("install {} for this Python", framework.title)),
+        {Cause::Kind::build, framework.name}, findings);
   }
 }
 
@@ -48,13 +49,15 @@ void check_pin(const Evidence& evidence, const Framework& framework, Findings& f
   };
   if (contradicts_cuda_pin(evidence, framework)) {
     const std::string series = series_of(framework.cuda).text();
-    const bool is_pin_free = profile.cuda_root.empty() && can_be_had(evidence, series_of(framework.cuda));
+    const bool is_pin_free =
+        profile.cuda_root.empty() && can_be_had(evidence, series_of(framework.cuda));
     mismatch("CUDA " + framework.cuda.text(),
              evidence.toolchain() ? evidence.toolchain()->cuda.describe()
                                   : evidence.selection.pin.describe(),
              is_pin_free
                  ? by_pinning(evidence, framework.cuda, framework.cudnn, false)
-                 : Fix::by_hand(Manual::project, sformat("set cuda_root to an installation of CUDA {}", series)));
+                 : Fix::by_hand(Manual::project,
+                                sformat("set cuda_root to an installation of CUDA {}", series)));
   } else if (contradicts_cudnn_pin(evidence, framework)) {
     mismatch("cuDNN " + framework.cudnn.text(), "cuDNN " + profile.cudnn->text(),
              by_pinning(evidence, framework.cuda, framework.cudnn, false));
@@ -66,8 +69,8 @@ Fix by_upgrading_cudnn(const Evidence& evidence, const Framework& framework,
 {
   const std::string range = cudnn_range(evidence.machine, framework.cudnn);
   if (const Framework* first = framework_of(evidence, first_loader); first && first != &framework) {
-    return Fix::by_hand(Manual::project,
-               sformat("{} loads it first: import {} before it", first->title, framework.name))
+    return Fix::by_hand(Manual::project, sformat("{} loads it first: import {} before it",
+                                                 first->title, framework.name))
         .noting("or install one cuDNN that suits both");
   }
   if (has(cudnn.real_path, "/nvidia/cudnn/")) {

@@ -61,9 +61,9 @@ void check_toolchain_on(const Evidence& evidence, const Device& device, Findings
     report(sformat("{} needs compute capability {} or more, which {} lacks",
                    toolchain ? toolchain->cuda.describe() : "CUDA " + cuda.text(), dotted(oldest),
                    device.describe()),
-           Fix::by_hand(Manual::build, family
-                            ? sformat("use a build for CUDA {} or older", family->last_cuda.text())
-                            : "use a build for an older CUDA"));
+           Fix::by_hand(Manual::build, family ? sformat("use a build for CUDA {} or older",
+                                                        family->last_cuda.text())
+                                              : "use a build for an older CUDA"));
     return;
   }
   const bool uses_cudnn = toolchain && toolchain->cudnn
@@ -96,22 +96,23 @@ Finding describe(const Evidence& evidence, const Kernels& kernels, const Device&
   const std::string share = sformat("{} of {} code units in {}", kernels.failing(), fit.containers,
                                     kernels.object->real_path);
   if (fit.ptx_too_new > fit.without_image) {
-    return in_package(evidence, role,
-                      {Code::driver_too_old,
-                       severity,
-                       sformat("{} have only PTX {} for {}, and the driver compiles up to {}",
-                               share, dotted(fit.ptx_needed), device.describe(),
-                               dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
-                       by_upgrading_driver({})
-                           .noting(sformat("or use a build with sm_{}", device.capability)),
-                       {Cause::Kind::driver_age}});
+    return in_package(
+        evidence, role,
+        {Code::driver_too_old,
+         severity,
+         sformat("{} have only PTX {} for {}, and the driver compiles up to {}", share,
+                 dotted(fit.ptx_needed), device.describe(),
+                 dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
+         by_upgrading_driver({}).noting(sformat("or use a build with sm_{}", device.capability)),
+         {Cause::Kind::driver_age}});
   }
   return in_package(
       evidence, role,
       {Code::unsupported_gpu, severity,
        sformat("{} have no code for {}; it is built for {}", share, device.describe(),
                join(fit.architectures, " ")),
-       Fix::by_hand(Manual::build, role.package.empty()
+       Fix::by_hand(Manual::build,
+                    role.package.empty()
                         ? sformat("build it with `nvcc -arch=sm_{}`", device.capability)
                         : sformat("install a build of {} that includes sm_{}", role.package,
                                   device.capability)),

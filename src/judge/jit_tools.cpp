@@ -26,7 +26,8 @@ Fix by_getting_compiler(const Evidence& evidence, int major)
 {
   const std::string wheel = wheel_name("cuda-nvcc", major);
   const Package* installed = installed_distribution(evidence, wheel);
-  const int capability = evidence.machine.devices.empty() ? 0 : evidence.machine.devices[0].capability;
+  const int capability =
+      evidence.machine.devices.empty() ? 0 : evidence.machine.devices[0].capability;
   const GpuFamily* family = family_of(capability);
   const Version least = std::max(family ? family->first_cuda : Version(),
                                  major == first_on_pypi()[0] ? first_on_pypi() : Version{major});

@@ -42,9 +42,8 @@ void check_locked_toolchain(const Evidence& evidence, Findings& findings)
       wheels.push_back(package.name + "==" + package.version);
     }
   }
-  const Fix restore = is_in_environment && !wheels.empty()
-                          ? by_installing(evidence, wheels)
-                          : by_installing_toolchain(evidence);
+  const Fix restore = is_in_environment && !wheels.empty() ? by_installing(evidence, wheels)
+                                                           : by_installing_toolchain(evidence);
   findings.push_back(
       {Code::lock_drift, Severity::error,
        sformat("the libraries differ from {}\n{}", evidence.lock.path, join(lines, "\n")),

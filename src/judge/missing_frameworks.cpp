@@ -21,22 +21,28 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
     const std::string& name = absent.name;
     if (contains(evidence.profile.frameworks, name)) {
       findings.push_back(
-          {Code::missing_framework, is_certain ? Severity::error : Severity::warning,
+          {Code::missing_framework,
+           is_certain ? Severity::error : Severity::warning,
            sformat("profile {} is for {}, which {} cannot import", evidence.profile.name, name,
                    python),
-           Fix::by_hand(Manual::shell, sformat("activate the project's environment, or install there the release "
+           Fix::by_hand(Manual::shell,
+                        sformat("activate the project's environment, or install there the release "
                                 "of {} that the profile is for",
-                                name)), {Cause::Kind::absence, name}});
+                                name)),
+           {Cause::Kind::absence, name}});
     } else if (absent.is_sure_to_be_imported) {
       findings.push_back(
-          {Code::missing_framework, absent.may_be_found ? Severity::warning : Severity::error,
+          {Code::missing_framework,
+           absent.may_be_found ? Severity::warning : Severity::error,
            sformat("the command imports {}, which {} cannot import{}", name, python,
                    absent.may_be_found ? " as far as files show" : ""),
-           Fix::by_hand(Manual::shell,
+           Fix::by_hand(
+               Manual::shell,
                absent.local_environment.empty()
                    ? sformat("activate the project's environment, or install {} in this one", name)
                    : sformat("activate the environment that has it: `source {}`",
-                             shell_word(absent.local_environment + "/bin/activate"))), {Cause::Kind::absence, name}});
+                             shell_word(absent.local_environment + "/bin/activate"))),
+           {Cause::Kind::absence, name}});
     }
   }
 }

@@ -74,15 +74,16 @@ Diagnosis diagnose_wheel(const Evidence& evidence, const Role& role, const std::
 {
   const Toolchain& toolchain = *evidence.toolchain();
   const Package* installed = toolchain.part_for(name).package_of(name);
-  if (installed && is_cudnn(name) && Version::parse(installed->version)[0] != version_suffix(name)[0]
+  if (installed && is_cudnn(name)
+      && Version::parse(installed->version)[0] != version_suffix(name)[0]
       && is_other_cudnn_in_use(evidence, role, *installed)) {
-    return {{Cause::Kind::build, role.module},
-            Fix::by_hand(Manual::build,
-                         sformat("install a release of {} that is built for cuDNN {}",
-                                 role.package.empty() ? "the program" : role.package,
-                                 Version::parse(installed->version)[0]))
-                .noting(sformat("or, if nothing else needs {} {}, {}", installed->name,
-                                installed->version, by_wheel.text()))};
+    return {
+        {Cause::Kind::build, role.module},
+        Fix::by_hand(Manual::build, sformat("install a release of {} that is built for cuDNN {}",
+                                            role.package.empty() ? "the program" : role.package,
+                                            Version::parse(installed->version)[0]))
+            .noting(sformat("or, if nothing else needs {} {}, {}", installed->name,
+                            installed->version, by_wheel.text()))};
   }
   return {{Cause::Kind::files, wheel_name(component_of(name)->wheel, toolchain.cuda.version[0])},
           by_wheel};
@@ -111,9 +112,10 @@ Diagnosis diagnose_pinned(const Evidence& evidence, const Role& role, const std:
         incomplete,
         under_cuenv(evidence, absence.copies.empty() ? by_installing_toolchain(evidence) : Fix())};
   }
-  if (const std::optional<Fix> by_wheel = toolchain && toolchain->part_for(name).is_environments_wheel()
-                                              ? by_getting_library(evidence, role, name)
-                                              : std::nullopt) {
+  if (const std::optional<Fix> by_wheel =
+          toolchain && toolchain->part_for(name).is_environments_wheel()
+              ? by_getting_library(evidence, role, name)
+              : std::nullopt) {
     return diagnose_wheel(evidence, role, name, *by_wheel);
   }
   if (const Component* component = component_of(name); !component || !component->is_core) {
@@ -131,7 +133,8 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
   const Absence& absence = evidence.absence(role, requested);
   if (absence.lost_from) {
     return {{Cause::Kind::files, absence.lost_from->name},
-            by_reinstalling(evidence, *absence.lost_from, absence.is_damaged ? Harm::damaged : Harm::lost),
+            by_reinstalling(evidence, *absence.lost_from,
+                            absence.is_damaged ? Harm::damaged : Harm::lost),
             absence.is_damaged};
   }
   if (!absence.wheel_lacked_by.empty()) {
@@ -143,7 +146,8 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
   }
   if (kind_of(name) == LibraryKind::driver) {
     return {{Cause::Kind::driver_library},
-            Fix::by_hand(Manual::machine, "it comes with the NVIDIA driver: use a machine that has one, or start "
+            Fix::by_hand(Manual::machine,
+                         "it comes with the NVIDIA driver: use a machine that has one, or start "
                          "the container with `--gpus all`")};
   }
   if (!absence.copies.empty()) {

@@ -35,15 +35,17 @@ Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& r
   switch (missing.tool.kind) {
   case Kind::c_compiler:
     if (!missing.named.empty()) {
-      return {setting + " names no program",
-              Fix::by_hand(Manual::shell, sformat("unset {}, or set it to a C compiler", variable))};
+      return {
+          setting + " names no program",
+          Fix::by_hand(Manual::shell, sformat("unset {}, or set it to a C compiler", variable))};
     }
     return {"there is no gcc or clang on PATH",
             Fix::by_hand(Manual::system, "install a C compiler, or load the module that has one")
                 .noting("without root, conda-forge's package gcc will do")};
   case Kind::python_headers:
     return {"this Python has no Python.h",
-            Fix::by_hand(Manual::system, "install its headers, which Debian and Ubuntu have in python3-dev")
+            Fix::by_hand(Manual::system,
+                         "install its headers, which Debian and Ubuntu have in python3-dev")
                 .noting("without root, use a Python from uv or conda")};
   case Kind::driver_link:
     if (!missing.named.empty()) {
@@ -62,7 +64,8 @@ Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& r
   case Kind::xla:
     break;
   }
-  Fix fix = Fix::by_hand(Manual::system, sformat("put the nvcc of a CUDA {} toolkit on PATH", cuda[0]));
+  Fix fix =
+      Fix::by_hand(Manual::system, sformat("put the nvcc of a CUDA {} toolkit on PATH", cuda[0]));
   return {"there is no nvcc on PATH or in CUDA_HOME",
           missing.tool.unless_installed.empty()
               ? fix

@@ -109,7 +109,8 @@ void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, F
                    framework ? framework->title : "the program", cuda[0]),
            is_its_own
                ? fix_for_cudnn(evidence, simulation, *object, cuda)
-               : Fix::by_hand(Manual::build, "use builds of both frameworks for one CUDA major, or two processes"),
+               : Fix::by_hand(Manual::build,
+                              "use builds of both frameworks for one CUDA major, or two processes"),
            misfit_of(evidence, role).value_or(cause_in(evidence, object->real_path))}));
     }
   }

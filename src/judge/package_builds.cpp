@@ -37,8 +37,8 @@ void check_choice(const Evidence& evidence, const GpuPackage& package, const Fra
       evidence, package,
       sformat("{} has no build for CUDA {}, which {} is built for; it has {}", package.describe(),
               framework.cuda.text(), framework.describe(), offered),
-Fix::by_hand(Manual::build, sformat("install a release of {} that has a build for CUDA {}",
-                                 package.package.name, framework.cuda.text())),
+      Fix::by_hand(Manual::build, sformat("install a release of {} that has a build for CUDA {}",
+                                          package.package.name, framework.cuda.text())),
       findings);
 }
 
@@ -52,7 +52,8 @@ void check_same_cuda(const Evidence& evidence, const GpuPackage& package,
         evidence, package,
         sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
                 package.cuda.text(), framework.describe(), framework.cuda.text(), limit.otherwise),
-        Fix::by_hand(Manual::build, sformat("install the build of {} that goes with {} for CUDA {}",
+        Fix::by_hand(Manual::build,
+                     sformat("install the build of {} that goes with {} for CUDA {}",
                              package.package.name, framework.describe(), framework.cuda.text())),
         findings);
   }

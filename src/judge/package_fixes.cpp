@@ -25,7 +25,7 @@ Strings words_of(const ChangePackages& change)
   return all;
 }
 
-// By who installed what is to change, else by who installed most of the GPU packages.
+// By who installed what is to change, else by who installed most of the others.
 PackageTool wheel_tool(const Evidence& evidence, const ChangePackages& change)
 {
   const Supplies& supplies = evidence.supplies;
@@ -68,9 +68,10 @@ Fix by_editing_manifest(const ChangePackages& change)
   std::string lines;
   switch (manager.kind) {
   case Manager::Kind::poetry:
-    lines = sformat("[[tool.poetry.source]]\nname = \"pytorch\"\nurl = {}\npriority = \"explicit\"\n"
-                    "[tool.poetry.dependencies]",
-                    toml_string(change.index));
+    lines =
+        sformat("[[tool.poetry.source]]\nname = \"pytorch\"\nurl = {}\npriority = \"explicit\"\n"
+                "[tool.poetry.dependencies]",
+                toml_string(change.index));
     break;
   case Manager::Kind::pixi:
     lines = manager.manifest.ends_with("/pixi.toml") ? "[pypi-dependencies]"
@@ -93,7 +94,8 @@ Fix by_editing_manifest(const ChangePackages& change)
                  : sformat("\n{} = {{ version = {}, index = {} }}", name, version,
                            toml_string(change.index));
   }
-  return Fix::by_hand(Manual::project, sformat("put these lines in {}:\n{}\n", manager.manifest, lines))
+  return Fix::by_hand(Manual::project,
+                      sformat("put these lines in {}:\n{}\n", manager.manifest, lines))
       .then(change)
       .noting("or take a build from PyPI with `cuenv fix --from pypi`");
 }
@@ -127,7 +129,8 @@ void restore_shared_files(const Evidence& evidence, ChangePackages& change)
   };
   for (const SharedFile& file : evidence.shared_files) {
     for (const SharedFile::Claim& claim : file.claims) {
-      if (std::ranges::any_of(file.claims, is_removed) && stays(evidence, claim.package.name, change)) {
+      if (std::ranges::any_of(file.claims, is_removed)
+          && stays(evidence, claim.package.name, change)) {
         append_unique(change.reinstall, release_of(claim.package));
       }
     }
@@ -179,7 +182,8 @@ const CondaEnvironment* conda_of(const Evidence& evidence, const std::string& di
   const bool is_wheel = origin != evidence.supplies.origins.end()
                         && is_one_of(origin->second.installer, {"pip", "uv"});
   for (const CondaEnvironment& conda : evidence.supplies.condas) {
-    if (package && !is_wheel && conda.records.distributions.contains(distribution)) {
+    if (package && !is_wheel && conda.is_pythons
+        && conda.records.distributions.contains(distribution)) {
       return &conda;
     }
   }
@@ -188,9 +192,10 @@ const CondaEnvironment* conda_of(const Evidence& evidence, const std::string& di
 
 const CondaEnvironment* conda_holding(const Evidence& evidence, const std::string& real_path)
 {
-  const auto found = std::ranges::find_if(evidence.supplies.condas, [&](const CondaEnvironment& each) {
-    return each.records.owner_of(real_path) != nullptr;
-  });
+  const auto found =
+      std::ranges::find_if(evidence.supplies.condas, [&](const CondaEnvironment& each) {
+        return each.records.owner_of(real_path) != nullptr;
+      });
   return found == evidence.supplies.condas.end() ? nullptr : &*found;
 }
 
@@ -227,7 +232,7 @@ Fix by_changing(const CondaEnvironment& conda, ChangePackages change)
 Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm)
 {
   if (const CondaEnvironment* conda = conda_of(evidence, package.name)) {
-    return by_reinstalling(*conda, conda->records.distributions.at(package.name));
+    return by_reinstalling(*conda, conda->records.distributions.at(package.name), harm);
   }
   // A build from an index would take the place of the user's own.
   const GpuPackage* known = evidence.package_named(package.name);
@@ -240,17 +245,18 @@ Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm)
   const std::string index = index_of(evidence, package);
   if ((known && known->is_from_conda)
       || (origin != evidence.supplies.origins.end() && origin->second.is_direct)) {
-    return Fix::by_hand(Manual::build, sformat("install {} {} again, from where it came", package.name,
-                                               package.version));
+    return Fix::by_hand(Manual::build, sformat("install {} {} again, from where it came",
+                                               package.name, package.version));
   }
-  return by_changing(evidence, {.reinstall = {release_of(package)},
-                                .index = index,
-                                .skips_cache = harm == Harm::damaged});
+  return by_changing(
+      evidence,
+      {.reinstall = {release_of(package)}, .index = index, .skips_cache = harm == Harm::damaged});
 }
 
-Fix by_reinstalling(const CondaEnvironment& conda, const Package& package)
+Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm harm)
 {
-  return by_changing(conda, {.reinstall = {release_of(package) + "=" + package.build}});
+  return by_changing(conda, {.reinstall = {release_of(package) + "=" + package.build},
+                             .skips_cache = harm == Harm::damaged});
 }
 
 Fix by_restoring(const Evidence& evidence, const std::string& real_path)
@@ -264,7 +270,7 @@ Fix by_restoring(const Evidence& evidence, const std::string& real_path)
     return by_installing_toolchain(evidence);
   }
   if (const CondaEnvironment* conda = conda_holding(evidence, real_path)) {
-    return by_reinstalling(*conda, *conda->records.owner_of(real_path));
+    return by_reinstalling(*conda, *conda->records.owner_of(real_path), Harm::damaged);
   }
   return Fix::by_hand(Manual::system, sformat("install the package that holds {} again", real_path))
       .noting("or copy it with `cp -a`, which keeps links");

@@ -13,7 +13,8 @@ const CondaEnvironment* conda_of(const Evidence& evidence, const std::string& di
 // The one with a package that holds a library; null if there is none.
 const CondaEnvironment* conda_holding(const Evidence& evidence, const std::string& real_path);
 
-// `change`, in the target's Python environment. It is left to a person if a word in it is not plain.
+// `change`, in the target's Python environment. It is left to a person if a word in it is not
+// plain.
 Fix by_changing(const Evidence& evidence, ChangePackages change);
 // The same in a conda environment, by conda's names.
 Fix by_changing(const CondaEnvironment& conda, ChangePackages change);
@@ -22,7 +23,7 @@ enum class Harm { lost, damaged };
 
 // The same release of a distribution again, and nothing else.
 Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm = Harm::lost);
-Fix by_reinstalling(const CondaEnvironment& conda, const Package& package);
+Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm harm);
 // An undamaged copy of a file.
 Fix by_restoring(const Evidence& evidence, const std::string& real_path);
 

@@ -14,7 +14,8 @@ namespace {
 
 Fix by_starting_container_with_gpus()
 {
-  return Fix::by_hand(Manual::machine, "start it with `docker run --gpus all` or `apptainer run --nv`");
+  return Fix::by_hand(Manual::machine,
+                      "start it with `docker run --gpus all` or `apptainer run --nv`");
 }
 
 // The lack of a GPU is the one failure that gpu = "optional" excuses.
@@ -48,7 +49,8 @@ Finding without_driver(const Evidence& evidence, const ProbeResult& result)
   }
   const std::string message = "there is no NVIDIA driver here: libcuda.so.1 is not found";
   if (machine.is_container) {
-    return no_gpu(evidence, message + ", and this is a container", by_starting_container_with_gpus());
+    return no_gpu(evidence, message + ", and this is a container",
+                  by_starting_container_with_gpus());
   }
   if (machine.kernel_module) {
     return wrong_driver(
@@ -56,10 +58,13 @@ Finding without_driver(const Evidence& evidence, const ProbeResult& result)
                 machine.kernel_module.text()),
         Fix::by_asking("install the driver's libraries in the same version"));
   }
-  return no_gpu(evidence, message,
-                Fix::by_hand(Manual::machine, machine.is_wsl
-                    ? "install NVIDIA's driver in Windows, not in Linux, and run `wsl --shutdown`"
-                    : "use a machine with an NVIDIA GPU and its driver"));
+  return no_gpu(
+      evidence, message,
+      Fix::by_hand(
+          Manual::machine,
+          machine.is_wsl
+              ? "install NVIDIA's driver in Windows, not in Linux, and run `wsl --shutdown`"
+              : "use a machine with an NVIDIA GPU and its driver"));
 }
 
 Finding without_device(const Evidence& evidence, const std::string& driver)
@@ -72,15 +77,18 @@ Finding without_device(const Evidence& evidence, const std::string& driver)
       sformat("the driver {} finds no GPU (CUDA_ERROR_NO_DEVICE, 100)", driver);
   if (machine.denies_device_access) {
     return no_gpu(evidence, message + ": you may not open /dev/nvidiactl",
-                  Fix::by_asking("let this user join the group that owns /dev/nvidia*").noting("in a container, start it anew"));
+                  Fix::by_asking("let this user join the group that owns /dev/nvidia*")
+                      .noting("in a container, start it anew"));
   }
   if (machine.is_container) {
-    return no_gpu(evidence, message + ", and this is a container", by_starting_container_with_gpus());
+    return no_gpu(evidence, message + ", and this is a container",
+                  by_starting_container_with_gpus());
   }
   return no_gpu(
       evidence,
       message + (machine.kernel_module || machine.is_wsl ? "" : ": no kernel module is loaded"),
-      Fix::by_hand(Manual::machine, "check that `nvidia-smi -L` lists one; under Slurm, ask for --gres=gpu:1"));
+      Fix::by_hand(Manual::machine,
+                   "check that `nvidia-smi -L` lists one; under Slurm, ask for --gres=gpu:1"));
 }
 
 // What the rules about files take for the cause of a finding with this code.
@@ -147,11 +155,11 @@ Finding library_failure(const Evidence& evidence, const ProbeResult& result,
       sformat("the {} test with {} of {} failed on {}: {}", result.stage, stem,
               toolchain ? toolchain->part_for(sformat("{}.so", stem)).describe() : "the system",
               where, what_happened(result)),
-      is_unsupported
-          ? Fix::by_hand(Manual::project, "pin a CUDA and a cuDNN that support this GPU")
-          : Fix::by_hand(Manual::diagnosis, "try another toolchain, as with `cuenv install cuda124` "
-                                            "and `cuenv smoke cuda124`")
-                .noting("if that fails too, show `cuenv doctor` to the administrator")};
+      is_unsupported ? Fix::by_hand(Manual::project, "pin a CUDA and a cuDNN that support this GPU")
+                     : Fix::by_hand(Manual::diagnosis,
+                                    "try another toolchain, as with `cuenv install cuda124` "
+                                    "and `cuenv smoke cuda124`")
+                           .noting("if that fails too, show `cuenv doctor` to the administrator")};
   if (const PinnedFile* file = evidence.pinned_file(sformat("{}.so", stem));
       file && !is_unsupported) {
     finding.cause = cause_in(evidence, file->real_path);
@@ -190,13 +198,12 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
   if (is_library_stage(result.stage)) {
     return library_failure(evidence, result, where);
   }
-  return {
-      Code::smoke_failed, Severity::error,
-      sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
-      result.end == ProbeResult::End::timed_out
-          ? Fix::by_hand(Manual::diagnosis, "check that `nvidia-smi` answers")
-                .noting("if the machine is only slow, raise smoke_timeout in the profile")
-          : Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`")};
+  return {Code::smoke_failed, Severity::error,
+          sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
+          result.end == ProbeResult::End::timed_out
+              ? Fix::by_hand(Manual::diagnosis, "check that `nvidia-smi` answers")
+                    .noting("if the machine is only slow, raise smoke_timeout in the profile")
+              : Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`")};
 }
 
 } // namespace

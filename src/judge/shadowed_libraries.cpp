@@ -13,14 +13,18 @@ Fix by_doing_without(const Evidence& evidence, const std::string& directory,
   Fix fix;
   if (const Toolchain* toolchain = evidence.toolchain()) {
     for (const Installation* part : toolchain->parts()) {
-      const bool is_named_with_cuda = part != &toolchain->cuda && part->root == toolchain->cuda.root;
+      const bool is_named_with_cuda =
+          part != &toolchain->cuda && part->root == toolchain->cuda.root;
       if (part->source == Source::inherited_path && !is_named_with_cuda
           && (is_within(real_directory, part->root) || is_within(directory, part->root))) {
-        fix = fix.then(SetProfileKey{part == &toolchain->cuda ? "cuda_root" : "cudnn_root", part->root});
+        fix = fix.then(
+            SetProfileKey{part == &toolchain->cuda ? "cuda_root" : "cudnn_root", part->root});
       }
     }
   }
-  return fix.then(ByHand{Manual::shell, sformat("take {} off LD_LIBRARY_PATH: `cuenv run` supplies CUDA without it", directory)});
+  return fix.then(ByHand{
+      Manual::shell,
+      sformat("take {} off LD_LIBRARY_PATH: `cuenv run` supplies CUDA without it", directory)});
 }
 
 } // namespace

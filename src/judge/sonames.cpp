@@ -39,7 +39,8 @@ void check_sonames(const Evidence& evidence, Findings& findings)
                       is_other_library ? severity_of(role) : Severity::warning,
                       sformat("{} leads to {}, which is really {}", base_name(request->name),
                               object.real_path, soname),
-                      Fix::by_hand(Manual::system, sformat("remove the link {} and install the real library", link))
+                      Fix::by_hand(Manual::system,
+                                   sformat("remove the link {} and install the real library", link))
                           .noting("to keep it, add ignore = [\"soname-mismatch\"]"),
                       {Cause::Kind::files, object.real_path}}));
     }

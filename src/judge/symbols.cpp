@@ -101,20 +101,24 @@ Fix by_updating(const Evidence& evidence, const Simulation& simulation, const Ob
                               owner_of(evidence, object.real_path));
   }
   if (is_toolchains_file(evidence, provider)) {
-    return Fix::by_hand(Manual::project, sformat("the toolchain's {} is too old for it: pin a newer "
-                                                 "CUDA", provider.soname))
+    return Fix::by_hand(Manual::project,
+                        sformat("the toolchain's {} is too old for it: pin a newer "
+                                "CUDA",
+                                provider.soname))
         .then(by_installing_toolchain(evidence));
   }
   return simulation.request_for(provider).via == Via::library_path || is_cuda_library(provider.path)
              ? by_avoiding(evidence, simulation, provider)
-             : Fix::by_hand(Manual::system, sformat("install a newer {}", base_name(provider.path)));
+             : Fix::by_hand(Manual::system,
+                            sformat("install a newer {}", base_name(provider.path)));
 }
 
 Fix by_updating_libstdcxx(const Evidence& evidence, const Object& provider)
 {
   if (const CondaEnvironment* conda = conda_holding(evidence, provider.real_path)) {
     const Package& old = *conda->records.owner_of(provider.real_path);
-    return by_changing(*conda, {.install = {sformat("{}>={}", old.name, Version::parse(old.version)[0] + 1)}});
+    return by_changing(
+        *conda, {.install = {sformat("{}>={}", old.name, Version::parse(old.version)[0] + 1)}});
   }
   return Fix::by_hand(Manual::system,
                       "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
@@ -142,10 +146,10 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
     return by_reinstalling(evidence, package->package);
   }
   if (const Framework* framework = framework_of(evidence, role); gap.is_abi && role.is_extension) {
-    return Fix::by_hand(Manual::build,
-                        sformat("{} was built for another release of {}: install a build for {}, or "
-                                "compile it from its source",
-                                role.package, framework->title, framework->describe()));
+    return Fix::by_hand(
+        Manual::build, sformat("{} was built for another release of {}: install a build for {}, or "
+                               "compile it from its source",
+                               role.package, framework->title, framework->describe()));
   }
   if (gap.names[0].starts_with("iJIT_")) {
     return by_downgrading_mkl(evidence);
@@ -155,17 +159,20 @@ Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object
   }
   if (!provider) {
     return by_getting_library_of(evidence, role, gap.names[0])
-        .value_or(Fix::by_hand(Manual::build,
-                               sformat("install the release of its libraries that {} was built against",
-                                       base_name(object.real_path))));
+        .value_or(Fix::by_hand(
+            Manual::build, sformat("install the release of its libraries that {} was built against",
+                                   base_name(object.real_path))));
   }
   if (library_stem(provider->path) == "libstdc++") {
     return by_updating_libstdcxx(evidence, *provider);
   }
   if (gap.names[0].starts_with("GLIBC_")) {
-    return Fix::by_hand(Manual::build, sformat(
-        "it was built for a newer system than this one{}: use an older build of it, or a container",
-        evidence.machine.glibc ? ", which has glibc " + evidence.machine.glibc.text() : ""));
+    return Fix::by_hand(Manual::build,
+                        sformat("it was built for a newer system than this one{}: use an older "
+                                "build of it, or a container",
+                                evidence.machine.glibc
+                                    ? ", which has glibc " + evidence.machine.glibc.text()
+                                    : ""));
   }
   return by_updating(evidence, simulation, object, *provider);
 }

@@ -37,8 +37,7 @@ std::string version_beside_siblings(const Evidence& evidence, const std::string&
 }
 
 // The newest cuDNN of this name that the GPU and `limits` allow; empty where the GPU sets no limit.
-std::string cudnn_for_gpu(const Evidence& evidence, const std::string& name,
-                          const Limits& limits)
+std::string cudnn_for_gpu(const Evidence& evidence, const std::string& name, const Limits& limits)
 {
   const Version last = last_cudnn_for(evidence.machine);
   for (const PackageBuild& build :
@@ -70,7 +69,8 @@ bool is_likely_chosen(const Evidence& evidence, const Dependency& extra,
   return evidence.package_named(extra.requirer) && std::ranges::none_of(all, rules_it_out);
 }
 
-// What packages require of a distribution: outright first, and then with the extras of GPU packages.
+// What packages require of a distribution: outright first, and then with the extras of GPU
+// packages.
 std::vector<const Dependency*> demands_on(const Evidence& evidence, const std::string& name,
                                           const ChangePackages& change)
 {
@@ -89,11 +89,12 @@ std::vector<const Dependency*> demands_on(const Evidence& evidence, const std::s
   return demands;
 }
 
-// The distributions that would have the same files as the one of this name.
+// The builds of a distribution for other CUDAs. They have the same files, or for CUDA 13 are
+// loaded in its place by a package that looks in the older folders first.
 Strings installed_twins(const Evidence& evidence, const std::string& name)
 {
   Strings twins;
-  if (evidence.python && cuda_in_name(name)) {
+  if (evidence.python && (cuda_in_name(name) || name.starts_with("nvidia-"))) {
     for (const Package& other : evidence.python->distributions) {
       if (other.name != name && cuda_in_name(other.name)
           && without_cuda_suffix(other.name) == without_cuda_suffix(name)) {
@@ -105,7 +106,8 @@ Strings installed_twins(const Evidence& evidence, const std::string& name)
 }
 
 // Whether a package that stays loads a library of a wheel for its own CUDA, required or not.
-bool is_loaded_from(const Evidence& evidence, const std::string& wheel, const ChangePackages& change)
+bool is_loaded_from(const Evidence& evidence, const std::string& wheel,
+                    const ChangePackages& change)
 {
   for (const Simulation& simulation : evidence.simulations) {
     for (const Object* object : simulation.objects()) {
@@ -171,7 +173,8 @@ Strings unneeded_among(const Evidence& evidence, Strings candidates, const Chang
       return !each->is_extra && !contains(going, each->requirer);
     });
   };
-  std::erase_if(candidates, [&](const std::string& name) { return is_loaded_from(evidence, name, change); });
+  std::erase_if(candidates,
+                [&](const std::string& name) { return is_loaded_from(evidence, name, change); });
   for (Strings going; going != candidates;) {
     going = candidates;
     std::erase_if(candidates, [&](const std::string& name) { return is_needed(name, going); });
@@ -191,7 +194,13 @@ Fix by_installing(const Evidence& evidence, const Strings& requirements)
     names_cudnn = names_cudnn || name.starts_with("nvidia-cudnn-cu");
   }
   change.remove = unneeded_among(evidence, twins, change);
-  std::erase_if(twins, [&](const std::string& name) { return contains(change.remove, name); });
+  std::erase_if(twins, [&](const std::string& name) {
+    return contains(change.remove, name)
+           || std::ranges::none_of(change.install, [&](const std::string& each) {
+                return cuda_in_name(name_in(each))
+                       && without_cuda_suffix(name_in(each)) == without_cuda_suffix(name);
+              });
+  });
   Fix fix = by_changing(evidence, std::move(change));
   fix.depends_on_gpu = names_cudnn;
   return twins.empty() ? fix
@@ -213,9 +222,10 @@ std::optional<Fix> by_getting_library(const Evidence& evidence, const Role& role
   const int major = version_suffix(name)[0];
   if (installed && (!is_cudnn(name) || Version::parse(installed->version)[0] == major)) {
     const Strings twins = unneeded_among(evidence, installed_twins(evidence, wheel), {});
-    return twins.empty() ? by_reinstalling(evidence, *installed)
-                         : by_changing(evidence, {.remove = twins,
-                                                  .reinstall = {wheel + "==" + installed->version}});
+    return twins.empty()
+               ? by_reinstalling(evidence, *installed)
+               : by_changing(evidence,
+                             {.remove = twins, .reinstall = {wheel + "==" + installed->version}});
   }
   // From CUDA 13 on a wheel's name does not hold it to one major, and its soname's number does.
   const bool needs_series = major > 0 && (is_cudnn(name) || !cuda_in_name(wheel));

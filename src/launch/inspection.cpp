@@ -31,7 +31,8 @@ std::vector<Marked> cuda_libraries_of(Host& host, const RunningProcess& process,
       mark(library, "deleted",
            {Code::damaged_library, Severity::warning,
             path + " has been deleted or replaced since it was loaded",
-            Fix::by_hand(Manual::shell, "restart the job before it opens another part of that library")},
+            Fix::by_hand(Manual::shell,
+                         "restart the job before it opens another part of that library")},
            findings);
       continue;
     }
@@ -128,7 +129,8 @@ GpuUsage usage_of(Host& host, int64_t pid, std::span<const Inspected> all,
         {Code::no_gpu, Severity::error,
          sformat("process {} has {} loaded and no GPU in use{}: it is computing on the CPU", pid,
                  join(frameworks, " and "), is_open ? " (one is open, with nothing on it)" : ""),
-         Fix::by_hand(Manual::shell, "unless it has only just started, stop it and start it with `cuenv run`, "
+         Fix::by_hand(Manual::shell,
+                      "unless it has only just started, stop it and start it with `cuenv run`, "
                       "which names the cause")});
   }
   return {false, sformat("process {} is not using a GPU", pid)};

@@ -89,9 +89,9 @@ Verdict with_smoke(Host& host, Verdict verdict, const SmokeOptions& options)
 Decision decide(Host& host, const LaunchRequest& request, const RunOptions& options)
 {
   Verdict verdict = check(host, request);
-  const bool tests_gpu = verdict.evidence.profile.gpu != GpuMode::off
-                         && !verdict.evidence.is(Command::Kind::repair)
-                         && (options.is_forced || !has_error(verdict.findings) || should_see_gpu_first(verdict));
+  const bool tests_gpu =
+      verdict.evidence.profile.gpu != GpuMode::off && !verdict.evidence.is(Command::Kind::repair)
+      && (options.is_forced || !has_error(verdict.findings) || should_see_gpu_first(verdict));
   bool is_repeatable = !options.is_fresh;
   if (tests_gpu) {
     verdict = with_smoke(host, std::move(verdict), {.may_reuse = !options.is_fresh});

@@ -60,7 +60,8 @@ Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& op
         {Code::missing_framework, Severity::error,
          sformat("there is no framework to test in {}",
                  evidence.python ? evidence.python->executable : "any Python on PATH"),
-         Fix::by_hand(Manual::shell, "activate the project's environment, or set python in the profile")});
+         Fix::by_hand(Manual::shell,
+                      "activate the project's environment, or set python in the profile")});
   } else if (options.tests_frameworks && !evidence.machine.devices.empty()) {
     for (const Framework& framework : evidence.frameworks) {
       if (framework.smoke_test.empty()) {

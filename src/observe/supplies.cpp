@@ -1,5 +1,6 @@
 #include "catalog/builds.hpp"
 #include "catalog/releases.hpp"
+#include "host/directories.hpp"
 #include "host/process.hpp"
 #include "observe/observe.hpp"
 #include "python/package_tools.hpp"
@@ -36,6 +37,11 @@ Strings install_arguments_for(Host& host, const Intent& intent, const Evidence& 
   return arguments;
 }
 
+Origin origin_of(Host& host, const Package& package)
+{
+  return {installer_of(host, package), host.exists(package.record + "/direct_url.json")};
+}
+
 void observe_tools(Host& host, const Intent& intent, Evidence& evidence)
 {
   Supplies& supplies = evidence.supplies;
@@ -48,8 +54,7 @@ void observe_tools(Host& host, const Intent& intent, Evidence& evidence)
     supplies.wheel_tools[kind] = wheel_tool_for(host, intent.inherited, python, kind);
   }
   for (const GpuPackage& each : intent.target.packages) {
-    supplies.origins[each.package.name] = {installer_of(host, each.package),
-                                           host.exists(each.package.record + "/direct_url.json")};
+    supplies.origins[each.package.name] = origin_of(host, each.package);
   }
   supplies.project = managed_project_of(host, intent.inherited, python.prefix);
 }
@@ -77,7 +82,9 @@ CondaEnvironment observe_conda(Host& host, const Intent& intent, const Evidence&
 {
   const Environment& environment = intent.inherited;
   CondaEnvironment conda{.records = CondaPrefix::at(host, prefix),
-                         .project = managed_project_of(host, environment, prefix)};
+                         .project = managed_project_of(host, environment, prefix),
+                         .is_pythons =
+                             evidence.python && host.is_same_file(evidence.python->prefix, prefix)};
   const std::string program = find_conda(host, environment, prefix);
   const std::string name = program.empty() ? "conda" : base_name(program);
   // conda offers no build for CUDA where it sees no driver, and would take those out.
@@ -91,7 +98,9 @@ CondaEnvironment observe_conda(Host& host, const Intent& intent, const Evidence&
                 .prefix = conda.records.prefix,
                 .channels = conda.records.channels,
                 .assumed_cuda = lacks_driver ? assumed : "",
-.cannot_reinstall = has(name, "mamba") && conda.records.has_addresses};
+                .spare_cache =
+                    cache_home(host).empty() ? "" : cache_home(host) + "/cuenv/conda-packages",
+                .cannot_reinstall = has(name, "mamba") && conda.records.has_addresses};
   return conda;
 }
 
@@ -139,7 +148,9 @@ void observe_the_rest(Host& host, const Intent& intent, const Selection& selecti
   }
   const Python& python = *evidence.python;
   for (const Package& package : python.distributions) {
-    if (installer_of(host, package) != "conda") {
+    // conda's builds keep the requirements of the wheels, which then do not hold.
+    if (supplies.origins.try_emplace(package.name, origin_of(host, package)).first->second.installer
+        != "conda") {
       std::ranges::copy(dependencies_of(host, python, package, Extent::own),
                         std::back_inserter(supplies.requirements));
     }

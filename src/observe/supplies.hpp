@@ -11,14 +11,15 @@ namespace cuenv {
 
 // How a distribution came to be installed.
 struct Origin {
-  std::string installer;   // "pip", "uv", "conda"; may be empty
-  bool is_direct = false;  // from a file, a folder or an address, and not from an index
+  std::string installer;  // "pip", "uv", "conda"; may be empty
+  bool is_direct = false; // from a file, a folder or an address, and not from an index
 };
 
 struct CondaEnvironment {
   CondaPrefix records;
   PackageTool tool;
   ManagedProject project;
+  bool is_pythons = false; // the target's Python is its own
 };
 
 // A CUDA that is on the disk.
@@ -35,7 +36,7 @@ struct Supplies {
 
   // The tools.
   std::map<PackageTool::Kind, PackageTool> wheel_tools; // by which of the two is preferred
-  std::map<std::string, Origin> origins;                // of the GPU packages
+  std::map<std::string, Origin> origins; // of the GPU packages, and with the rest of all
   ManagedProject project;
   Strings install_arguments; // with which `cuenv install` fetches for this very command
 
@@ -44,8 +45,8 @@ struct Supplies {
   std::vector<CondaEnvironment> condas; // those that the command takes files from
   std::vector<CudaAtHand> cudas;
   std::vector<CatalogEntry> catalog;
-  std::string torch_index; // its address; empty if it is not to be used
-  std::string processor;   // "x86_64"
+  std::string torch_index;     // its address; empty if it is not to be used
+  std::string processor;       // "x86_64"
   bool is_environment = false; // the Python is a virtual or a conda environment of its own
 };
 

@@ -119,14 +119,20 @@ std::string misfit_on(const Machine& machine, const Pin& pin, const Recipe& reci
     return {};
   }
   const Version last = last_cudnn_for(machine);
-  const bool needs_later_cudnn = last && pin.cudnn && pin.cudnn->admits_some({last[0], last[1] + 1})
-                                 && (!pin.cudnn->admits_some(last) || last < pin.least_cudnn.first(2));
-  const std::string part = pin.capability < oldest_capability(recipe.cuda) ? "CUDA " + recipe.cuda.text()
-                           : needs_later_cudnn ? "a cuDNN after " + last.text() : "";
-  return part.empty() ? ""
-                      : sformat("the profile needs {}, which does not run on {}; `cuenv fix` looks for "
-                                "a build that does",
-                                part, machine.devices[0].describe());
+  const auto is_later = [&](const Version& cudnn) { return last < cudnn.first(2); };
+  const bool needs_later_cudnn =
+      last && pin.cudnn
+      && (is_later(pin.least_cudnn)
+          || (!pin.cudnn->admits_some(last) && std::ranges::any_of(pin.cudnn->bounds(), is_later)));
+  const std::string part = pin.capability < oldest_capability(recipe.cuda)
+                               ? "CUDA " + recipe.cuda.text()
+                           : needs_later_cudnn ? "a cuDNN after " + last.text()
+                                               : "";
+  return part.empty()
+             ? ""
+             : sformat("the profile needs {}, which does not run on {}; `cuenv fix` looks for "
+                       "a build that does",
+                       part, machine.devices[0].describe());
 }
 
 void hold_against_lock(Host& host, const LockEntry& locked, const Toolchain& toolchain,
@@ -191,8 +197,9 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
 {
   const Evidence& evidence = choice.evidence;
   const std::optional<Python>& python = evidence.python;
-  Provision provision{.installers = Installers::find(host, choice.intent.environment, python ? &*python : nullptr),
-                      .locked = lock_to_follow(evidence)};
+  Provision provision{
+      .installers = Installers::find(host, choice.intent.environment, python ? &*python : nullptr),
+      .locked = lock_to_follow(evidence)};
   Pin pin = evidence.selection.pin;
   if (!pin.cuda_root.empty()
       || (!pin.cudnn_root.empty()
@@ -216,9 +223,10 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
             evidence.profile.name),
         "name a profile, as in `cuenv install cuda124`, or install a framework first");
   }
-  const Machine machine = evidence.profile.gpu == GpuMode::off
-                              ? Machine()
-                              : see_machine(host, choice.intent.environment, evidence.profile.smoke_timeout);
+  const Machine machine =
+      evidence.profile.gpu == GpuMode::off
+          ? Machine()
+          : see_machine(host, choice.intent.environment, evidence.profile.smoke_timeout);
   pin.capability = machine.devices.empty() ? 0 : machine.devices[0].capability;
   Recipe& recipe = provision.recipe;
   recipe = provision.locked

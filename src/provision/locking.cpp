@@ -46,7 +46,8 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
         Code::toolchain_not_found, Severity::error,
         sformat("profile {} has nothing to lock: it pins no CUDA, and no framework asks for one",
                 choice.intent.profile.name),
-        Fix::by_hand(Manual::project,
+        Fix::by_hand(
+            Manual::project,
             "set cuda in the profile, or install a framework in the project's environment")};
   }
   if (const std::optional<DamagedFile> damaged = toolchain->find_damage(host)) {
@@ -69,7 +70,8 @@ Finding missing_entry(const Project& project, const std::string& profile)
 
 LockResult lock_project(Host& host, const LockRequest& request)
 {
-  const Project project = request.directory.empty() ? Project::expect(host) : Project::at(host, request.directory).value();
+  const Project project = request.directory.empty() ? Project::expect(host)
+                                                    : Project::at(host, request.directory).value();
   const KnownProfiles profiles(host, project);
   const ProjectFile* file = project.file(k_lock_file);
   Lock lock = file ? Lock::parse(file->content, file->path) : Lock();

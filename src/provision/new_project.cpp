@@ -47,7 +47,8 @@ std::string keys_pinning(const Version& cuda, const Version& cudnn, const Machin
   return text;
 }
 
-// The build that `cuenv fix` would move to; nothing if the installed one runs here, or if none does.
+// The build that `cuenv fix` would move to; nothing if the installed one runs here, or if none
+// does.
 std::optional<PackageBuild> build_to_move_to(Host& host, const Python& python,
                                              const Framework& framework, const Machine& machine)
 {
@@ -57,7 +58,8 @@ std::optional<PackageBuild> build_to_move_to(Host& host, const Python& python,
   Verdict verdict = check(host, {.command = {python.executable}, .is_ambient = true});
   Evidence& evidence = verdict.evidence;
   evidence.machine = machine;
-  observe_supplies(host, verdict.plan.intent, verdict.plan.selection, Supplies::Extent::all, evidence);
+  observe_supplies(host, verdict.plan.intent, verdict.plan.selection, Supplies::Extent::all,
+                   evidence);
   return runs_on(build_as_installed(evidence, framework), machine)
              ? std::nullopt
              : choose_build(evidence, {.framework = framework.name, .wants_another = true});
@@ -76,7 +78,8 @@ std::string pin_for(Host& host, const Target& target, const Framework& framework
     return text
            + sformat("# That does not run on this machine, so the pin is for {} {}, which does.\n",
                      build->name(), build->full_version())
-           + keys_pinning(build->cudas[0], build->variant.empty() ? build->cudnn : Version(), machine);
+           + keys_pinning(build->cudas[0], build->variant.empty() ? build->cudnn : Version(),
+                          machine);
   }
   const Version release = framework.release();
   const std::string known = sformat("tf{}{}", release[0], release[1]);

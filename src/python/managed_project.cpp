@@ -20,22 +20,26 @@ Manager manager_of(Host& host, const Environment& environment, const std::string
   if (parent.ends_with("/.pixi/envs")) {
     const std::string directory = dir_name(dir_name(parent));
     const std::string manifest = host.first_existing(directory, {"pixi.toml", "pyproject.toml"});
-    return manifest.empty() ? Manager() : Manager{Kind::pixi, directory, manifest, base_name(prefix)};
+    return manifest.empty() ? Manager()
+                            : Manager{Kind::pixi, directory, manifest, base_name(prefix)};
   }
-  for (const auto& [kind, lock] : {std::pair(Kind::uv, "/uv.lock"), {Kind::poetry, "/poetry.lock"}}) {
+  for (const auto& [kind, lock] :
+       {std::pair(Kind::uv, "/uv.lock"), {Kind::poetry, "/poetry.lock"}}) {
     if (base_name(prefix) == ".venv" && host.exists(parent + lock)) {
       return in_directory(kind, parent);
     }
   }
   // An environment elsewhere is that of the project in which the command is given.
   const std::string named = environment.text("UV_PROJECT_ENVIRONMENT");
-  if (const std::string lock = named.empty() ? "" : host.find_upward(host.working_directory(), "uv.lock");
+  if (const std::string lock =
+          named.empty() ? "" : host.find_upward(host.working_directory(), "uv.lock");
       !lock.empty() && host.is_same_file(path_join(dir_name(lock), named), prefix)) {
     return in_directory(Kind::uv, dir_name(lock));
   }
   const bool is_poetrys = parent.ends_with("/pypoetry/virtualenvs")
                           || parent == environment.text("POETRY_VIRTUALENVS_PATH");
-  const std::string lock = is_poetrys ? host.find_upward(host.working_directory(), "poetry.lock") : "";
+  const std::string lock =
+      is_poetrys ? host.find_upward(host.working_directory(), "poetry.lock") : "";
   return lock.empty() ? Manager() : in_directory(Kind::poetry, dir_name(lock));
 }
 

@@ -69,7 +69,8 @@ void read_pip_conf(std::string_view text, Settings& settings)
       section = trim(content, "[]");
       value = nullptr;
     } else if (mark != std::string_view::npos) {
-      const std::string key = replace_all(lowercase(trim(content.substr(0, mark), " \t-")), "_", "-");
+      const std::string key =
+          replace_all(lowercase(trim(content.substr(0, mark), " \t-")), "_", "-");
       value = &(settings[section + "." + key] = trim(content.substr(mark + 1)));
     }
   }

@@ -13,7 +13,9 @@ namespace {
 std::optional<Fix> by_adding(const Evidence& evidence, const AbsentPackage& absent)
 {
   const Strings distributions = entry_for(evidence, absent.name, {}).distributions;
-  const auto is_its = [&](const Requirement& each) { return matches_any(each.name(), distributions); };
+  const auto is_its = [&](const Requirement& each) {
+    return matches_any(each.name(), distributions);
+  };
   const std::vector<Dependency>& demands = evidence.supplies.requirements;
   const auto demand = std::ranges::find_if(
       demands, [&](const Dependency& each) { return !each.is_extra && is_its(each.requirement); });
@@ -24,7 +26,8 @@ std::optional<Fix> by_adding(const Evidence& evidence, const AbsentPackage& abse
   }
   const Framework* torch = evidence.framework_named("torch");
   if (absent.is_framework) {
-    if (const auto build = choose_build(evidence, {.framework = absent.name, .cuda = cuda_pinned(evidence)})) {
+    if (const auto build =
+            choose_build(evidence, {.framework = absent.name, .cuda = cuda_pinned(evidence)})) {
       return by_moving(evidence, absent.name, *build);
     }
   } else if (torch && torch->cuda) {
@@ -43,7 +46,8 @@ std::optional<Fix> by_adding(const Evidence& evidence, const AbsentPackage& abse
 void prescribe_for_absent_packages(const Evidence& evidence, const Faults& faults)
 {
   for (const AbsentPackage& absent : evidence.absent_packages) {
-    if (!evidence.supplies.is_environment || absent.may_be_found || !absent.local_environment.empty()) {
+    if (!evidence.supplies.is_environment || absent.may_be_found
+        || !absent.local_environment.empty()) {
       continue;
     }
     for (Finding* finding : faults) {

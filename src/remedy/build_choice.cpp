@@ -27,7 +27,8 @@ bool runs_on_device(const PackageBuild& build, const Device& device, const Versi
     return false;
   }
   if (build.gpus.empty()) {
-    return !family || (cuda.size() < 2 ? Version{cuda[0], k_last_minor} : cuda) >= family->first_cuda;
+    return !family
+           || (cuda.size() < 2 ? Version{cuda[0], k_last_minor} : cuda) >= family->first_cuda;
   }
   return build.has_code_for(device.capability)
          || (build.ptx > 0 && build.ptx <= device.capability && (!ceiling || ceiling >= cuda));
@@ -89,7 +90,8 @@ std::optional<PackageVersion> version_of(const Framework* framework)
 // A release that is newer than the catalog is taken to be built as the catalog's newest is.
 std::vector<PackageBuild> candidates_for(const Evidence& evidence, const Wish& wish)
 {
-  const std::span<const PackageBuild> listed = builds_of(wish.framework, evidence.supplies.processor);
+  const std::span<const PackageBuild> listed =
+      builds_of(wish.framework, evidence.supplies.processor);
   std::vector<PackageBuild> builds(listed.begin(), listed.end());
   const Framework* framework = evidence.framework_named(wish.framework);
   const std::optional<PackageVersion> own = version_of(framework);
@@ -184,12 +186,15 @@ std::optional<PackageBuild> choose_build(const Evidence& evidence, const Wish& w
   };
   const auto will_do = [&](const PackageBuild& build) {
     const Version& cuda = build.cudas[0];
-    const bool is_installed = is_own_version(build) && installed->is_gpu_build
-                              && (cuda.starts_with(installed->cuda) || installed->cuda.starts_with(cuda));
+    const bool is_installed =
+        is_own_version(build) && installed->is_gpu_build
+        && (cuda.starts_with(installed->cuda) || installed->cuda.starts_with(cuda));
     return can_be_installed(evidence, build) && runs_on(build, machine)
            && (!wish.limit || wish.limit->admits(build.full_version()) == true)
-           && (!wish.cuda || wish.cuda->admits_some(build.requires_its_cuda() ? cuda : series_of(cuda)))
-           && (!wish.keeps_version || is_own_version(build)) && !(wish.wants_another && is_installed);
+           && (!wish.cuda
+               || wish.cuda->admits_some(build.requires_its_cuda() ? cuda : series_of(cuda)))
+           && (!wish.keeps_version || is_own_version(build))
+           && !(wish.wants_another && is_installed);
   };
   const auto rank = [&](const PackageBuild& build) {
     const Version& cuda = build.cudas[0];
@@ -197,10 +202,11 @@ std::optional<PackageBuild> choose_build(const Evidence& evidence, const Wish& w
     const auto unserved = std::ranges::count_if(machine.devices, [&](const Device& device) {
       return !build.has_code_for(device.capability) || !runs_on_device(build, device, ceiling);
     });
-    return std::tuple(!is_own_version(build), count_broken(evidence, wish.framework, build), unserved,
-                      distance(own, build, all), wish.preferred_cuda && cuda[0] != wish.preferred_cuda[0],
-                      !build.variant.empty(), ceiling && ceiling < cuda,
-                      ceiling && ceiling < cuda ? cuda[0] * 100 + cuda[1] : -(cuda[0] * 100 + cuda[1]));
+    return std::tuple(
+        !is_own_version(build), count_broken(evidence, wish.framework, build), unserved,
+        distance(own, build, all), wish.preferred_cuda && cuda[0] != wish.preferred_cuda[0],
+        !build.variant.empty(), ceiling && ceiling < cuda,
+        ceiling && ceiling < cuda ? cuda[0] * 100 + cuda[1] : -(cuda[0] * 100 + cuda[1]));
   };
   std::optional<PackageBuild> best;
   for (const PackageBuild& build : all) {
@@ -215,7 +221,8 @@ std::optional<PackageBuild> choose_companion(const Evidence& evidence, const std
                                              const PackageBuild& torch, bool is_faulty)
 {
   const std::span<const PackageBuild> all = builds_of(name, evidence.supplies.processor);
-  const Package* installed = all.empty() ? nullptr : installed_distribution(evidence, all[0].name());
+  const Package* installed =
+      all.empty() ? nullptr : installed_distribution(evidence, all[0].name());
   const std::optional<PackageVersion> own =
       installed ? PackageVersion::parse(installed->version) : std::nullopt;
   // One that is made for that very PyTorch goes before one that only allows it.

@@ -18,9 +18,9 @@ struct Wish {
   std::string framework;            // as it is imported
   std::optional<Requirement> limit; // on its version
   std::optional<VersionSpec> cuda;
-  Version preferred_cuda;           // a major
-  bool keeps_version = false;       // no other than the installed one will do
-  bool wants_another = false;       // the installed build itself will not do
+  Version preferred_cuda;     // a major
+  bool keeps_version = false; // no other than the installed one will do
+  bool wants_another = false; // the installed build itself will not do
 };
 
 // The CUDAs that the profile or the lock allows; nothing if they leave that open.

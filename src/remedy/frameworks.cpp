@@ -14,6 +14,16 @@
 namespace cuenv {
 namespace {
 
+// What is still worth saying of a finding's own fix once another takes its place.
+std::string other_way_in(const Finding& finding)
+{
+  const ByHand* step = finding.fix.first<ByHand>();
+  if (step && step->reason == Manual::administrator) {
+    return "or " + step->text;
+  }
+  return finding.code == Code::cpu_only_build ? finding.fix.remark : "";
+}
+
 // One framework, and the faults that concern it.
 class Case {
 public:
@@ -56,7 +66,8 @@ private:
     }
     const Cause::Kind kind = finding.cause.kind;
     const bool is_of_its_cuda =
-        (kind == Cause::Kind::driver_age || kind == Cause::Kind::device || kind == Cause::Kind::toolchain)
+        (kind == Cause::Kind::driver_age || kind == Cause::Kind::device
+         || kind == Cause::Kind::toolchain)
         && m_framework.cuda[0] == cuda_in_use(m_evidence)[0]
         && (!m_evidence.command || reaches(m_evidence, Role::of(m_framework)));
     return finding.package.empty() ? is_of_its_cuda : finding.package == m_package;
@@ -78,7 +89,8 @@ private:
   bool is_unfit_for_machine() const
   {
     const std::vector<Device>& devices = m_evidence.machine.devices;
-    const Cause first_gpu{Cause::Kind::device, devices.empty() ? "" : dotted(devices[0].capability)};
+    const Cause first_gpu{Cause::Kind::device,
+                          devices.empty() ? "" : dotted(devices[0].capability)};
     return m_framework.cuda && has_fault([&](const Finding& each) {
              return (each.cause.kind == Cause::Kind::driver_age || each.cause == first_gpu)
                     && !each.fix.is_automatic()
@@ -106,7 +118,10 @@ private:
                || !profile.cuda_root.empty() || !runs_on(m_installed, m_evidence.machine));
   }
 
-  bool needs_other_build() const { return is_for_cpu() || is_unfit_for_machine() || must_follow_pin(); }
+  bool needs_other_build() const
+  {
+    return is_for_cpu() || is_unfit_for_machine() || must_follow_pin();
+  }
 
   // As after an install with --no-deps: most of what it requires of CUDA is not there.
   bool lacks_its_requirements() const
@@ -114,7 +129,8 @@ private:
     int unmet = 0;
     int all = 0;
     for (const Dependency& each : m_evidence.supplies.requirements) {
-      if (each.requirer == m_package && !each.is_extra && is_cuda_distribution(each.requirement.name())) {
+      if (each.requirer == m_package && !each.is_extra
+          && is_cuda_distribution(each.requirement.name())) {
         const Package* wheel = installed_distribution(m_evidence, each.requirement.name());
         const bool is_met = wheel && each.requirement.admits(wheel->version) != false;
         if (!is_met && each.requirement.name() == "cuda-toolkit") {
@@ -135,8 +151,25 @@ private:
       const Version major = cuda_in_name(each.requirement.name());
       if (major && !each.is_extra && !each.is_installed
           && twin_of(m_package, major[0]) == each.requirement.name()) {
+        return choose_build(
+            m_evidence, {.framework = m_framework.name, .cuda = VersionSpec::starting_with(major)});
+      }
+    }
+    return std::nullopt;
+  }
+
+  // A release that was put in without its requirements, among the wheels and the extensions of one
+  // for another CUDA, is itself the one thing that is out of place.
+  std::optional<PackageBuild> choose_what_it_displaced() const
+  {
+    const std::set<int> majors = majors_of_wheels(m_evidence);
+    for (const Dependency& each : m_evidence.supplies.requirements) {
+      if (!each.is_extra && each.requirement.name() == m_package && each.requirement.is_exact()
+          && each.requirement.admits(m_framework.distribution->version) == false
+          && majors.size() == 1 && !majors.contains(m_framework.cuda[0])) {
         return choose_build(m_evidence, {.framework = m_framework.name,
-                                         .cuda = VersionSpec::starting_with(major)});
+                                         .limit = each.requirement,
+                                         .cuda = VersionSpec::starting_with({*majors.begin()})});
       }
     }
     return std::nullopt;
@@ -192,9 +225,9 @@ private:
               .preferred_cuda = majors.empty() ? Version() : Version{*majors.rbegin()},
               .wants_another = true};
     std::optional<PackageBuild> build = choose_build(m_evidence, wish);
-    const bool may_leave_pin = m_evidence.profile.cuda_root.empty() && !is_pin_shared()
-                               && (is_for_cpu() || !runs_on(m_installed, m_evidence.machine)
-                                   || is_unfit_for_machine());
+    const bool may_leave_pin =
+        m_evidence.profile.cuda_root.empty() && !is_pin_shared()
+        && (is_for_cpu() || !runs_on(m_installed, m_evidence.machine) || is_unfit_for_machine());
     wish.cuda.reset();
     return build || !may_leave_pin ? build : choose_build(m_evidence, wish);
   }
@@ -215,9 +248,9 @@ private:
       return choose_other_build();
     }
     if (const std::optional<Requirement> limit = limit_of_stranded_extension()) {
-      return choose_build(m_evidence, {.framework = m_framework.name,
-                                       .limit = limit,
-                                       .cuda = cuda_pinned(m_evidence)});
+      return choose_build(
+          m_evidence,
+          {.framework = m_framework.name, .limit = limit, .cuda = cuda_pinned(m_evidence)});
     }
     for (const std::optional<PackageBuild>& twin :
          {choose_what_others_require(), choose_twin(major_of_other_wheels())}) {
@@ -225,7 +258,8 @@ private:
         return twin;
       }
     }
-    return is_incomplete ? std::optional(m_installed) : std::nullopt;
+    return is_incomplete ? std::optional(choose_what_it_displaced().value_or(m_installed))
+                         : std::nullopt;
   }
 
   // The newest that the pin and the machine allow, where that is not the installed one's.
@@ -252,9 +286,10 @@ private:
       return {};
     }
     const bool has_version = m_framework.gpu_package.find_first_of("<>=") != std::string::npos;
-    return by_changing(m_evidence, {.remove = {m_package},
-                                    .install = {m_framework.gpu_package
-                                                + (has_version ? "" : "==" + m_installed.version)}});
+    return by_changing(
+        m_evidence,
+        {.remove = {m_package},
+         .install = {m_framework.gpu_package + (has_version ? "" : "==" + m_installed.version)}});
   }
 
   // A fix that is at odds with no part of `fix` stays where the framework does.
@@ -263,18 +298,18 @@ private:
     for (Finding* finding : m_faults) {
       const GpuPackage* package = m_evidence.package_named(finding->package);
       const ByHand* step = finding->fix.first<ByHand>();
-      const bool is_extensions_own = package && !package->is_part_of_framework
-                                     && finding->cause.kind == Cause::Kind::files;
+      const bool is_extensions_own =
+          package && !package->is_part_of_framework && finding->cause.kind == Cause::Kind::files;
       const bool is_outside_packages =
-          finding->code == Code::missing_jit_tool || (step && step->reason == Manual::shell && !must_follow_pin());
+          finding->code == Code::missing_jit_tool
+          || (step && step->reason == Manual::shell && !must_follow_pin());
       const ChangePackages* own = finding->fix.first<ChangePackages>();
       if (fix.actions.empty() || is_extensions_own || is_outside_packages
           || (is_kept && own && !own->reinstall.empty())) {
         continue;
       }
       const std::string admin_task = finding->fix.admin_task;
-      const std::string other_way = admin_task.empty() ? finding->code == Code::cpu_only_build ? finding->fix.remark : "" : "or " + step->text;
-      finding->fix = fix.noting(other_way);
+      finding->fix = fix.noting(other_way_in(*finding));
       finding->fix.admin_task = admin_task;
     }
   }
@@ -286,9 +321,10 @@ private:
           && finding->cause == Cause{Cause::Kind::build, m_framework.name}) {
         finding->fix = Fix::by_hand(
             Manual::project,
-            sformat("give {} a profile of its own with cuda = \"{}\", since another framework needs "
-                    "this one's",
-                    m_framework.title, series_of(m_framework.cuda).text()));
+            sformat(
+                "give {} a profile of its own with cuda = \"{}\", since another framework needs "
+                "this one's",
+                m_framework.title, series_of(m_framework.cuda).text()));
       }
     }
   }

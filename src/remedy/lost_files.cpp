@@ -23,12 +23,21 @@ Strings missing_stems(const Evidence& evidence)
   return stems;
 }
 
-// The packages that have lost a library which is asked for, and those that others depend on and
-// that are not there.
+// The packages that have lost a library which is asked for, and the absent ones that others depend
+// on, where they are CUDA's or are named after such a library.
 ChangePackages what_conda_lacks(const Evidence& evidence, const CondaPrefix& records)
 {
-  ChangePackages change{.install = records.absent_dependencies};
+  ChangePackages change;
   const Strings stems = missing_stems(evidence);
+  for (const std::string& dependency : records.absent_dependencies) {
+    const auto is_named_after = [name = name_in(dependency)](const std::string& stem) {
+      return name.starts_with("cuda") || name.starts_with("libcu")
+             || has(name, lowercase(before(stem.starts_with("lib") ? stem.substr(3) : stem, "_")));
+    };
+    if (std::ranges::any_of(stems, is_named_after)) {
+      change.install.push_back(dependency);
+    }
+  }
   for (const std::string& path : records.lost_libraries) {
     if (contains(stems, library_stem(path)) || is_pinned(base_name(path))) {
       const Package& owner = *records.owner_of(path);
@@ -41,10 +50,9 @@ ChangePackages what_conda_lacks(const Evidence& evidence, const CondaPrefix& rec
 // Whether a fault may lie in a file that a conda environment should have had.
 bool may_be_condas(const Finding& finding)
 {
-  const bool is_of_files = finding.code == Code::missing_library
-                           || finding.code == Code::toolchain_not_found
-                           || finding.code == Code::foreign_library
-                           || finding.cause.kind == Cause::Kind::toolchain;
+  const bool is_of_files =
+      finding.code == Code::missing_library || finding.code == Code::toolchain_not_found
+      || finding.code == Code::foreign_library || finding.cause.kind == Cause::Kind::toolchain;
   return is_of_files && !finding.fix.first<ChangePackages>();
 }
 

@@ -69,7 +69,8 @@ Strings add_companions(const Evidence& evidence, const std::string& framework,
     const auto is_for_framework = [&](const UnmetRequirement& unmet) {
       return unmet.requirement.name() == build.name();
     };
-    if (is_kept && !is_faulty && std::ranges::none_of(companion->unmet_requirements, is_for_framework)) {
+    if (is_kept && !is_faulty
+        && std::ranges::none_of(companion->unmet_requirements, is_for_framework)) {
       continue;
     }
     if (const auto release = choose_companion(evidence, companion->entry.name, build, is_faulty);
@@ -107,14 +108,12 @@ void remove_other_builds(const Evidence& evidence, const std::string& name,
   }
 }
 
-// Up to CUDA 12, each of NVIDIA's wheels has the same files for every major. From then on only
-// those that keep a suffix do.
+// A wheel with another major in its name has the same files as the new one, or is loaded before it.
 void remove_colliding_wheels(const Evidence& evidence, int cuda_major, ChangePackages& change)
 {
   Strings colliding;
   for (const Package& wheel : evidence.python->distributions) {
-    const std::string twin = twin_of(wheel.name, cuda_major);
-    if (wheel.name.starts_with("nvidia-") && twin != wheel.name && cuda_in_name(twin)) {
+    if (wheel.name.starts_with("nvidia-") && twin_of(wheel.name, cuda_major) != wheel.name) {
       colliding.push_back(wheel.name);
     }
   }
@@ -133,9 +132,10 @@ void add_limits(const Evidence& evidence, const std::string& name, const Package
     }
   }
   if (takes_wheels && build.cudnn && !build.pins_cudnn && last_cudnn_for(evidence.machine)) {
-    change.install.push_back(narrowed(
-        evidence, wheel_name("cudnn", build.cudas[0][0]) + cudnn_range(evidence.machine, build.cudnn),
-        change));
+    change.install.push_back(narrowed(evidence,
+                                      wheel_name("cudnn", build.cudas[0][0])
+                                          + cudnn_range(evidence.machine, build.cudnn),
+                                      change));
   }
 }
 
@@ -170,14 +170,16 @@ Fix by_moving(const Evidence& evidence, const std::string& name, const PackageBu
 {
   const Framework* framework = evidence.framework_named(name);
   const Version& cuda = build.cudas[0];
-  const bool takes_wheels = build.requires_its_cuda()
-                            || (build.wheel != build.bare_wheel && !has_toolkit_for(evidence, build));
+  const bool takes_wheels =
+      build.requires_its_cuda()
+      || (build.wheel != build.bare_wheel && !has_toolkit_for(evidence, build));
   ChangePackages change{
       .install = {requirement_for(evidence, takes_wheels ? build.wheel : build.bare_wheel, build)}};
   use_index_of(evidence, build, change);
   remove_other_builds(evidence, name, build, change);
-  const bool keeps_cuda = framework && framework->is_gpu_build
-                          && (framework->cuda.starts_with(cuda) || cuda.starts_with(framework->cuda));
+  const bool keeps_cuda =
+      framework && framework->is_gpu_build
+      && (framework->cuda.starts_with(cuda) || cuda.starts_with(framework->cuda));
   const Package* installed = installed_distribution(evidence, build.name());
   const bool keeps_version = installed && installed->version == build.full_version();
   // An installer cannot tell two builds of one version apart.
@@ -207,8 +209,9 @@ Fix by_moving_in_conda(const Evidence& evidence, const CondaEnvironment& conda,
   if (found == conda.records.distributions.end()) {
     return {};
   }
-  ChangePackages change{.install = {sformat("{}=={}=*cuda*", found->second.name, found->second.version),
-                                    sformat("cuda-version>={},<{}", cuda_major[0], cuda_major[0] + 1)}};
+  ChangePackages change{
+      .install = {sformat("{}=={}=*cuda*", found->second.name, found->second.version),
+                  sformat("cuda-version>={},<{}", cuda_major[0], cuda_major[0] + 1)}};
   if (const Version last = last_cudnn_for(evidence.machine)) {
     change.install.push_back(sformat("cudnn<{}.{}", last[0], last[1] + 1));
   }

@@ -2,8 +2,8 @@
 
 #include "observe/evidence.hpp"
 
-// A rule sees one fault, and gives the fix for that alone. Here the fixes are held against the whole
-// environment, and those that would undo one another become one.
+// A rule sees one fault, and gives the fix for that alone. Here the fixes are held against the
+// whole environment, and those that would undo one another become one.
 
 namespace cuenv {
 

@@ -12,7 +12,8 @@ std::string package_in(const std::string& word)
 
 bool names(const Strings& words, const std::string& package)
 {
-  return std::ranges::any_of(words, [&](const std::string& word) { return package_in(word) == package; });
+  return std::ranges::any_of(words,
+                             [&](const std::string& word) { return package_in(word) == package; });
 }
 
 // Whether one of two requirements on a package leaves only a release that the other does not admit.
@@ -30,13 +31,15 @@ bool exclude_each_other(const std::string& first, const std::string& second)
 bool are_at_odds(const ChangePackages& a, const ChangePackages& b)
 {
   const auto removes_what = [](const ChangePackages& one, const ChangePackages& other) {
-    return std::ranges::any_of(one.remove, [&](const std::string& name) { return names(other.install, name); });
+    return std::ranges::any_of(one.remove,
+                               [&](const std::string& name) { return names(other.install, name); });
   };
   const auto excludes_one_of_b = [&](const std::string& first) {
-    return std::ranges::any_of(b.install,
-                               [&](const std::string& second) { return exclude_each_other(first, second); });
+    return std::ranges::any_of(
+        b.install, [&](const std::string& second) { return exclude_each_other(first, second); });
   };
-  return removes_what(a, b) || removes_what(b, a) || std::ranges::any_of(a.install, excludes_one_of_b)
+  return removes_what(a, b) || removes_what(b, a)
+         || std::ranges::any_of(a.install, excludes_one_of_b)
          || (!a.index.empty() && !b.index.empty() && a.index != b.index);
 }
 
@@ -53,7 +56,8 @@ bool is_wanted(const Evidence& evidence, const Finding& finding)
   const bool may_be_meant = finding.code == Code::cpu_only_build && evidence.machine.devices.empty()
                             && evidence.profile.gpu != GpuMode::required;
   return finding.severity == Severity::error
-         || (!finding.is_tolerable && !may_be_meant && (!finding.is_unreached || !evidence.command));
+         || (!finding.is_tolerable && !may_be_meant
+             && (!finding.is_unreached || !evidence.command));
 }
 
 } // namespace
@@ -105,7 +109,9 @@ bool Steps::add(const SetProfileKey& setting)
 bool Steps::add(const ChangePackages& change)
 {
   const auto earlier = std::ranges::find_if(m_changes, [&](const ChangePackages& each) {
-    const auto is_condas = [](const ChangePackages& one) { return one.tool.kind == PackageTool::Kind::conda; };
+    const auto is_condas = [](const ChangePackages& one) {
+      return one.tool.kind == PackageTool::Kind::conda;
+    };
     return each.tool.prefix == change.tool.prefix && is_condas(each) == is_condas(change);
   });
   if (earlier == m_changes.end()) {

@@ -12,7 +12,8 @@ namespace cuenv {
 namespace {
 
 // Nothing if a library comes in no wheel, or in one that would spoil another package's.
-std::optional<Fix> by_getting_missing_libraries(const Evidence& evidence, const std::string& package)
+std::optional<Fix> by_getting_missing_libraries(const Evidence& evidence,
+                                                const std::string& package)
 {
   Steps steps;
   for (const Simulation& simulation : evidence.simulations) {
@@ -45,7 +46,8 @@ void prescribe_wheels(const Evidence& evidence, const Faults& faults)
   }
   for (Finding* finding : faults) {
     if (finding->fix.first<InstallToolchain>()) {
-      finding->fix = by_getting_missing_libraries(evidence, finding->package).value_or(finding->fix);
+      finding->fix =
+          by_getting_missing_libraries(evidence, finding->package).value_or(finding->fix);
     }
   }
 }

@@ -20,11 +20,14 @@ constexpr size_t k_lines_of_complaint = 12;
 std::string locate(Host& host, const Environment& environment, const Strings& argv)
 {
   // What `env` is to start has to be there too.
-  for (const std::string& name : {argv[argv[0] == "env" ? 2 : 0], argv[0]}) {
+  const auto started = std::ranges::find_if(
+      argv, [](const std::string& word) { return word != "env" && !word.starts_with("CONDA_"); });
+  for (const std::string& name : {*started, argv[0]}) {
     if (!host.is_executable(find_program(host, name, environment))) {
-      throw failure(sformat("the fix needs {}, which is not on PATH", name),
-                    name == "uv" ? "install uv or pip, neither of which needs root, and run `cuenv fix` again"
-                                 : sformat("put {} on PATH and run `cuenv fix` again", name));
+      throw failure(
+          sformat("the fix needs {}, which is not on PATH", name),
+          name == "uv" ? "install uv or pip, neither of which needs root, and run `cuenv fix` again"
+                       : sformat("put {} on PATH and run `cuenv fix` again", name));
     }
   }
   return find_program(host, argv[0], environment);
@@ -33,7 +36,8 @@ std::string locate(Host& host, const Environment& environment, const Strings& ar
 // " + six==1.16.0" and " - six==1.15.0".
 void read_uv_line(std::string_view line, Inventory& outcome)
 {
-  const std::string name = normalize_package_name(before(line.substr(std::min<size_t>(3, line.size())), "=="));
+  const std::string name =
+      normalize_package_name(before(line.substr(std::min<size_t>(3, line.size())), "=="));
   if (line.starts_with(" + ") && has(line, "==")) {
     outcome[name] = before(after(line, "=="), " ");
   } else if (line.starts_with(" - ") && has(line, "==")) {
@@ -83,20 +87,22 @@ Inventory read_conda_json(std::string_view output)
   Strings lines = words(exit.output, "\r\n");
   lines.erase(lines.begin(),
               lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), k_lines_of_complaint)));
-  throw failure(sformat("a trial of `{}` {}:\n    {}", shell_words(argv), exit.describe(),
-                        join(lines, "\n    ")),
-                change.index.empty()
-                    ? "check the network and your mirror of the package index, and run `cuenv fix` again"
-                    : "if PyTorch's index cannot be reached from here, add `--from pypi`, or set "
-                      "CUENV_TORCH_INDEX to a mirror of it");
+  throw failure(
+      sformat("a trial of `{}` {}:\n    {}", shell_words(argv), exit.describe(),
+              join(lines, "\n    ")),
+      change.index.empty()
+          ? "check the network and your mirror of the package index, and run `cuenv fix` again"
+          : "if PyTorch's index cannot be reached from here, add `--from pypi`, or set "
+            "CUENV_TORCH_INDEX to a mirror of it");
 }
 
 // Nothing if the installer is too old to be asked.
-std::optional<Inventory> try_command(Host& host, Environment environment, const ChangePackages& change,
-                                     const PackageCommand& command)
+std::optional<Inventory> try_command(Host& host, Environment environment,
+                                     const ChangePackages& change, const PackageCommand& command)
 {
   Strings argv = command.argv;
-  append(argv, command.preview == Preview::conda ? Strings{"--dry-run", "--json"} : Strings{"--dry-run"});
+  append(argv,
+         command.preview == Preview::conda ? Strings{"--dry-run", "--json"} : Strings{"--dry-run"});
   environment.apply({{"NO_COLOR", "1"}, {"FORCE_COLOR", std::nullopt}, {"PIP_QUIET", "0"}});
   const Exit exit = run_child({.program = locate(host, environment, argv),
                                .arguments = argv,
@@ -105,7 +111,8 @@ std::optional<Inventory> try_command(Host& host, Environment environment, const 
   if (exit.ok()) {
     return read_preview(command.preview, exit.output);
   }
-  if (has(exit.output, "no such option: --dry-run") || has(exit.output, "unexpected argument '--dry-run'")) {
+  if (has(exit.output, "no such option: --dry-run")
+      || has(exit.output, "unexpected argument '--dry-run'")) {
     return std::nullopt;
   }
   throw_no_way(change, command.argv, exit);
@@ -122,12 +129,13 @@ std::vector<PackageCommand> commands_to_try(const ChangePackages& change)
 
 void add_as_asked(const Strings& requirements, const std::string& kind, Inventory& outcome)
 {
-    for (const std::string& word : requirements) {
-      const std::string limits = word.substr(std::min(word.find_first_of("<>=!~"), word.size()));
-      const std::string version =
-          limits.starts_with("==") ? replace_all(trim(limits, "="), "=", " ") : limits;
-      outcome.try_emplace(kind + (kind.empty() ? normalize_package_name(name_in(word)) : name_in(word)),
-                          version.empty() ? "any release" : version);
+  for (const std::string& word : requirements) {
+    const std::string limits = word.substr(std::min(word.find_first_of("<>=!~"), word.size()));
+    const std::string version =
+        limits.starts_with("==") ? replace_all(trim(limits, "="), "=", " ") : limits;
+    outcome.try_emplace(
+        kind + (kind.empty() ? normalize_package_name(name_in(word)) : name_in(word)),
+        version.empty() ? "any release" : version);
   }
 }
 

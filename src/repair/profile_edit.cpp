@@ -16,7 +16,8 @@ namespace {
 
 void set_key(ProjectFile& file, const Strings& table, const std::string& key, const Value& value)
 {
-  const std::optional<std::string> edited = with_toml_key(file.content, file.path, table, key, value);
+  const std::optional<std::string> edited =
+      with_toml_key(file.content, file.path, table, key, value);
   if (!edited) {
     throw failure(sformat("{} is laid out in a way that cuenv cannot edit", file.path),
                   sformat("set {} = {} there by hand", key, toml_text(value)));
@@ -51,9 +52,10 @@ std::optional<ProjectFile> defining_file(const Project& project, const Strings& 
 
 ProjectFile with_new_section(Host& host, const Intent& intent, const Strings& table)
 {
-  ProjectFile file = intent.project ? *intent.project->file(k_project_file)
-                                    : ProjectFile{path_join(host.working_directory(), k_project_file),
-                                                  "version = 1\n"};
+  ProjectFile file =
+      intent.project
+          ? *intent.project->file(k_project_file)
+          : ProjectFile{path_join(host.working_directory(), k_project_file), "version = 1\n"};
   // One more profile in the file must not change which is the default.
   const std::string usual = KnownProfiles(host, intent.project).default_name();
   if (!usual.empty() && usual != intent.profile.name && keys_in(file, {"default"}).is_null()) {
@@ -87,7 +89,8 @@ ProjectFile with_settings(Host& host, const Intent& intent, std::span<const SetP
     // Entries that the file has stay as they are written, with their ~ and their variables.
     Strings entries = value.texts();
     if (keys_in(*file, table)[key].type == Value::Type::array) {
-      std::erase_if(entries, [&](const std::string& each) { return contains(profile.library_path, each); });
+      std::erase_if(entries,
+                    [&](const std::string& each) { return contains(profile.library_path, each); });
     }
     set_key(*file, table, key, value.type == Value::Type::array ? Value(entries) : value);
   }

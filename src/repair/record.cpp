@@ -53,7 +53,8 @@ public:
   {
     const Value& value = typed(table, key, Type::string);
     if (!value.text.starts_with('/')) {
-      throw_at(m_file, value, sformat("the record of the last fix is damaged: {} is no full path", key),
+      throw_at(m_file, value,
+               sformat("the record of the last fix is damaged: {} is no full path", key),
                "remove its folder, which gives up undoing that fix");
     }
     return value.text;
@@ -110,10 +111,11 @@ std::optional<FixRecord> FixRecord::load(const std::string& folder)
 
 std::string FixRecord::text() const
 {
-  std::string text = sformat(
-      "# What `cuenv fix` changed, for `cuenv fix --undo`.\nversion = {}\nsubject = {}\ndirectory = "
-      "{}\nfinished = {}\ntoolchains = {}\n",
-      k_format, toml_string(subject), toml_string(directory), is_finished, toml_text(toolchains));
+  std::string text = sformat("# What `cuenv fix` changed, for `cuenv fix --undo`.\nversion = "
+                             "{}\nsubject = {}\ndirectory = "
+                             "{}\nfinished = {}\ntoolchains = {}\n",
+                             k_format, toml_string(subject), toml_string(directory), is_finished,
+                             toml_text(toolchains));
   for (const File& file : files) {
     text += sformat("\n[[files]]\npath = {}\nexisted = {}\nwritten = {}\n", toml_string(file.path),
                     file.existed, toml_string(file.written));

@@ -17,7 +17,8 @@ void Recorder::begin()
     return;
   }
   const auto is_as_it_was_left = [&](const FixRecord::Environment& each) {
-    return has_snapshot(each.prefix) && (!each.after || each.after == inventory_of(m_host, each.prefix));
+    return has_snapshot(each.prefix)
+           && (!each.after || each.after == inventory_of(m_host, each.prefix));
   };
   if (!earlier->is_finished && std::ranges::all_of(earlier->environments, is_as_it_was_left)) {
     m_record = *earlier;
@@ -35,7 +36,8 @@ void Recorder::before_changing_packages(const std::string& prefix)
   if (contains(m_prefixes, prefix)) {
     return;
   }
-  const auto known = std::ranges::find(m_record.environments, prefix, &FixRecord::Environment::prefix);
+  const auto known =
+      std::ranges::find(m_record.environments, prefix, &FixRecord::Environment::prefix);
   if (known == m_record.environments.end()) {
     discard_snapshots(prefix); // those of a fix whose record is gone
     take_snapshot(prefix);

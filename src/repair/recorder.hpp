@@ -14,8 +14,8 @@ public:
   void before_changing_packages(const std::string& prefix);
   void before_changing_file(const std::string& path);
   void after_adding_toolchain(const std::string& name);
-  // A fix that has not `succeeded` in its steps is continued by the next, so that one undo puts back
-  // both.
+  // A fix that has not `succeeded` in its steps is continued by the next, so that one undo puts
+  // back both.
   void finish(bool succeeded);
 
   bool has_begun() const { return m_has_begun; }

@@ -20,7 +20,8 @@ constexpr size_t k_most_rounds = 6;
 
 LaunchRequest reread(Host& host, LaunchRequest request)
 {
-  request.project = request.project ? Project::at(host, request.project->directory) : Project::find(host);
+  request.project =
+      request.project ? Project::at(host, request.project->directory) : Project::find(host);
   return request;
 }
 
@@ -47,7 +48,10 @@ class Worker {
 public:
   Worker(const Repair& repair, const LaunchRequest& request, const RepairOptions& options,
          Recorder& recorder)
-      : m_host(*repair.host), m_verdict(repair.verdict), m_request(request), m_options(options),
+      : m_host(*repair.host),
+        m_verdict(repair.verdict),
+        m_request(request),
+        m_options(options),
         m_recorder(recorder)
   {
   }
@@ -110,11 +114,12 @@ private:
     for (const std::string& warning : provision.warnings) {
       m_options.report("warning: " + warning);
     }
-    m_options.report(sformat("installing CUDA {} into {}", provision.recipe.cuda.text(),
-                             store_directory(host)));
+    m_options.report(
+        sformat("installing CUDA {} into {}", provision.recipe.cuda.text(), store_directory(host)));
     const Strings earlier = stored_toolchains(host);
     // One that takes the place of a damaged one stays.
-    if (const std::string name = base_name(carry_out(host, provision, choice)); !contains(earlier, name)) {
+    if (const std::string name = base_name(carry_out(host, provision, choice));
+        !contains(earlier, name)) {
       m_recorder.after_adding_toolchain(name);
     }
   }
@@ -157,9 +162,13 @@ void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& o
     if (Fix{next.actions}.first<ChangePackages>()) {
       options.report("asking the installer what it would change");
     }
-    const RepairPlan& plan = repair.plans.emplace_back(plan_repair(*repair.host, verdict, std::move(next)));
+    const RepairPlan& plan =
+        repair.plans.emplace_back(plan_repair(*repair.host, verdict, std::move(next)));
     if (!options.approve(plan) || !options.may_change) {
       return;
+    }
+    if (repair.applied == 0) {
+      options.report("if this is cut short, `cuenv fix --undo` puts back what it has changed");
     }
     try {
       Worker(repair, request, options, recorder).apply(plan);
@@ -180,14 +189,16 @@ Scene scene_of(Host& host, LaunchRequest request)
 {
   request.may_lack_python = true;
   const Intent intent = resolve(host, request);
-  const std::string directory = host.real_path(intent.project ? intent.project->directory : host.working_directory());
+  const std::string directory =
+      host.real_path(intent.project ? intent.project->directory : host.working_directory());
   const std::optional<Command>& command = intent.target.command;
   std::string prefix = intent.target.python ? intent.target.python->prefix : "";
   if (prefix.empty() && command) {
     prefix = conda_prefix_of(host, command->executable);
   }
   // The system's Python is never changed, so it does not tie one project's fix to another's.
-  const bool is_environment = host.exists(prefix + "/pyvenv.cfg") || host.exists(prefix + "/conda-meta")
+  const bool is_environment = host.exists(prefix + "/pyvenv.cfg")
+                              || host.exists(prefix + "/conda-meta")
                               || (!prefix.empty() && is_within(prefix, home_directory(host)));
   return {!prefix.empty() && is_environment ? host.real_path(prefix) : directory, directory};
 }

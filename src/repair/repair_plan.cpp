@@ -37,13 +37,16 @@ void expect_own_environment(Host& host, const std::string& prefix)
   Strings directories = host.glob(prefix, "lib/python*/site-packages");
   directories.push_back(prefix);
   for (const std::string& directory : directories) {
-    if (host.journal().target(directory).owner != geteuid() || access(directory.c_str(), W_OK) != 0) {
-      throw failure(sformat("{} is read-only or belongs to another user", directory),
-                    sformat("send its owner what `cuenv check` says, or {}", k_make_own_environment));
+    if (host.journal().target(directory).owner != geteuid()
+        || access(directory.c_str(), W_OK) != 0) {
+      throw failure(
+          sformat("{} is read-only or belongs to another user", directory),
+          sformat("send its owner what `cuenv check` says, or {}", k_make_own_environment));
     }
     if (!is_within(host.real_path(directory), host.real_path(prefix))) {
-      throw failure(sformat("{} leads out of its environment, so a fix could not be undone", directory),
-                    "run the commands that `cuenv check` names by hand");
+      throw failure(
+          sformat("{} leads out of its environment, so a fix could not be undone", directory),
+          "run the commands that `cuenv check` names by hand");
     }
   }
 }
@@ -63,9 +66,9 @@ void expect_packages_inside(Host& host, const Python& python, const ChangePackag
     if (!package || is_inside(package->record)) {
       continue;
     }
-    const bool will_be_hidden = python.prefix != python.base_prefix && !contains(change.remove, each.name)
-                                && std::find(own_site, python.path.end(), dir_name(package->record))
-                                       != python.path.end();
+    const bool will_be_hidden =
+        python.prefix != python.base_prefix && !contains(change.remove, each.name)
+        && std::find(own_site, python.path.end(), dir_name(package->record)) != python.path.end();
     if (!will_be_hidden) {
       throw failure(sformat("{} is installed in {}, outside the environment {}", each.name,
                             dir_name(package->record), python.prefix),
@@ -80,8 +83,8 @@ void make_exact(ChangePackages& change, const std::vector<Difference>& differenc
 {
   for (std::string& word : change.install) {
     const std::optional<Requirement> asked = Requirement::parse(word);
-    const auto chosen =
-        asked ? std::ranges::find(differences, asked->name(), &Difference::name) : differences.end();
+    const auto chosen = asked ? std::ranges::find(differences, asked->name(), &Difference::name)
+                              : differences.end();
     if (chosen != differences.end() && !has(word, "[") && !has(word, "===")
         && PackageVersion::parse(chosen->to) && is_plain_requirement(chosen->to)) {
       word = asked->name() + "==" + chosen->to;
@@ -93,7 +96,8 @@ Strings requirements_broken_by(const Evidence& evidence, const std::vector<Diffe
 {
   Strings broken;
   for (const Dependency& each : evidence.supplies.requirements) {
-    const auto required = std::ranges::find(differences, each.requirement.name(), &Difference::name);
+    const auto required =
+        std::ranges::find(differences, each.requirement.name(), &Difference::name);
     const auto requirer = std::ranges::find(differences, each.requirer, &Difference::name);
     if (each.is_extra || required == differences.end() || required->from.empty()
         || (requirer != differences.end() && requirer->from != requirer->to)
@@ -101,8 +105,9 @@ Strings requirements_broken_by(const Evidence& evidence, const std::vector<Diffe
       continue;
     }
     if (required->to.empty() || each.requirement.admits(required->to) == false) {
-      append_unique(broken, sformat("{} requires {}, and will have {}", each.requirer,
-                                    each.requirement.text(), required->to.empty() ? "none" : required->to));
+      append_unique(broken,
+                    sformat("{} requires {}, and will have {}", each.requirer,
+                            each.requirement.text(), required->to.empty() ? "none" : required->to));
     }
   }
   return broken;
@@ -115,7 +120,8 @@ std::vector<Difference> try_change(Host& host, const Verdict& verdict, ChangePac
   std::vector<Difference> differences = preview(host, environment, change);
   // A lock has packages that a plain sync leaves out, and no sync takes them out for their version.
   const auto is_covered = [&](const std::string& word) {
-    return std::ranges::count(differences, normalize_package_name(name_in(word)), &Difference::name) > 0;
+    return std::ranges::count(differences, normalize_package_name(name_in(word)), &Difference::name)
+           > 0;
   };
   if (change.manager.kind != Manager::Kind::none && change.is_locked
       && change.tool.kind != PackageTool::Kind::conda

@@ -48,7 +48,8 @@ void copy_file(const std::string& from, const std::string& to)
   }
   const timespec time{stamp.modified_ns / k_nanoseconds, stamp.modified_ns % k_nanoseconds};
   const timespec times[] = {time, time};
-  if (count < 0 || fchmod(copy.get(), stamp.mode & ALLPERMS) != 0 || futimens(copy.get(), times) != 0) {
+  if (count < 0 || fchmod(copy.get(), stamp.mode & ALLPERMS) != 0
+      || futimens(copy.get(), times) != 0) {
     throw_cannot("keep a copy of", from);
   }
 }

@@ -19,14 +19,17 @@ std::string version_in(const Inventory& inventory, const std::string& name)
 }
 
 // Old files over those of a third release would make a package of two.
-std::vector<Difference> differences_to_undo(Host& host, const FixRecord::Environment& environment, const std::string& folder)
+std::vector<Difference> differences_to_undo(Host& host, const FixRecord::Environment& environment,
+                                            const std::string& folder)
 {
   const auto& [prefix, before, after] = environment;
   const Inventory now = inventory_of(host, prefix);
   std::vector<Difference> differences = differences_between(after.value_or(now), before);
   if (!has_snapshot(prefix) && !differences.empty()) {
-    throw failure(sformat("the files that the last fix replaced are gone from {}", snapshot_directory(prefix)),
-                  sformat("install the earlier releases by hand; {}/record.toml lists them", folder));
+    throw failure(
+        sformat("the files that the last fix replaced are gone from {}",
+                snapshot_directory(prefix)),
+        sformat("install the earlier releases by hand; {}/record.toml lists them", folder));
   }
   Inventory replaced; // which has those that were only installed again, too
   for (const std::string& tree : kept_trees(prefix)) {
@@ -35,11 +38,13 @@ std::vector<Difference> differences_to_undo(Host& host, const FixRecord::Environ
   for (const Difference& since : differences_between(after.value_or(now), now)) {
     if (std::ranges::count(differences, since.name, &Difference::name) > 0
         || replaced.contains(since.name)) {
-      throw failure(sformat("{} has been changed in {} since the last fix, which left {}", since.name,
-                            prefix, since.from.empty() ? "none" : since.from),
+      throw failure(sformat("{} has been changed in {} since the last fix, which left {}",
+                            since.name, prefix, since.from.empty() ? "none" : since.from),
                     sformat("put that back first, or install what you want by hand; before the fix "
                             "there was {}",
-                            version_in(before, since.name).empty() ? "none" : version_in(before, since.name)));
+                            version_in(before, since.name).empty()
+                                ? "none"
+                                : version_in(before, since.name)));
     }
   }
   return differences;
@@ -69,13 +74,16 @@ UndoPlan plan_undo(Host& host, FixRecord record)
 {
   UndoPlan plan;
   for (const FixRecord::Environment& environment : record.environments) {
-    std::ranges::copy(differences_to_undo(host, environment, record.folder), std::back_inserter(plan.differences));
+    std::ranges::copy(differences_to_undo(host, environment, record.folder),
+                      std::back_inserter(plan.differences));
   }
   for (size_t index = 0; index < record.files.size(); ++index) {
     const FixRecord::File& file = record.files[index];
     const std::string now = digest_of_file(file.path);
-    if (file.existed ? now != digest_of_file(record.copy_of(index)) : stamp_now(file.path).exists()) {
-      (file.written.empty() || now == file.written ? plan.files : plan.edited_files).push_back(file.path);
+    if (file.existed ? now != digest_of_file(record.copy_of(index))
+                     : stamp_now(file.path).exists()) {
+      (file.written.empty() || now == file.written ? plan.files : plan.edited_files)
+          .push_back(file.path);
     }
   }
   std::erase_if(record.toolchains,

@@ -13,8 +13,8 @@ struct UndoPlan {
   Strings edited_files;                // those that have changed since the fix, and stay
 };
 
-// The folder of the last fix that was made in the request's environment or from its directory; empty
-// if there is none.
+// The folder of the last fix that was made in the request's environment or from its directory;
+// empty if there is none.
 std::string last_fix_of(Host& host, const std::string& subject, const std::string& directory);
 
 // The caller has the turn. Throws if the fix can no longer be undone.

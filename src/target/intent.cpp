@@ -48,7 +48,8 @@ bool may_create_environment(const Target& target, const Strings& command)
 
 Intent resolve(Host& host, const LaunchRequest& request)
 {
-  Intent intent{.is_ambient = request.is_ambient, .inherited = host.environment(), .source = request.source};
+  Intent intent{
+      .is_ambient = request.is_ambient, .inherited = host.environment(), .source = request.source};
   if (!request.is_ambient) {
     intent.project = request.project;
     intent.inherited = undo_changes(host.environment());

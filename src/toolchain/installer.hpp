@@ -14,8 +14,8 @@ struct Installers {
   // `python` is the project's, and may be null.
   static Installers find(Host& host, const Environment& environment, const Python* python);
 
-  Strings wheels; // uv or pip
-  Strings conda;  // micromamba, mamba or conda
+  Strings wheels;  // uv or pip
+  Strings conda;   // micromamba, mamba or conda
   Mirrors mirrors; // pip's, where uv has to be told of them
 };
 

@@ -16,7 +16,7 @@ struct Pin {
   std::string leader; // the module whose build completed the pin, if one did
   Version preferred_cuda;
   Version least_cudnn;
-  Version driver; // unknown where there is none
+  Version driver;     // unknown where there is none
   int capability = 0; // of the first GPU, where that has been looked for
   // The command loads its own libraries, whatever the path says.
   bool is_bound_to_environment = false;

@@ -46,12 +46,14 @@ std::string inserted_below(const std::string& text, int line, const std::string&
 {
   const size_t at = offset_of(text, line + 1, 1);
   const bool ends_open = at == text.size() && !text.empty() && !text.ends_with('\n');
-  return inserted(text, at,
-                  replace_all((ends_open ? "\n" : "") + lines, "\n", has(text, "\r\n") ? "\r\n" : "\n"));
+  return inserted(
+      text, at,
+      replace_all((ends_open ? "\n" : "") + lines, "\n", has(text, "\r\n") ? "\r\n" : "\n"));
 }
 
 // The items of an inline table or a list, with more after them.
-std::string with_more_items(const std::string& text, const Value& container, const std::string& more)
+std::string with_more_items(const std::string& text, const Value& container,
+                            const std::string& more)
 {
   size_t end = 0;
   for (const Value& item : container.items) {
@@ -77,7 +79,8 @@ Strings ways_to_add(const std::string& text, const Value& table, const Strings& 
   std::ranges::transform(path, std::back_inserter(keys), toml_key);
   int last_line = path.empty() ? 0 : table.line;
   for (const Value& member : table.items) {
-    last_line = member.type == Value::Type::table ? last_line : std::max(last_line, member.end_line);
+    last_line =
+        member.type == Value::Type::table ? last_line : std::max(last_line, member.end_line);
   }
   Strings ways;
   if (!table.is_null()) {
@@ -91,7 +94,8 @@ Strings ways_to_add(const std::string& text, const Value& table, const Strings& 
     ways.push_back(with_more_items(text, table, assignment));
   }
   ways.push_back(inserted_below(
-      text, INT32_MAX - 1, sformat("{}[{}]\n{}\n", text.empty() ? "" : "\n", join(keys, "."), assignment)));
+      text, INT32_MAX - 1,
+      sformat("{}[{}]\n{}\n", text.empty() ? "" : "\n", join(keys, "."), assignment)));
   return ways;
 }
 
@@ -136,8 +140,8 @@ std::optional<std::string> with_toml_key(const std::string& text, const std::str
   }
 
   const std::string assignment = sformat("{} = {}", toml_key(key), toml_text(value));
-  for (const std::string& way :
-       old.is_null() ? ways_to_add(text, *table, path, assignment) : ways_to_change(text, old, value)) {
+  for (const std::string& way : old.is_null() ? ways_to_add(text, *table, path, assignment)
+                                              : ways_to_change(text, old, value)) {
     try {
       if (are_alike(parse_toml(way, file), wanted)) {
         return way;

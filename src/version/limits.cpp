@@ -30,7 +30,8 @@ Strings trial_versions(const Limits& limits)
 
 bool all_admit(const Limits& limits, std::string_view version)
 {
-  return std::ranges::all_of(limits, [&](const Requirement& each) { return each.admits(version) == true; });
+  return std::ranges::all_of(limits,
+                             [&](const Requirement& each) { return each.admits(version) == true; });
 }
 
 bool can_all_be_met(const Limits& limits)

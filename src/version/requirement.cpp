@@ -193,7 +193,8 @@ Strings Requirement::bounds() const
 bool Requirement::is_exact() const
 {
   return std::ranges::any_of(m_clauses, [](const Clause& clause) {
-    return clause.relation.starts_with("==") && (!clause.is_prefix || clause.bound.release.size() > 2);
+    return clause.relation.starts_with("==")
+           && (!clause.is_prefix || clause.bound.release.size() > 2);
   });
 }
 

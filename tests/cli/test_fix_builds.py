@@ -126,11 +126,11 @@ def test_cupy_becomes_the_same_release_for_the_cuda_of_the_driver(box):
 
 
 def test_two_pins_do_not_advise_each_other(box, venv):
-    python.torch(venv, cuda.wheels(venv.site), version="9.0.0")
-    python.tensorflow(venv, "9.0.0")
+    python.torch(venv, cuda.wheels(venv.site), version="2.8.0")
+    python.tensorflow(venv, "2.13.1")
     box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "11.8.89", "8.9.7")
     for pin in ("11", "12"):
-        box.profile(cuda=pin, requires=["torch>=9", "tensorflow>=9"])
+        box.profile(cuda=pin, requires=["torch>=2.8", "tensorflow<2.14"])
         report = box.check("--", venv.python, "-c", "import torch, tensorflow")
         finding = report.finding("framework-mismatch")
         assert finding["needs"] == ["project"] and "a profile of its own" in finding["fix"]
@@ -186,4 +186,4 @@ def test_init_keeps_cudnn_to_what_runs_on_the_gpu(box):
     customer.install("tensorflow")
     customer.use_gpu(*V100)
     assert "next: `cuenv install`" in box.succeed("init").stdout
-    assert keys_of(box, "main")["cudnn"] == ">=9,<9.11"
+    assert keys_of(box, "main")["cudnn"] == ">=9.3,<9.11"

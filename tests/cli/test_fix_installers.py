@@ -60,7 +60,7 @@ def set_mirror(box, place, prefix):
         "user": box.home / ".config/pip/pip.conf",
     }[place]
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"[global]\nindex-url = file:///nowhere\n[install]\nindex_url =\n  {address}\n")
+    path.write_text(f"[global]\nindex-url = file:///nowhere\n[install]\nindex_url: {address}\n")
 
 
 PLACES = ["variables", "environment", "site", "user"]

@@ -191,7 +191,9 @@ def test_a_list_keeps_its_entries_as_they_are_written(box, needs_helper):
     path = box.write("cuenv.toml", '[profiles.p]\nlibrary_path = [\n  "~/lib", # mine\n]\n')
     box.succeed("allow")
     assert box.report("fix", "--yes", "--", *command)["fixed"]
-    assert path.read_text() == f'[profiles.p]\nlibrary_path = [\n  "~/lib", "{directory}", # mine\n]\n'
+    assert (
+        path.read_text() == f'[profiles.p]\nlibrary_path = [\n  "~/lib", "{directory}", # mine\n]\n'
+    )
     assert "allow" not in box.succeed("hook", "bash", "--prompt").stderr
     box.succeed("fix", "--undo", "--yes")
     assert "allow" not in box.succeed("hook", "bash", "--prompt").stderr
@@ -203,7 +205,10 @@ def test_a_key_for_a_built_in_profile_leaves_the_default_as_it_is(box, needs_hel
     assert box.report("fix", "auto", "--yes", "--", *command)["fixed"]
     assert tomli.loads(path.read_text()) == {
         "default": "p",
-        "profiles": {"p": {"gpu": "off"}, "auto": dict(extends="auto", library_path=[str(directory)])},
+        "profiles": {
+            "p": {"gpu": "off"},
+            "auto": dict(extends="auto", library_path=[str(directory)]),
+        },
     }
 
 
@@ -218,7 +223,9 @@ def test_a_key_goes_to_the_file_that_decides_it(box, needs_helper):
     shared = box.profile(gpu="off").read_text()
     local = box.write("cuenv.local.toml", "[profiles.p]\nlibrary_path = []\n")
     assert box.report("fix", "--yes", "--", *command)["fixed"]
-    assert str(directory) in local.read_text() and (box.project / "cuenv.toml").read_text() == shared
+    assert (
+        str(directory) in local.read_text() and (box.project / "cuenv.toml").read_text() == shared
+    )
 
 
 def test_undo_keeps_an_edit_that_was_made_since(box, needs_helper):
@@ -236,7 +243,9 @@ def test_undo_keeps_a_package_that_was_added_since_and_refuses_to_mix_releases(b
     result = box.cuenv("fix", "--undo", "--yes")
     assert result.returncode == 1 and "nvidia-cublas-cu12 has been changed" in result.stderr
     customer.install("nvidia-cublas-cu12==12.6.77")
-    assert box.cuenv("fix", "--undo").returncode == 1 and "nvidia-cublas-cu12" in customer.packages()
+    assert (
+        box.cuenv("fix", "--undo").returncode == 1 and "nvidia-cublas-cu12" in customer.packages()
+    )
     box.succeed("fix", "--undo", "--yes")
     assert "nvidia-cublas-cu12" not in customer.packages()
     customer.succeed(*job("import numpy"))
@@ -306,7 +315,7 @@ def test_undo_needs_no_network_after_a_fix_that_was_cut_short(box, move, end, is
         move.released.set()
         out, err = process.communicate()
     assert process.returncode != 0 and "fixed:" not in out
-    assert end == signal.SIGKILL or "`cuenv fix --undo` puts back" in err
+    assert "`cuenv fix --undo` puts back" in err
     assert contents_of(move.venv.prefix, box.project) != before
     if is_tried_again:
         move.is_cut_off = False

@@ -78,19 +78,28 @@ def test_conda_itself_mends_an_environment(box):
     (prefix / "lib/libcublas.so.12").unlink()
     assert box.bare("app").returncode != 0
     [plan] = box.report("fix", "--yes", "--", "app")["plans"]
-    assert [(each["name"], each["from"]) for each in plan["packages"]] == [("libcublas", "12.4.127 0")]
+    assert [(each["name"], each["from"]) for each in plan["packages"]] == [
+        ("libcublas", "12.4.127 0")
+    ]
     assert str(box.env["CONDA_EXE"]) in plan["actions"][0]["argv"]
     assert box.bare("app").returncode == 0
 
 
 @pytest.mark.parametrize(
     "package, library",
-    [("libcublas", None), ("nccl", None), ("libcusparse", "libcusparse.so.12"), ("libtorch", "libc10.so")],
+    [
+        ("libcublas", None),
+        ("nccl", None),
+        ("libcusparse", "libcusparse.so.12"),
+        ("libtorch", "libc10.so"),
+    ],
 )
 def test_condas_pytorch(tmp_path, package, library):
     with copy_of(stack("conda-torch")) as prefix:
         box = WithoutToolkit(tmp_path)
-        command = jobs.Job("conda-torch", "import torch; assert torch.version.cuda").prepare(box, [prefix])
+        command = jobs.Job("conda-torch", "import torch; assert torch.version.cuda").prepare(
+            box, [prefix]
+        )
         box.env.update(VIRTUAL_ENV=None, CONDA_PREFIX=prefix, PYTHONDONTWRITEBYTECODE=1)
         let_install(box, shutil.which("micromamba"))
         [files] = [each.files for each in packages(prefix) if each.name == package]

@@ -313,7 +313,9 @@ def a_toolkits_cudnn_that_has_dropped_the_gpu(customer):
 @fault("missing-library", "libhelper.so.1")
 def a_library_off_the_path(customer):
     helper = elf.library(customer.venv.prefix / "lib/libhelper.so.1")
-    module = python.extension(customer.site / "solver/_core.so", needs=[helper], code=cuda.fatbin_code("sm_86"))
+    module = python.extension(
+        customer.site / "solver/_core.so", needs=[helper], code=cuda.fatbin_code("sm_86")
+    )
     customer.venv.install("solver", "from . import _core", [module])
     return job("import solver")
 
@@ -370,11 +372,15 @@ def conda_program(customer):
         conda_package(channel, name, "12.4.127", files)
     for version in ("12", "14"):
         code = f'const char version[] = "{version}";'
-        runtime = elf.library(lib / "libstdc++.so.6", code=code, defines=["f"], version=f"GLIBCXX_{version}")
+        runtime = elf.library(
+            lib / "libstdc++.so.6", code=code, defines=["f"], version=f"GLIBCXX_{version}"
+        )
         conda_package(channel, "libstdcxx", version, {"lib/libstdc++.so.6": runtime})
     needs = [lib / "libcudart.so.12", lib / "libcublas.so.12", runtime]
     app = elf.program(lib / "app", calls=["f"], needs=needs, rpath="$ORIGIN/../lib")
-    conda_package(channel, "app", "1", {"bin/app": app}, ["cuda-cudart", "libcublas >=12,<13", "libstdcxx"])
+    conda_package(
+        channel, "app", "1", {"bin/app": app}, ["cuda-cudart", "libcublas >=12,<13", "libstdcxx"]
+    )
     shutil.rmtree(box.root / "sources")
     box.env["VIRTUAL_ENV"] = None
     return conda_environment(box, channel, "app")

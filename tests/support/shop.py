@@ -91,13 +91,17 @@ def make_torch(venv, version):
     [record] = venv.site.glob("torchvision-*")
     shutil.rmtree(record)
     needed = "torch>=2.14.0" if vision.startswith("0.29") else f"torch=={version}"
-    cuda.distribution(venv.site, "torchvision", vision, (venv.site / "torchvision").iterdir(), [needed])
+    cuda.distribution(
+        venv.site, "torchvision", vision, (venv.site / "torchvision").iterdir(), [needed]
+    )
 
 
 def make_jax(venv):
     miniatures.wheels(venv, "12.9.79", "9.8.0")
     miniatures.jax(venv)
-    libraries = [each.replace("==", ">=") + "; extra == 'with-cuda'" for each in nvidia_wheels(venv)]
+    libraries = [
+        each.replace("==", ">=") + "; extra == 'with-cuda'" for each in nvidia_wheels(venv)
+    ]
     set_requirements(venv, "jax-cuda12-plugin", ["jax-cuda12-pjrt==0.10.2", *libraries])
     plugin = "jax-cuda12-plugin[with-cuda]==0.10.2; extra == 'cuda12'"
     set_requirements(venv, "jax", ["jaxlib==0.10.2", plugin])
@@ -107,7 +111,9 @@ def make_onnxruntime(venv):
     miniatures.onnxruntime(venv, "12.9")
     parts = ("cublas", "curand", "cufft", "cuda-runtime", "cuda-nvrtc")
     requires = [f"nvidia-{part}-cu12; extra == 'cuda'" for part in parts]
-    set_requirements(venv, "onnxruntime-gpu", [*requires, "nvidia-cudnn-cu12~=9.0; extra == 'cudnn'"])
+    set_requirements(
+        venv, "onnxruntime-gpu", [*requires, "nvidia-cudnn-cu12~=9.0; extra == 'cudnn'"]
+    )
 
 
 def make_onnxruntime_for_cpu(venv):
@@ -220,8 +226,14 @@ class Customer:
         return self.succeed(*tool, *arguments)
 
     def install(self, *arguments):
-        folders = [shop() / "pypi", *shop().glob("whl/*")] if "+" in "".join(arguments) else [shop() / "pypi"]
-        self._pip("install", "--no-index", *(f"--find-links={each}" for each in folders), *arguments)
+        folders = (
+            [shop() / "pypi", *shop().glob("whl/*")]
+            if "+" in "".join(arguments)
+            else [shop() / "pypi"]
+        )
+        self._pip(
+            "install", "--no-index", *(f"--find-links={each}" for each in folders), *arguments
+        )
 
     def uninstall(self, *names):
         self._pip("uninstall", *(["-y"] if self.installer == "pip" else []), *names)

@@ -21,8 +21,10 @@ TEST_CASE("findings with one cause become one")
 {
   const Cause wheel{Cause::Kind::files, "nvidia-cublas"};
   const Findings merged = merge_by_cause({
-      {Code::smoke_failed, Severity::error, "symptom", Fix::by_hand(Manual::build, "guess"), wheel, true},
-      {Code::damaged_library, Severity::warning, "cause", Fix::by_hand(Manual::build, "mend"), wheel},
+      {Code::smoke_failed, Severity::error, "symptom", Fix::by_hand(Manual::build, "guess"), wheel,
+       true},
+      {Code::damaged_library, Severity::warning, "cause", Fix::by_hand(Manual::build, "mend"),
+       wheel},
       {Code::unverified, Severity::note, "note", {}, wheel},
       {Code::damaged_library, Severity::warning, "other", {}, {Cause::Kind::files, "nvidia-cufft"}},
       {Code::gpu_busy, Severity::warning, "first"},
