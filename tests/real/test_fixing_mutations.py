@@ -17,9 +17,15 @@ def repairs(request):
         print(f"\n\n{summary(gathered)}")
 
 
-@pytest.mark.parametrize("name", ENVIRONMENTS)
+@pytest.fixture(scope="module")
+def breaks():
+    """Whether each mutation breaks its job, which takes a run of the job to find out."""
+    return {}
+
+
 @pytest.mark.parametrize("installer", INSTALLERS)
-def test_a_broken_job_works_again(tmp_path, repairs, installer, name):
+@pytest.mark.parametrize("name", ENVIRONMENTS)
+def test_a_broken_job_works_again(tmp_path, repairs, breaks, installer, name):
     job = ENVIRONMENTS[name]
     if job.program and installer != "conda":
         pytest.skip("conda installed all of this environment")
@@ -29,7 +35,9 @@ def test_a_broken_job_works_again(tmp_path, repairs, installer, name):
         assert subject.failure() is None
         for mutation in subject.mutations():
             with mutation.applied():
-                if subject.failure():
+                if (name, mutation.name) not in breaks:
+                    breaks[name, mutation.name] = bool(subject.failure())
+                if breaks[name, mutation.name]:
                     done.append(attempt(subject, mutation))
                     print(done[-1], flush=True)
         assert subject.failure() is None, "a fix was not undone"

@@ -350,7 +350,8 @@ def a_lock_without_this_profile(customer):
 def too_much_static_tls_for_strict_isolation(customer):
     box = customer.box
     kit = cuda.toolkit(box.root / "kit", "12.4.127")
-    code = '__attribute__((tls_model("initial-exec"))) __thread char big[60000]; char* f() { return big; }'
+    code = '''__attribute__((tls_model("initial-exec"))) __thread char big[60000];
+        char* first(void) { return big; }'''
     big = elf.library(box.project / "libbig.so", code=code)
     box.profile(cuda_root=kit, isolation="strict")
     needs = [big, kit / "lib64/libcudart.so.12"]
