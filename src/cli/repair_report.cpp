@@ -160,8 +160,11 @@ Value repair_json(const Repair& repair, const std::string& machine)
                   .set("breaks", plan.broken));
   }
   const Findings& findings = repair.verdict.findings;
-  return report_json(repair.verdict.evidence, findings)
-      .set("fixed", is_fixed(repair))
+  Value report = report_json(repair.verdict.evidence, findings);
+  if (repair.problem) {
+    std::ranges::find(report.items, "ok", &Value::key)->text = "false";
+  }
+  return report.set("fixed", is_fixed(repair))
       .set("computed", repair.has_computed())
       .set("plans", plans)
       .set("problem", repair.problem ? Value::table()

@@ -206,6 +206,18 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
               : Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`")};
 }
 
+// cuBLAS and cuDNN fail in many ways on a driver or a GPU that is too old for them.
+std::optional<Cause> misfit_among(const Findings& findings)
+{
+  for (const Finding& finding : findings) {
+    const Cause::Kind kind = finding.cause.kind;
+    if (finding.severity == Severity::error && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device)) {
+      return finding.cause;
+    }
+  }
+  return std::nullopt;
+}
+
 } // namespace
 
 void check_probe_results(const Evidence& evidence, Findings& findings)
@@ -214,12 +226,15 @@ void check_probe_results(const Evidence& evidence, Findings& findings)
       std::ranges::any_of(evidence.probe_results, [](const ProbeResult& result) {
         return result.ok && result.stage == probe::k_stage_context;
       });
+  const std::optional<Cause> misfit = misfit_among(findings);
   for (const ProbeResult& result : evidence.probe_results) {
     if (result.ok) {
       continue;
     }
     Finding& finding = findings.emplace_back(describe(evidence, result));
-    if (finding.cause == Cause()) {
+    if (finding.code == Code::smoke_failed && is_library_stage(result.stage) && misfit) {
+      finding.cause = *misfit;
+    } else if (finding.cause == Cause()) {
       finding.cause = cause_of(finding.code, device_of(evidence, result));
     }
     finding.is_symptom = true; // a rule about files can name the file

@@ -255,7 +255,7 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
                    {is_version ? Code::missing_version : Code::missing_symbol,
                     gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
                     message, fix_for(evidence, simulation, object, provider, gap),
-                    cause_of(evidence, role, object, provider, gap)}));
+                    cause_of(evidence, role, object, provider, gap), is_driver_symbol(gap.names[0])}));
   }
 }
 

@@ -86,6 +86,7 @@ private:
     });
   }
 
+  // What the probe or a missing call of the driver shows may have other causes than the build.
   bool is_unfit_for_machine() const
   {
     const std::vector<Device>& devices = m_evidence.machine.devices;
@@ -94,7 +95,7 @@ private:
     return m_framework.cuda && has_fault([&](const Finding& each) {
              return (each.cause.kind == Cause::Kind::driver_age || each.cause == first_gpu)
                     && !each.fix.is_automatic()
-                    && (each.package == m_package || !runs_on(m_installed, m_evidence.machine));
+                    && ((each.package == m_package && !each.is_symptom) || !runs_on(m_installed, m_evidence.machine));
            });
   }
 

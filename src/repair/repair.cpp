@@ -146,6 +146,34 @@ private:
   Recorder& m_recorder;
 };
 
+// Whether a remedy would change the release of a package that an earlier plan has asked for. Left to
+// itself, that would go round in a circle, or down through every release.
+bool goes_back_on(std::span<const RepairPlan> earlier, const Remedy& next)
+{
+  const auto requirements_of = [](const Remedy& remedy) {
+    std::vector<Requirement> requirements;
+    for (const Action& action : remedy.actions) {
+      const auto* change = std::get_if<ChangePackages>(&action);
+      for (const std::string& word : change ? change->install : Strings()) {
+        if (std::optional<Requirement> each = Requirement::parse(word); each && each->is_exact()) {
+          requirements.push_back(std::move(*each));
+        }
+      }
+    }
+    return requirements;
+  };
+  for (const Requirement& wanted : requirements_of(next)) {
+    for (const RepairPlan& plan : earlier) {
+      for (const Requirement& asked : requirements_of(plan.remedy)) {
+        if (asked.name() == wanted.name() && wanted.admits(asked.bounds()[0]) == false) {
+          return true;
+        }
+      }
+    }
+  }
+  return false;
+}
+
 void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& options,
                 Recorder& recorder, Repair& repair)
 {
@@ -155,7 +183,7 @@ void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& o
     Remedy next = remedy(verdict.evidence, verdict.findings);
     // What has been done once and has not helped will not help the second time.
     const std::string steps = Fix{next.actions}.text();
-    if (next.actions.empty() || contains(tried, steps)) {
+    if (next.actions.empty() || contains(tried, steps) || goes_back_on(repair.plans, next)) {
       return;
     }
     tried.push_back(steps);

@@ -3,7 +3,7 @@
 import pytest
 import tomli
 
-from support import cuda, python
+from support import cuda, elf, python
 from support.faults import TORCH, VISION, on_gpu, program_for
 from support.shop import Customer, served, shop
 
@@ -106,6 +106,18 @@ def test_the_administrator_gets_one_sentence_beside_the_way_round(box, customer)
     assert "535.104.05" in sentence and sentence.endswith("install NVIDIA driver 580 or later.")
     assert "torch==2.10.0" in report["plans"][0]["actions"][-1]["argv"]
     assert sentence in box.cuenv("fix", "--from", "pypi", "--", *TORCH).stdout
+
+
+def test_a_warning_about_the_driver_does_not_move_a_build_that_runs(box):
+    customer = Customer(box)
+    customer.install("torch==2.10.0")
+    lib = customer.site / "torch/lib"
+    core = elf.library(lib / "libtorch_cpu.so", runpath="$ORIGIN")
+    elf.library(lib / "libcaffe2_nvrtc.so", calls=["cuNewerThanTheDriver"])
+    python.extension(customer.site / "torch/_C.abi3.so", needs=[core, lib / "libtorch_cuda.so"], rpath="$ORIGIN/lib")
+    customer.use_gpu(*V100)
+    report = customer.fix("--", *TORCH)
+    assert "cuNewerThanTheDriver" in report.finding("driver-too-old")["message"] and report["plans"] == []
 
 
 def test_where_no_build_fits_nothing_is_changed(box, customer):

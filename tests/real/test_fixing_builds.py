@@ -13,7 +13,6 @@ import pytest
 from support import jobs
 from support.hidden import WithoutToolkit
 from support.repairs import let_install, tree_of
-from support.sandbox import CUDA_HOME
 from support.stacks import UV, copy_of, stack
 
 V100 = (70, "535.104.05", 12020)
@@ -30,10 +29,10 @@ def on_machine(tmp_path, prefix, machine, code):
     return box, ("python", box.write("job.py", code).name)
 
 
-def has_machine_code(library, capability):
-    cuobjdump = CUDA_HOME / "bin/cuobjdump"
-    if not cuobjdump.exists():
-        pytest.skip(f"there is no {cuobjdump} to judge the GPU code")
+def has_machine_code(site, pattern, capability):
+    """By the cuobjdump that Triton brings."""
+    [cuobjdump] = stack("vision-2.16").glob("lib/*/site-packages/triton/backends/*/bin/cuobjdump")
+    [library] = site.glob(pattern)
     listing = subprocess.check_output([cuobjdump, "--list-elf", library], text=True)
     built = {int(number) for number in re.findall(r"\.sm_(\d+)\.cubin", listing)}
     return any(each // 10 == capability // 10 and each <= capability for each in built)
@@ -45,15 +44,15 @@ def test_the_newest_pytorch_becomes_the_last_for_the_gpu(tmp_path, machine, want
         code = jobs.TORCHVISION + jobs.TORCHAUDIO + "print(torch.__version__)"
         box, command = on_machine(tmp_path, prefix, machine, code)
         [site] = prefix.glob("lib/python*/site-packages")
-        libraries = [site / "torch/lib/libtorch_cuda.so", site / "torchvision/_C.so"]
-        assert not has_machine_code(libraries[0], machine[0])
+        libraries = ["torch/lib/libtorch_cuda.so", "torchvision/_C*.so"]
+        assert not has_machine_code(site, libraries[0], machine[0])
         assert box.cuenv("run", "--", *command).returncode == 125
         before = tree_of([prefix])
 
         report = box.report("fix", "--yes", "--from", "pypi", "--", *command)
         assert report["fixed"] and len(report["plans"]) == 1, report
         assert report["plans"][0]["breaks"] == []
-        assert all(has_machine_code(each, machine[0]) for each in libraries)
+        assert all(has_machine_code(site, each, machine[0]) for each in libraries)
         assert box.succeed("run", "--", *command).stdout.startswith(wanted + "+")
 
         box.succeed("fix", "--undo", "--yes")

@@ -67,7 +67,8 @@ def test_a_managers_next_sync_keeps_each_fix(box, index, make):
     mend()
     (customer.site / CUBLAS).unlink()
     mend()
-    customer.succeed("uv", "pip", "uninstall", "--python", "python", "nvidia-cublas-cu12")
+    interpreter = customer.site.parents[2] / "bin/python"
+    customer.succeed("uv", "pip", "uninstall", "--python", interpreter, "nvidia-cublas-cu12")
     mend()
 
 
