@@ -30,14 +30,15 @@ struct PackageTool {
   enum class Kind { pip, uv, conda };
 
   Kind kind = Kind::pip;
-  Strings program;               // the words that start it
-  std::string prefix;            // of the environment
-  std::string python;            // the interpreter that uv is pointed at
-  Mirrors mirrors;               // pip's, for a uv that has none of its own
-  Strings channels;              // those that conda's packages came from
-  std::string assumed_cuda;      // what conda is to take the driver for, where there is none
-  std::string spare_cache;       // a folder of packages for conda that shares no file with its own
-  bool cannot_reinstall = false; // mamba does not find a package again in a channel with an address
+  Strings program;          // the words that start it
+  std::string prefix;       // of the environment
+  std::string python;       // the interpreter that uv is pointed at
+  Mirrors mirrors;          // pip's, for a uv that has none of its own
+  Strings channels;         // those that conda's packages came from
+  std::string assumed_cuda; // what conda is to take the driver for, where there is none
+  std::string spare_cache;  // a folder of packages for conda that shares no file with its own
+  // mamba's own reinstall fails for a package that is not in its cache, or is from a mirror.
+  bool cannot_reinstall = false;
 };
 
 // A project whose own tool keeps the environment in step with a lock file.

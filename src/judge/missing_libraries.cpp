@@ -155,7 +155,7 @@ Diagnosis diagnose_file(const Evidence& evidence, const Role& role, const std::s
     return {{Cause::Kind::files, directory}, by_adding_to_library_path(evidence, directory)};
   }
   if (has(requested, "/")) {
-    return {{}, by_restoring(evidence, requested)};
+    return {{}, by_restoring(evidence, requested, Harm::lost)};
   }
   return {{},
           Fix::by_hand(Manual::system, sformat("install the package that provides {}", name))

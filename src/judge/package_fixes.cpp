@@ -259,10 +259,10 @@ Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm 
                              .skips_cache = harm == Harm::damaged});
 }
 
-Fix by_restoring(const Evidence& evidence, const std::string& real_path)
+Fix by_restoring(const Evidence& evidence, const std::string& real_path, Harm harm)
 {
   if (const Package* owner = owner_of(evidence, real_path)) {
-    return by_reinstalling(evidence, *owner, Harm::damaged);
+    return by_reinstalling(evidence, *owner, harm);
   }
   const Toolchain* toolchain = evidence.toolchain();
   if (toolchain && toolchain->part_for(base_name(real_path)).source == Source::store
@@ -270,7 +270,7 @@ Fix by_restoring(const Evidence& evidence, const std::string& real_path)
     return by_installing_toolchain(evidence);
   }
   if (const CondaEnvironment* conda = conda_holding(evidence, real_path)) {
-    return by_reinstalling(*conda, *conda->records.owner_of(real_path), Harm::damaged);
+    return by_reinstalling(*conda, *conda->records.owner_of(real_path), harm);
   }
   return Fix::by_hand(Manual::system, sformat("install the package that holds {} again", real_path))
       .noting("or copy it with `cp -a`, which keeps links");

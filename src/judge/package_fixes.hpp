@@ -25,7 +25,7 @@ enum class Harm { lost, damaged };
 Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm = Harm::lost);
 Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm harm);
 // An undamaged copy of a file.
-Fix by_restoring(const Evidence& evidence, const std::string& real_path);
+Fix by_restoring(const Evidence& evidence, const std::string& real_path, Harm harm = Harm::damaged);
 
 // Whether a distribution's requirements still hold once `change` is made.
 bool stays(const Evidence& evidence, const std::string& name, const ChangePackages& change);

@@ -20,12 +20,17 @@ bool check_one(const Evidence& evidence, const Requirement& requirement, Severit
   const std::string version = stated.empty() ? package->version : stated;
   const std::optional<bool> is_met = requirement.admits(version);
   if (stated.empty() || !is_met) {
-    findings.push_back({.code = Code::unverified,
-                        .severity = Severity::warning,
-                        .message = sformat("{} states no readable version to hold against {}",
-                                           package->record, requirement.text()),
-                        .fix = by_changing(evidence, {.reinstall = {requirement.text()}}),
-                        .package = package->name});
+    findings.push_back(
+        {.code = Code::unverified,
+         .severity = Severity::warning,
+         .message = sformat("{} states no readable version to hold against {}", package->record,
+                            requirement.text()),
+         .fix = PackageVersion::parse(package->version) && stated.empty()
+                    ? by_reinstalling(evidence, *package, Harm::damaged)
+                    : Fix::by_hand(
+                          Manual::build,
+                          sformat("install a release of {} with a usual version", package->name)),
+         .package = package->name});
   }
   if (is_met == false) {
     findings.push_back(

@@ -34,7 +34,7 @@ void test_framework(const Framework& framework, Verdict& verdict)
          reaches(evidence, Role::of(framework)) ? Severity::error : Severity::warning,
          sformat("{} did not compute on the GPU: {} {}\n{}", framework.describe(), python,
                  exit.describe(), exit.last_line()),
-         Fix::by_running({"cuenv", "doctor"}).noting("it names the cause")});
+         Fix::by_hand(Manual::diagnosis, "run `cuenv doctor`, which names the cause")});
   }
   verdict.smoke.report.results.push_back({.stage = framework.name,
                                           .ok = exit.ok(),

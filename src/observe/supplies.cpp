@@ -100,7 +100,7 @@ CondaEnvironment observe_conda(Host& host, const Intent& intent, const Evidence&
                 .assumed_cuda = lacks_driver ? assumed : "",
                 .spare_cache =
                     cache_home(host).empty() ? "" : cache_home(host) + "/cuenv/conda-packages",
-                .cannot_reinstall = has(name, "mamba") && conda.records.has_addresses};
+                .cannot_reinstall = has(name, "mamba")};
   return conda;
 }
 

@@ -68,9 +68,7 @@ CondaPrefix CondaPrefix::at(Host& host, const std::string& prefix)
   for (const Package& package : found.packages) {
     const MappedFile record(host.open_file(package.record));
     add_files(host, package, record.bytes(), found);
-    const std::string channel = channel_in(record.bytes());
-    ++uses[name_of_channel(channel)];
-    found.has_addresses = found.has_addresses || has(channel, "://");
+    ++uses[name_of_channel(channel_in(record.bytes()))];
     for (const std::string& dependency : conda_list(record.bytes(), "depends")) {
       const Strings fields = words(dependency);
       if (!fields.empty() && !fields[0].starts_with("__")

@@ -16,7 +16,6 @@ struct CondaPrefix {
   std::string prefix; // real
   std::vector<Package> packages;
   Strings channels;                             // by name, the most used first
-  bool has_addresses = false;                   // some are on record by their address
   std::map<std::string, Package> libraries;     // each library's owner, by its path
   std::map<std::string, Package> distributions; // each Python distribution's, by its name
   Strings lost_libraries;                       // recorded, and not on the disk

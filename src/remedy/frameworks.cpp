@@ -18,7 +18,7 @@ namespace {
 std::string other_way_in(const Finding& finding)
 {
   const ByHand* step = finding.fix.first<ByHand>();
-  if (step && step->reason == Manual::administrator) {
+  if (step && (step->reason == Manual::administrator || step->reason == Manual::shell)) {
     return "or " + step->text;
   }
   return finding.code == Code::cpu_only_build ? finding.fix.remark : "";
@@ -95,7 +95,8 @@ private:
     return m_framework.cuda && has_fault([&](const Finding& each) {
              return (each.cause.kind == Cause::Kind::driver_age || each.cause == first_gpu)
                     && !each.fix.is_automatic()
-                    && ((each.package == m_package && !each.is_symptom) || !runs_on(m_installed, m_evidence.machine));
+                    && ((each.package == m_package && !each.is_symptom)
+                        || !runs_on(m_installed, m_evidence.machine));
            });
   }
 
@@ -225,6 +226,9 @@ private:
               .cuda = cuda_pinned(m_evidence),
               .preferred_cuda = majors.empty() ? Version() : Version{*majors.rbegin()},
               .wants_another = true};
+    // Under a built-in profile, leaving that out is less of a change than another version is.
+    wish.keeps_version = m_evidence.profile.file.empty() && must_follow_pin()
+                         && runs_on(m_installed, m_evidence.machine);
     std::optional<PackageBuild> build = choose_build(m_evidence, wish);
     const bool may_leave_pin =
         m_evidence.profile.cuda_root.empty() && !is_pin_shared()

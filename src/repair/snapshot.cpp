@@ -65,8 +65,9 @@ void keep(const std::string& live, const std::string& kept)
   } else if (stamp.is_link()) {
     make_link(link_text(live), kept);
   } else if (stamp.is_file()) {
-    // conda adds to its history in place.
-    if (live.ends_with("/conda-meta/history") || link(live.c_str(), kept.c_str()) != 0) {
+    // conda adds to these two in place.
+    if (live.ends_with("/conda-meta/history") || live.ends_with("/.messages.txt")
+        || link(live.c_str(), kept.c_str()) != 0) {
       copy_file(live, kept);
     }
   }

@@ -79,7 +79,7 @@ def test_fix_clears_it_with_one_plan_and_undo_brings_it_back(box, name, installe
 def test_the_manual_lists_the_findings_that_have_actions():
     table = MANUAL[MANUAL.index("## What it can do") : MANUAL.index("## The right build")]
     listed = set(
-        re.findall(r"`([a-z]+(?:-[a-z]+)+)`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
+        re.findall(r"`([a-z-]+)`", "".join(re.findall(r"^\|[^|]*", table, re.M)))
     )
     # The rule for this one needs glibc 2.41.
     assert listed - {"executable-stack"} == {fault.code for fault in FAULTS.values()}
