@@ -114,10 +114,17 @@ def test_a_warning_about_the_driver_does_not_move_a_build_that_runs(box):
     lib = customer.site / "torch/lib"
     core = elf.library(lib / "libtorch_cpu.so", runpath="$ORIGIN")
     elf.library(lib / "libcaffe2_nvrtc.so", calls=["cuNewerThanTheDriver"])
-    python.extension(customer.site / "torch/_C.abi3.so", needs=[core, lib / "libtorch_cuda.so"], rpath="$ORIGIN/lib")
+    python.extension(
+        customer.site / "torch/_C.abi3.so",
+        needs=[core, lib / "libtorch_cuda.so"],
+        rpath="$ORIGIN/lib",
+    )
     customer.use_gpu(*V100)
     report = customer.fix("--", *TORCH)
-    assert "cuNewerThanTheDriver" in report.finding("driver-too-old")["message"] and report["plans"] == []
+    assert (
+        "cuNewerThanTheDriver" in report.finding("driver-too-old")["message"]
+        and report["plans"] == []
+    )
 
 
 def test_where_no_build_fits_nothing_is_changed(box, customer):

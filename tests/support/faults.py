@@ -5,13 +5,12 @@ the finding, and words of the failure that the job shows without cuenv, where it
 """
 
 import os
+import re
 import shutil
 from dataclasses import dataclass
 
-import pytest
-
 from . import cuda, elf, miniatures, python
-from .shop import conda_environment, conda_package
+from .shop import NEW_SYMBOL, conda_environment, conda_package
 
 
 @dataclass(frozen=True)
@@ -156,7 +155,79 @@ def wheels_that_left_the_lock(customer):
     return TORCH
 
 
+@fault("lock-drift")
+def a_companion_that_left_the_lock(customer):
+    customer.install("torch==2.7.1", "nvidia-nccl-cu12==2.21.5")
+    nccl = customer.site / "nvidia/nccl/lib/libnccl.so.2"
+    customer.box.profile(cuda="12", libraries=[nccl.name], library_path=[nccl.parent])
+    customer.box.succeed("lock")
+    customer.install("nvidia-nccl-cu12==2.23.4")
+    return TORCH
+
+
+@fault("unverified")
+def metadata_that_has_lost_its_version(customer):
+    customer.install("numpy==1.26.4")
+    [metadata] = customer.site.glob("numpy-*/METADATA")
+    metadata.write_text("Metadata-Version: 2.1\nName: numpy\n")
+    customer.box.profile(requires=["numpy<2"])
+    return job("import numpy")
+
+
+@fault("missing-symbol", "iJIT_NotifyEvent")
+def an_mkl_that_has_dropped_a_symbol(customer):
+    customer.install("torch==2.7.1", "mkl")
+    needs = [customer.site / "mkl/libmkl_core.so.2"]
+    c10 = customer.site / "torch/lib/libc10.so"
+    elf.library(c10, needs=needs, calls=["iJIT_NotifyEvent"], rpath="$ORIGIN/../../mkl")
+    return TORCH
+
+
+def add_to_catalog(box, name, text):
+    path = box.home / f".config/cuenv/packages/{name}.toml"
+    path.parent.mkdir(parents=True)
+    path.write_text(text)
+
+
+@fault("framework-mismatch", "they do not fit")
+def bindings_for_another_cuda(customer):
+    limit = "[[limits]]\nsame_cuda = 'major'\nother = 'cuda-bindings'\notherwise = 'it raises'"
+    add_to_catalog(customer.box, "grid", "builds = [{ cuda = '12.4' }]\n" + limit)
+    customer.install("cuda-bindings")
+    check = "assert version('cuda-bindings') < '13', 'they do not fit'"
+    customer.venv.install("grid", f"from importlib.metadata import version\n{check}")
+    return job("import grid")
+
+
 # Builds
+
+
+@fault("cpu-only-build", "no CUDA")
+def a_framework_of_the_users_catalog_for_the_cpu(customer):
+    add_to_catalog(
+        customer.box,
+        "spore",
+        "distributions = ['spore-gpu', 'spore']\n"
+        "cuda = { file = 'spore/version.py', name = 'cuda' }\n"
+        "framework = { module = 'core', install = 'spore-gpu' }",
+    )
+    customer.install("spore", "nvidia-cuda-runtime-cu12==12.6.77")
+    return job("import spore; assert spore.cuda, 'no CUDA'")
+
+
+@fault("missing-library", "another CUDA")
+def an_extensions_distribution_for_another_cuda(customer):
+    customer.install("torch==2.16.0", "kernels-cu12")
+    return job("import kernels")
+
+
+@fault("missing-symbol", "undefined symbol")
+def a_framework_that_an_extension_is_not_built_for(customer):
+    customer.install("torch==2.7.1")
+    c10 = customer.site / "torch/lib/libc10.so"
+    module = python.extension(customer.site / "addon/_C.so", needs=[c10], calls=[NEW_SYMBOL])
+    customer.venv.install("addon", "import torch\nfrom . import _C", [module], ["torch==2.10.0"])
+    return job("import addon")
 
 
 @fault("cpu-only-build", "no CUDA")
@@ -350,8 +421,8 @@ def a_lock_without_this_profile(customer):
 def too_much_static_tls_for_strict_isolation(customer):
     box = customer.box
     kit = cuda.toolkit(box.root / "kit", "12.4.127")
-    code = '''__attribute__((tls_model("initial-exec"))) __thread char big[60000];
-        char* first(void) { return big; }'''
+    code = """__attribute__((tls_model("initial-exec"))) __thread char big[60000];
+        char* first(void) { return big; }"""
     big = elf.library(box.project / "libbig.so", code=code)
     box.profile(cuda_root=kit, isolation="strict")
     needs = [big, kit / "lib64/libcudart.so.12"]
@@ -363,8 +434,6 @@ def too_much_static_tls_for_strict_isolation(customer):
 
 def conda_program(customer):
     """A program that conda installed, on conda's CUDA. Returns the prefix."""
-    if not shutil.which("micromamba"):
-        pytest.skip("there is no micromamba on PATH")
     box = customer.box
     channel = box.root / "channel"
     lib = cuda.toolkit(box.root / "sources", "12.4.127") / "lib64"
@@ -404,6 +473,98 @@ def an_absent_package_of_condas(customer):
     prefix = conda_program(customer)
     customer.succeed("micromamba", "remove", "--yes", "--force", "--prefix", prefix, "libcublas")
     return ("app",)
+
+
+@fault("executable-stack")
+def a_library_with_an_executable_stack(customer):
+    """The program's loader is this machine's, with the release in its banner changed to 2.41."""
+    box, prefix = customer.box, conda_program(customer)
+    [original] = [path for path in elf.loaded(box.bare("app")) if path.name.startswith("ld-")]
+    content = re.sub(rb"(?<=release version )2\.\d\d", b"2.41", original.read_bytes())
+    loader = box.write(f"glibc/{original.name}", content, executable=True)
+    box.profile(libraries=[elf.library(prefix / "lib/libplugin.so", flags=["-Wl,-z,execstack"])])
+    elf.link(box.root / "tools/patchelf", shutil.which("patchelf"))
+    return (elf.program(prefix / "bin/host", flags=[f"-Wl,--dynamic-linker={loader}"]),)
+
+
+def conda_pytorch(customer, build):
+    """conda's PyTorch in one of its builds, in a prefix that has a Python."""
+    box, channel = customer.box, customer.box.root / "channel"
+    for name, version, cudnn in (
+        ("cpu", None, None),
+        ("cuda126", "12.6.77", "9.10.2"),
+        ("cuda130", "13.0.88", "9.20.0"),
+    ):
+        source = python.Installation(box.root / "sources" / name)
+        lib = source.prefix / "lib"
+        files = (
+            cuda.cuda_libraries(lambda _, lib=lib: lib, version, full_names=False)
+            if version
+            else {}
+        )
+        if version:
+            conda_package(
+                channel,
+                "cuda-version",
+                version[:4],
+                {f"lib/{each.name}": each for each in files.values()},
+            )
+            for each in dict.fromkeys([cudnn, "9.20.0"]):
+                parts = cuda.cudnn(
+                    source.prefix / each, each, version[:2], full_names=False
+                ).parent.iterdir()
+                conda_package(
+                    channel,
+                    "cudnn",
+                    each,
+                    {f"lib/{part.name}": part for part in parts},
+                    [f"cuda-version {version[:2]}.*"],
+                    name,
+                )
+            files["cudnn"] = source.prefix / cudnn / "libcudnn.so.9"
+        python.torch(
+            source,
+            files,
+            version and version[:4],
+            rpath="$ORIGIN:$ORIGIN/../../../..",
+            version="2.10.0",
+        )
+        source.write("torch-2.10.0.dist-info/INSTALLER", "conda")
+        owned = {
+            str(path.relative_to(source.prefix)): path
+            for path in source.site.rglob("*")
+            if path.is_file()
+        }
+        conda_package(
+            channel,
+            "pytorch",
+            "2.10.0",
+            owned,
+            [f"cuda-version {version[:4]}.*", "cudnn"] if version else [],
+            name,
+        )
+    shutil.rmtree(box.root / "sources")
+    (python.Installation(box.root / "env").prefix / "conda-meta").mkdir()
+    box.env["VIRTUAL_ENV"] = None
+    conda_environment(box, channel, f"pytorch=2.10.0={build}")
+    return TORCH
+
+
+@fault("cpu-only-build", "no CUDA")
+def condas_pytorch_for_the_cpu(customer):
+    return conda_pytorch(customer, "cpu")
+
+
+@fault("unsupported-gpu")
+def condas_pytorch_for_a_cuda_that_has_dropped_the_gpu(customer):
+    customer.box.env["STANDIN_GPUS"] = 70
+    return conda_pytorch(customer, "cuda130")
+
+
+@fault("unsupported-gpu")
+def condas_cudnn_that_has_dropped_the_gpu(customer):
+    customer.box.env["STANDIN_GPUS"] = 70
+    return conda_pytorch(customer, "cuda126")
 
 
 @fault("missing-version", "GLIBCXX_14")

@@ -15,6 +15,7 @@ import threading
 import zipfile
 from pathlib import Path
 
+import pytest
 from packaging.utils import canonicalize_name
 
 from . import cuda, elf, miniatures, python
@@ -24,6 +25,7 @@ from .stacks import UV
 
 _SCRATCH = tempfile.TemporaryDirectory(prefix="cuenv-shop-")
 
+NEW_SYMBOL = "_ZN3c103NewEv"  # which only PyTorch 2.10 has
 OLD_GPUS = "sm_50 sm_60 sm_70 sm_75 sm_80 sm_86 sm_90"
 NEW_GPUS = "sm_75 sm_80 sm_86 sm_90 sm_100 sm_120"
 
@@ -86,6 +88,8 @@ def make_torch(venv, version):
     release = cuda_version.rsplit(".", 1)[0]
     files = cuda.wheels(venv.site, cuda_version, cudnn)
     python.torch(venv, files, release, code=cuda.fatbin_code(gpus), version=version)
+    if version == "2.10.0":
+        elf.library(venv.site / "torch/lib/libc10.so", defines=[NEW_SYMBOL])
     set_requirements(venv, "torch", nvidia_wheels(venv))
     miniatures.domain_library(venv, "torchvision", vision.split("+")[0], release)
     [record] = venv.site.glob("torchvision-*")
@@ -125,6 +129,53 @@ def make_onnxruntime_for_cpu(venv):
     cuda.distribution(venv.site, "onnxruntime", "1.21.0", [module])
 
 
+def make_spore(venv, name="spore", cuda_version=None):
+    """A framework that only a user's catalog file knows."""
+    core = python.extension(venv.site / "spore/core.so")
+    facts = venv.write("spore/version.py", f"cuda = {cuda_version!r}\n")
+    venv.install(
+        name, "from . import core\nfrom .version import cuda", [core, facts], module="spore"
+    )
+
+
+def make_nccl(venv, version):
+    code = f'const char nccl_build[] = "{version}";'
+    path = elf.library(venv.site / "nvidia/nccl/lib/libnccl.so.2", code=code)
+    cuda.distribution(venv.site, "nvidia-nccl-cu12", version, [path])
+
+
+def make_kernels(venv, major):
+    """An extension of PyTorch with a distribution for each CUDA."""
+    needs = miniatures.to_link_against(venv, ["libc10.so", f"libcublas.so.{major}"])
+    module = python.extension(
+        venv.site / "kernels/_C.so", needs=needs, calls=["_ZN3c105Error4whatEv"]
+    )
+    source = f"import torch.version\nassert torch.version.cuda[:2] == '{major}', 'another CUDA'"
+    venv.install(f"kernels-cu{major}", source, [module], ["torch"], module="kernels")
+
+
+def make_mkl(venv, version):
+    defines = ["iJIT_NotifyEvent"] * (version < "2024.1")
+    path = elf.library(venv.site / "mkl/libmkl_core.so.2", defines=defines)
+    cuda.distribution(venv.site, "mkl", version, [path])
+
+
+def make_small_packages(venv):
+    make_spore(venv, "spore-gpu", "12.6")
+    make_nccl(venv, "2.23.4")
+    make_kernels(venv, 13)
+    make_mkl(venv, "2025.0.0")
+    venv.install("cuda-bindings", version="13.0.1")
+
+
+def make_old_small_packages(venv):
+    make_spore(venv)
+    make_nccl(venv, "2.21.5")
+    make_kernels(venv, 12)
+    make_mkl(venv, "2024.0.0")
+    venv.install("cuda-bindings", version="12.9.4")
+
+
 def as_simple_index(folder):
     """Lays a folder of wheels out as an index is, with a page for each project."""
     for wheel in list(folder.glob("*.whl")):
@@ -161,6 +212,8 @@ def shop():
     for version in ("1.26.4", "2.3.0"):
         publish(pypi, lambda venv, version=version: venv.install("numpy", version=version))
     publish(pypi, lambda venv: venv.install("server", requires=["torch==2.16.0"]))
+    for make in (make_small_packages, make_old_small_packages):
+        publish(pypi, make)
     toolchain = make_index(Path(tempfile.mkdtemp(dir=_SCRATCH.name)))
     for wheel in toolchain.glob("*.whl"):
         shutil.copy(wheel, pypi)
@@ -285,11 +338,20 @@ def conda_package(channel, name, version, files, depends=(), build="0"):
 
 def conda_environment(box, channel, *packages):
     """Has the real micromamba make an environment from that channel alone, and activates it."""
+    if not shutil.which("micromamba"):
+        pytest.skip("there is no micromamba on PATH")
     prefix = box.root / "env"
     (box.home / ".condarc").write_text(f"channels: [{channel.as_uri()}]\n")
     micromamba = elf.link(box.root / "tools/micromamba", shutil.which("micromamba"))
     elf.link(box.root / "tools/cuenv", CUENV)
     box.env.update(PATH=f"{prefix}/bin:/usr/bin:/bin:{micromamba.parent}", CONDA_PREFIX=prefix)
-    create = [micromamba, "create", "--yes", "--prefix", prefix, *packages]
+    create = [
+        micromamba,
+        "install" if prefix.exists() else "create",
+        "--yes",
+        "--prefix",
+        prefix,
+        *packages,
+    ]
     subprocess.run(create, env=box.environment(CONDA_PREFIX=None), check=True, capture_output=True)
     return prefix
