@@ -48,8 +48,9 @@ def move_into_conda(prefix):
     wheels = site.rename(prefix.parent / "wheels")
     shutil.rmtree(prefix)
     subprocess.run(["cp", "-al", stack(site.parent.name), prefix], check=True)
+    condas = {path.name.split("-")[0] for path in site.iterdir()}
     for path in wheels.iterdir():
-        if not (site / path.name).exists() and not list(site.glob(path.name.split("-")[0] + "-*")):
+        if path.name.split("-")[0] not in condas:
             path.rename(site / path.name)
     shutil.rmtree(wheels)
 
