@@ -211,7 +211,8 @@ std::optional<Cause> misfit_among(const Findings& findings)
 {
   for (const Finding& finding : findings) {
     const Cause::Kind kind = finding.cause.kind;
-    if (finding.severity == Severity::error && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device)) {
+    if (finding.severity == Severity::error
+        && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device)) {
       return finding.cause;
     }
   }

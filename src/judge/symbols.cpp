@@ -250,12 +250,12 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
                                    route_of(simulation, *provider))
                          : "no loaded library has",
                 gap.fails_load ? "" : "; it fails at the first call");
-    findings.push_back(
-        in_package(evidence, role,
-                   {is_version ? Code::missing_version : Code::missing_symbol,
-                    gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
-                    message, fix_for(evidence, simulation, object, provider, gap),
-                    cause_of(evidence, role, object, provider, gap), is_driver_symbol(gap.names[0])}));
+    findings.push_back(in_package(
+        evidence, role,
+        {is_version ? Code::missing_version : Code::missing_symbol,
+         gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning, message,
+         fix_for(evidence, simulation, object, provider, gap),
+         cause_of(evidence, role, object, provider, gap), is_driver_symbol(gap.names[0])}));
   }
 }
 

@@ -189,14 +189,14 @@ std::optional<PackageBuild> choose_build(const Evidence& evidence, const Wish& w
   const auto will_do = [&](const PackageBuild& build) {
     const Version& cuda = build.cudas[0];
     const bool is_alike =
-        installed && installed->is_gpu_build && (is_own_version(build) || (build.gpus == own_gpus && build.cudnn >= installed->cudnn))
+        installed && installed->is_gpu_build
+        && (is_own_version(build) || (build.gpus == own_gpus && build.cudnn >= installed->cudnn))
         && (cuda.starts_with(installed->cuda) || installed->cuda.starts_with(cuda));
     return can_be_installed(evidence, build) && runs_on(build, machine)
            && (!wish.limit || wish.limit->admits(build.full_version()) == true)
            && (!wish.cuda
                || wish.cuda->admits_some(build.requires_its_cuda() ? cuda : series_of(cuda)))
-           && (!wish.keeps_version || is_own_version(build))
-           && !(wish.wants_another && is_alike);
+           && (!wish.keeps_version || is_own_version(build)) && !(wish.wants_another && is_alike);
   };
   const auto rank = [&](const PackageBuild& build) {
     const Version& cuda = build.cudas[0];

@@ -146,8 +146,8 @@ private:
   Recorder& m_recorder;
 };
 
-// Whether a remedy would change the release of a package that an earlier plan has asked for. Left to
-// itself, that would go round in a circle, or down through every release.
+// Whether a remedy would change the release of a package that an earlier plan has asked for. Left
+// to itself, that would go round in a circle, or down through every release.
 bool goes_back_on(std::span<const RepairPlan> earlier, const Remedy& next)
 {
   const auto requirements_of = [](const Remedy& remedy) {
