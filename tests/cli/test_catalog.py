@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import cuda, elf, miniatures, python
+from support.hidden import hide_local_cuda
 from support.python import Job, pip_arguments
 from support.sandbox import LD_CACHE, SOURCE, let_files_settle
 
@@ -42,16 +43,8 @@ def torch(venv):
 
 
 @pytest.fixture
-def no_local_cuda(box, monkeypatch):
-    """Each command runs where /usr/local/cuda is empty."""
-    if any(Path(path).exists() for path in ("/usr/bin/nvcc", "/usr/include/vector_types.h")):
-        pytest.skip("this machine has a toolkit in /usr")
-    if Path("/usr/local/cuda").exists():
-        hide = 'mount -t tmpfs none /usr/local/cuda && exec "$@"'
-        prefix, start = ("unshare", "-rm", "sh", "-c", hide, "-"), box.start
-        if box.bare(*prefix, "true").returncode != 0:
-            pytest.skip("this machine's toolkit cannot be hidden without user namespaces")
-        monkeypatch.setattr(box, "start", lambda *words, **rest: start(*prefix, *words, **rest))
+def no_local_cuda(box):
+    hide_local_cuda(box)
 
 
 def add_file(box, name, text, directory="home/.config"):

@@ -10,6 +10,7 @@ import shutil
 from dataclasses import dataclass
 
 from . import cuda, elf, miniatures, python
+from .hidden import hide_local_cuda
 from .shop import NEW_SYMBOL, conda_environment, conda_package
 
 
@@ -187,6 +188,28 @@ def add_to_catalog(box, name, text):
     path = box.home / f".config/cuenv/packages/{name}.toml"
     path.parent.mkdir(parents=True)
     path.write_text(text)
+
+
+def package_that_compiles(customer, tool, path):
+    """One that needs a file of NVIDIA's wheels as it runs, on a machine without a toolkit."""
+    hide_local_cuda(customer.box)
+    add_to_catalog(
+        customer.box, "grid", f"builds = [{{ cuda = '12.4' }}]\nruns = [{{ tool = '{tool}' }}]"
+    )
+    customer.venv.install("grid", f"open('{customer.site}/nvidia/{path}')")
+    return job("import grid")
+
+
+@fault("missing-jit-tool", "libdevice.10.bc")
+def no_libdevice(customer):
+    return package_that_compiles(customer, "libdevice", "cuda_nvcc/nvvm/libdevice/libdevice.10.bc")
+
+
+@fault("missing-jit-tool", "cuda_fp16.h")
+def headers_that_their_wheel_has_lost(customer):
+    customer.install("nvidia-cuda-runtime-cu12==12.9.79")
+    shutil.rmtree(customer.site / "nvidia/cuda_runtime/include")
+    return package_that_compiles(customer, "cuda-headers", "cuda_runtime/include/cuda_fp16.h")
 
 
 @fault("framework-mismatch", "they do not fit")

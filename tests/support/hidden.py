@@ -34,3 +34,15 @@ class WithoutToolkit(Sandbox):
 
     def sees(self, path):
         return self.bare("test", "-e", path).returncode == 0
+
+
+def hide_local_cuda(box):
+    """From now on each command of a sandbox runs where /usr/local/cuda is empty."""
+    if any(Path(path).exists() for path in ("/usr/bin/nvcc", "/usr/include/vector_types.h")):
+        pytest.skip("this machine has a toolkit in /usr")
+    if Path("/usr/local/cuda").exists():
+        hide = 'mount -t tmpfs none /usr/local/cuda && exec "$@"'
+        prefix, start = ("unshare", "-rm", "sh", "-c", hide, "-"), box.start
+        if box.bare(*prefix, "true").returncode != 0:
+            pytest.skip("this machine's toolkit cannot be hidden without user namespaces")
+        box.start = lambda *words, **rest: start(*prefix, *words, **rest)
