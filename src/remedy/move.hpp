@@ -7,9 +7,9 @@
 
 namespace cuenv {
 
-// `framework` is the name that it is imported by, and it need not be installed. `build` may be the
+// `name` is what the framework is imported by, and it need not be installed. `build` may be the
 // installed one, which then gets all that it requires. `faulty` names companions that cannot stay.
-Fix by_moving(const Evidence& evidence, const std::string& framework, const PackageBuild& build,
+Fix by_moving(const Evidence& evidence, const std::string& name, const PackageBuild& build,
               const Strings& faulty = {});
 // The same version in another of conda's builds, which its solver chooses.
 Fix by_moving_in_conda(const Evidence& evidence, const CondaEnvironment& conda,

@@ -7,6 +7,7 @@
 #include "util/format.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 namespace cuenv {
 namespace {
@@ -87,8 +88,8 @@ Strings ways_to_add(const std::string& text, const Value& table, const Strings& 
     // Below a header the key stands alone. Among dotted keys it needs some of the path.
     std::string dotted_path;
     ways.push_back(inserted_below(text, last_line, assignment + "\n"));
-    for (auto key = keys.rbegin(); key != keys.rend(); ++key) {
-      dotted_path.insert(0, *key + ".");
+    for (const std::string& key : std::views::reverse(keys)) {
+      dotted_path.insert(0, key + ".");
       ways.push_back(inserted_below(text, last_line, dotted_path + assignment + "\n"));
     }
     ways.push_back(with_more_items(text, table, assignment));
