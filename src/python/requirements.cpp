@@ -69,9 +69,9 @@ std::vector<Dependency> follow(Host& host, const Python& python, const Package& 
         continue;
       }
       const Package* installed = python.distribution(name);
-      const Dependency& each =
-          found.emplace_back(Dependency{std::move(*requirement), asked.requirer,
-                                        installed != nullptr, asked.is_extra || !is_asked});
+      const Dependency& each = found.emplace_back(
+          Dependency{std::move(*requirement), asked.requirer, installed != nullptr,
+                     asked.is_extra || !is_asked, asked.package->name});
       if (installed && (extent == Extent::transitive || name == k_bundle)) {
         (each.is_extra ? optional : required)
             .push_back({installed, extras_asked_by(text), name == k_bundle ? asked.requirer : name,

@@ -13,6 +13,7 @@ struct Dependency {
   std::string requirer; // who asks for it, past NVIDIA's cuda-toolkit, which only bundles
   bool is_installed = false;
   bool is_extra = false; // it comes with an extra that the user may not have chosen
+  std::string lister;    // whose metadata has it, which may be cuda-toolkit
 };
 
 // How far requirements are followed.

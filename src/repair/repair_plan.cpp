@@ -94,13 +94,17 @@ void make_exact(ChangePackages& change, const std::vector<Difference>& differenc
 
 Strings requirements_broken_by(const Evidence& evidence, const std::vector<Difference>& differences)
 {
+  // Another release has requirements of its own, which the installer sees to.
+  const auto is_replaced = [&](const std::string& name) {
+    const auto found = std::ranges::find(differences, name, &Difference::name);
+    return found != differences.end() && found->from != found->to;
+  };
   Strings broken;
   for (const Dependency& each : evidence.supplies.requirements) {
     const auto required =
         std::ranges::find(differences, each.requirement.name(), &Difference::name);
-    const auto requirer = std::ranges::find(differences, each.requirer, &Difference::name);
     if (each.is_extra || required == differences.end() || required->from.empty()
-        || (requirer != differences.end() && requirer->from != requirer->to)
+        || is_replaced(each.requirer) || is_replaced(each.lister)
         || each.requirement.admits(required->from) == false) {
       continue;
     }

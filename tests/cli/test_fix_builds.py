@@ -1,11 +1,13 @@
 """`fix`, `init` and `install` choose the build that suits the GPU and the driver."""
 
+import functools
+
 import pytest
 import tomli
 
 from support import cuda, elf, python
 from support.faults import TORCH, VISION, on_gpu, program_for
-from support.shop import Customer, served, shop
+from support.shop import Customer, publish, served, set_requirements, shop
 
 V100 = (70, "535.104.05", 12020)
 GTX_1080 = (61, "550.54.15", 12040)
@@ -97,6 +99,25 @@ def test_a_requirement_that_will_break_is_named(box, customer):
     assert "server requires torch==2.16.0, and will have 2.10.0" in plan
     refusal = box.cuenv("run", "--", *VISION).stderr
     assert "leaves server without the torch==2.16.0 that it requires" in refusal
+
+
+def test_what_a_replaced_bundle_required_is_not_said_to_break(box):
+    customer = Customer(box)
+    box.env["PIP_FIND_LINKS"] = folder = box.root / "bundles"
+
+    def make_bundle(venv, version):
+        venv.install("cuda-toolkit", version=version)
+        wheel = f"nvidia-nvjitlink-cu12=={version}; extra == 'nvjitlink'"
+        set_requirements(venv, "cuda-toolkit", [wheel])
+
+    for version in ("12.1.105", "12.6.77"):
+        publish(folder, functools.partial(make_bundle, version=version))
+    customer.install("torch==2.7.1")
+    customer.install(f"--find-links={folder}", "cuda-toolkit[nvjitlink]==12.1.105")
+    set_requirements(customer.venv, "torch", ["cuda-toolkit[nvjitlink]==12.6.77"])
+    report = customer.fix("--", *TORCH)
+    assert report["fixed"] and customer.packages()["cuda-toolkit"] == "12.6.77", report
+    assert [plan["breaks"] for plan in report["plans"]] == [[]]
 
 
 def test_the_administrator_gets_one_sentence_beside_the_way_round(box, customer):
