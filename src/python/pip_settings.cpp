@@ -56,8 +56,7 @@ void read_pip_conf(std::string_view text, Settings& settings)
 {
   std::string section;
   std::string* value = nullptr; // which an indented line continues
-  while (!text.empty()) {
-    const std::string_view line = take_line(text);
+  for (const std::string& line : words(text, "\r\n")) {
     const std::string_view content = trim(line);
     if (content.empty() || content[0] == '#' || content[0] == ';') {
       continue;

@@ -124,6 +124,10 @@ std::optional<std::string> with_toml_key(const std::string& text, const std::str
                                          const Strings& path, const std::string& key,
                                          const Value& value)
 {
+  if (has(text, "\r") && !has(text, "\n")) {
+    const auto edited = with_toml_key(replace_all(text, "\r", "\n"), file, path, key, value);
+    return edited ? std::optional(replace_all(*edited, "\n", "\r")) : std::nullopt;
+  }
   const Value root = parse_toml(text, file);
   Value wanted = root;
   const Value* table = &root;

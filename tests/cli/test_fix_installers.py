@@ -60,7 +60,9 @@ def set_mirror(box, place, prefix):
         "user": box.home / ".config/pip/pip.conf",
     }[place]
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(f"[global]\nindex-url = file:///nowhere\n[install]\nindex_url: {address}\n")
+    lines = ["[global]", "index-url = file:///nowhere", "[install]", f"index_url: {address}"]
+    ending = {"environment": "\n", "site": "\r\n", "user": "\r"}[place]
+    path.write_bytes(ending.join(lines).encode())
 
 
 PLACES = ["variables", "environment", "site", "user"]

@@ -158,6 +158,7 @@ LAYOUTS = [
     '# ours\n[profiles.p]  # main\n  cuda   =  "11"  # old\n\n[profiles.q]\ncuda = "11"\n',
     "\ufeff[profiles.p]\r\ncuda = '11' # é\r\n",
     'profiles.p.cuda = "11"',
+    '[profiles.p]\rcuda = "11"\r',
     '[profiles]\np = { env = { A = "é" }, cuda = "11" } # ours\n',
 ]
 
