@@ -128,7 +128,9 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
 {
   // The findings of a plan that was not carried out have been shown with it.
   const bool is_pending = repair.plans.size() > repair.applied && !repair.problem;
-  const Findings& left = is_pending ? repair.plans.back().remedy.left : repair.verdict.findings;
+  const Findings& left = is_pending && !repair.failure_without_cuenv
+                             ? repair.plans.back().remedy.left
+                             : repair.verdict.findings;
   std::string text = render_findings(left, palette, Severity::warning)
                      + render_requests(left, machine, "To forward to the administrator:");
   if (is_pending) {
@@ -136,6 +138,10 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
                             "The other way is to forward this to the administrator:");
   }
   text += (text.empty() ? "" : "\n") + verdict_line(repair, palette);
+  if (repair.failure_without_cuenv) {
+    text += "that holds under `cuenv run`; without it a library is missing, which `cuenv check "
+            "--ambient` names\n";
+  }
   if (repair.is_recorded && !repair.problem) {
     text += "`cuenv fix --undo` puts back what was changed\n";
   }
@@ -166,6 +172,7 @@ Value repair_json(const Repair& repair, const std::string& machine)
   }
   return report.set("fixed", is_fixed(repair))
       .set("computed", repair.has_computed())
+      .set("needs_run", repair.failure_without_cuenv.has_value())
       .set("plans", plans)
       .set("problem", repair.problem ? Value::table()
                                            .set("message", repair.problem->what())

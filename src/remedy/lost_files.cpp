@@ -53,7 +53,10 @@ bool may_be_condas(const Finding& finding)
   const bool is_of_files =
       finding.code == Code::missing_library || finding.code == Code::toolchain_not_found
       || finding.code == Code::foreign_library || finding.cause.kind == Cause::Kind::toolchain;
-  return is_of_files && !finding.fix.first<ChangePackages>();
+  // The file that one package lacks may be a link to what another has lost.
+  const auto* own = finding.fix.first<ChangePackages>();
+  return is_of_files
+         && (!own || (own->tool.kind == PackageTool::Kind::conda && !own->reinstall.empty()));
 }
 
 } // namespace

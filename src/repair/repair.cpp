@@ -25,6 +25,48 @@ LaunchRequest reread(Host& host, LaunchRequest request)
   return request;
 }
 
+// The view that `run` builds can make up for a file that an environment has lost.
+std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchRequest& request,
+                                                  const Verdict& under_cuenv)
+{
+  if (has_error(under_cuenv.findings) || under_cuenv.evidence.has_users_pin()) {
+    return std::nullopt;
+  }
+  const auto program_of = [](const Evidence& evidence) {
+    return evidence.command  ? evidence.command->executable
+           : evidence.python ? evidence.python->executable
+                             : "";
+  };
+  try {
+    Verdict verdict = check(
+        host, {.command = request.command, .libraries = request.libraries, .is_ambient = true});
+    std::erase_if(verdict.findings, [&](const Finding& finding) {
+      return finding.severity != Severity::error
+             || (finding.code != Code::missing_library && finding.code != Code::damaged_library)
+             || contains(under_cuenv.evidence.profile.ignore, name_of(finding.code));
+    });
+    if (!verdict.findings.empty()
+        && program_of(verdict.evidence) == program_of(under_cuenv.evidence)) {
+      return verdict;
+    }
+  } catch (const Error&) {
+    return std::nullopt; // only the profile leads to the command
+  }
+  return std::nullopt;
+}
+
+// Of the fixes for such a failure, those that only put back what the environment's records list.
+Remedy restoring_part_of(const Verdict& verdict)
+{
+  Findings findings = verdict.findings;
+  std::erase_if(findings, [](const Finding& finding) {
+    const auto* change = finding.fix.first<ChangePackages>();
+    return !change || finding.fix.actions.size() > 1 || !change->remove.empty()
+           || (!change->install.empty() && change->tool.kind != PackageTool::Kind::conda);
+  });
+  return remedy(verdict.evidence, findings);
+}
+
 // A machine without a GPU is where many a job is prepared, so that is not what stands in the way.
 void examine(const Host& world, const LaunchRequest& request, Repair& repair)
 {
@@ -39,6 +81,7 @@ void examine(const Host& world, const LaunchRequest& request, Repair& repair)
     }
   }
   sort_findings(verdict.findings);
+  repair.failure_without_cuenv = find_failure_without_cuenv(*host, request, verdict);
   repair.verdict = std::move(verdict);
   repair.host = std::move(host);
 }
@@ -179,8 +222,12 @@ void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& o
 {
   Strings tried;
   while (repair.plans.size() < k_most_rounds) {
-    const Verdict& verdict = repair.verdict;
-    Remedy next = remedy(verdict.evidence, verdict.findings);
+    Remedy next = remedy(repair.verdict.evidence, repair.verdict.findings);
+    const bool turns_to_lost_files = next.actions.empty() && repair.failure_without_cuenv;
+    const Verdict& verdict = turns_to_lost_files ? *repair.failure_without_cuenv : repair.verdict;
+    if (turns_to_lost_files) {
+      next = restoring_part_of(verdict);
+    }
     // What has been done once and has not helped will not help the second time.
     const std::string steps = Fix{next.actions}.text();
     if (next.actions.empty() || contains(tried, steps) || goes_back_on(repair.plans, next)) {
@@ -245,7 +292,10 @@ Repair repair(Host& host, LaunchRequest request, const RepairOptions& options)
   try {
     run_rounds(host, request, options, recorder, result);
   } catch (const Error& error) {
-    result.problem = result.problem.value_or(error);
+    // What cannot be planned is no failure where the command runs under cuenv all the same.
+    if (!result.failure_without_cuenv || recorder.has_begun()) {
+      result.problem = result.problem.value_or(error);
+    }
   }
   recorder.finish(!result.problem);
   result.is_recorded = recorder.has_begun();

@@ -19,6 +19,8 @@ struct Repair {
 
   std::unique_ptr<Host> host; // which the verdict looks into
   Verdict verdict;            // the last
+  // Of the same command without cuenv, where it passes only with it and no pin asks for that.
+  std::optional<Verdict> failure_without_cuenv;
   std::vector<RepairPlan> plans;
   size_t applied = 0;           // how many of them were carried out to their end
   bool is_recorded = false;     // there is something for `--undo` to put back

@@ -11,7 +11,7 @@ import pytest
 import tomli
 
 from support import cuda, elf, python
-from support.faults import CUBLAS, TORCH, VISION, job, program_for
+from support.faults import CUBLAS, TORCH, VISION, conda_program, job, program_for
 from support.sandbox import CUENV, wait_until
 from support.shop import Customer, contents_of, served, shop
 
@@ -64,6 +64,26 @@ def test_a_healthy_environment_has_nothing_to_fix_or_to_undo(box):
     Customer(box).install("torch==2.7.1")
     assert "nothing to fix" in box.succeed("fix", "--yes", "--", *TORCH).stdout
     assert "nothing to undo" in box.succeed("fix", "--undo", "--yes").stdout
+
+
+def test_a_lost_file_is_put_back_even_where_run_makes_up_for_it(box):
+    prefix = conda_program(Customer(box))
+    box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "12.4.127")
+    (prefix / "lib/libcublas.so.12").unlink()
+    assert box.bare("app").returncode != 0
+    box.succeed("run", "--gpu", "off", "--", "app")
+    report = box.report("fix", "--yes", "--", "app")
+    assert report["fixed"] and not report["needs_run"], report
+    assert box.bare("app").returncode == 0
+
+
+def test_it_says_so_where_a_command_works_only_under_run(box):
+    box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "12.4.127")
+    command = program_for(box, "12.4.127", "cublas")
+    assert box.bare(*command).returncode != 0
+    report = box.report("fix", "--yes", "--", *command)
+    assert report["needs_run"] and report["plans"] == []
+    assert "holds under `cuenv run`" in box.succeed("fix", "--", *command).stdout
 
 
 def test_without_a_command_the_whole_environment_is_mended(box, customer):
