@@ -139,8 +139,8 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
   }
   text += (text.empty() ? "" : "\n") + verdict_line(repair, palette);
   if (repair.failure_without_cuenv) {
-    text += "that holds under `cuenv run`; without it a library is missing, which `cuenv check "
-            "--ambient` names\n";
+    text += "that holds under `cuenv run`; `cuenv check --ambient` says what the command lacks "
+            "without it\n";
   }
   if (repair.is_recorded && !repair.problem) {
     text += "`cuenv fix --undo` puts back what was changed\n";

@@ -25,6 +25,13 @@ LaunchRequest reread(Host& host, LaunchRequest request)
   return request;
 }
 
+bool is_lack(Code code)
+{
+  return code == Code::missing_library || code == Code::damaged_library
+         || code == Code::missing_symbol || code == Code::missing_version
+         || code == Code::missing_jit_tool;
+}
+
 // The view that `run` builds can make up for a file that an environment has lost.
 std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchRequest& request,
                                                   const Verdict& under_cuenv)
@@ -41,8 +48,7 @@ std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchReques
     Verdict verdict = check(
         host, {.command = request.command, .libraries = request.libraries, .is_ambient = true});
     std::erase_if(verdict.findings, [&](const Finding& finding) {
-      return finding.severity != Severity::error
-             || (finding.code != Code::missing_library && finding.code != Code::damaged_library)
+      return finding.severity != Severity::error || !is_lack(finding.code)
              || contains(under_cuenv.evidence.profile.ignore, name_of(finding.code));
     });
     if (!verdict.findings.empty()
