@@ -5,6 +5,7 @@ import shutil
 import pytest
 
 from support import cuda, elf, python
+from support.fixes import give_uv
 from support.sandbox import LD_CACHE
 
 needs_no_cuda_11 = pytest.mark.skipif(
@@ -46,13 +47,14 @@ def torch(venv):
 @needs_no_cudnn_8
 @pytest.mark.parametrize("keys", [{}, dict(cuda="11", cudnn=">=8.9,<9")])
 def test_a_missing_cudnn_wheel(box, venv, torch, keys):
+    uv = give_uv(box)
     box.profile(**keys)
     uninstall(venv, "nvidia-cudnn-cu11")
     assert "libcudnn.so.8" in box.bare(*torch).stderr
     finding = only_finding(box.check("--", *torch))
     assert (finding["code"], finding["package"]) == ("missing-library", "torch")
     assert symptoms(finding) == {"toolchain-not-found"}
-    argv = ["pip", "--python", str(venv.python), "install", "nvidia-cudnn-cu11==8.9.7.70"]
+    argv = [uv, "pip", "install", "--python", str(venv.python), "nvidia-cudnn-cu11==8.9.7.70"]
     assert finding["actions"] == [{"kind": "command", "argv": argv}]
     assert finding["fix"] == f"run `{' '.join(argv)}`"
     assert box.cuenv("run", "--", *torch).stderr.count("fix:") == 1

@@ -2,7 +2,7 @@
 
 import pytest
 
-from support.fixes import apply_fix
+from support.fixes import apply_fix, give_uv
 from support.stacks import copy_of, stack, uv
 
 VISION = "import torch, torchvision, torchaudio"
@@ -71,11 +71,12 @@ def test_a_missing_wheel_gives_one_finding_whose_fix_works(box, copy, wheel):
     """Whether or not the machine has a library of that name, which would load in its place."""
     command = (copy / "bin/python", "-c", VISION)
     uv("pip", "uninstall", "-q", "-p", copy, wheel.split("=")[0])
+    program = give_uv(box)
 
     [finding] = box.check("--", *command)["findings"]
     [action] = finding["actions"]
     assert (finding["severity"], finding["package"]) == ("error", "torch")
-    assert action["argv"] == ["uv", "pip", "install", "--python", str(command[0]), wheel]
+    assert action["argv"] == [program, "pip", "install", "--python", str(command[0]), wheel]
 
     apply_fix(finding)
     assert box.succeed("run", "--gpu", "optional", "--", *command).stderr == ""
@@ -88,6 +89,7 @@ def test_one_fix_brings_back_several_wheels(box, copy, removed):
     wheels = [record.name.split("-")[0] for record in copy.glob(f"lib/*/site-packages/{removed}")]
     uv("pip", "uninstall", "-q", "-p", copy, *wheels)
     assert box.bare(*command).returncode != 0
+    give_uv(box)
 
     finding, *others = box.check("--", *command)["findings"]
     assert finding["severity"] == "error" and len(finding["actions"]) == 1

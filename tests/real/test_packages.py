@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from support import jobs
-from support.fixes import apply_fix, is_automatic
+from support.fixes import apply_fix, give_uv, is_automatic
 from support.hidden import WithoutToolkit
 from support.jobs import JOBS, Job
 from support.sandbox import HAS_DRIVER, LD_CACHE, Sandbox
@@ -152,6 +152,7 @@ FAULTS = {
 @pytest.mark.parametrize("name", FAULTS)
 def test_a_fault_is_refused_and_its_fix_works(hidden, name):
     job, change, words, code = FAULTS[name]
+    give_uv(hidden)
     with changed(hidden, job, change) as command:
         assert_fails(hidden, command, words)
         finding = refusal(hidden, command)

@@ -1,6 +1,12 @@
 """Carrying out the fix that a finding prescribes for a copy of a stack."""
 
-from .stacks import uv
+from . import elf
+from .stacks import UV, uv
+
+
+def give_uv(box):
+    """Puts uv where its own installer does, and returns the path by which a fix names it."""
+    return str(elf.link(box.home / ".local/bin/uv", UV))
 
 
 def is_automatic(finding):
@@ -10,5 +16,5 @@ def is_automatic(finding):
 def apply_fix(finding):
     """uv made the stacks, so it has to be the installer that each command names."""
     for action in finding["actions"]:
-        assert action["kind"] == "command" and action["argv"][0] == "uv", action
+        assert action["kind"] == "command" and action["argv"][0].endswith("/uv"), action
         uv(*action["argv"][1:])
