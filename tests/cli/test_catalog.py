@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from support import cuda, elf, miniatures, python
+from support.catalog import add_file
 from support.hidden import hide_local_cuda
 from support.python import Job, pip_arguments
 from support.sandbox import LD_CACHE, SOURCE, let_files_settle
@@ -45,10 +46,6 @@ def torch(venv):
 @pytest.fixture
 def no_local_cuda(box):
     hide_local_cuda(box)
-
-
-def add_file(box, name, text, directory="home/.config"):
-    return box.write(box.root / directory / f"cuenv/packages/{name}.toml", text)
 
 
 def opener(*names):

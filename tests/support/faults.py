@@ -10,6 +10,7 @@ import shutil
 from dataclasses import dataclass
 
 from . import cuda, elf, miniatures, python
+from .catalog import add_file
 from .hidden import hide_local_cuda
 from .shop import NEW_SYMBOL, conda_environment, conda_package
 
@@ -184,16 +185,10 @@ def an_mkl_that_has_dropped_a_symbol(customer):
     return TORCH
 
 
-def add_to_catalog(box, name, text):
-    path = box.home / f".config/cuenv/packages/{name}.toml"
-    path.parent.mkdir(parents=True)
-    path.write_text(text)
-
-
 def package_that_compiles(customer, tool, path):
     """One that needs a file of NVIDIA's wheels as it runs, on a machine without a toolkit."""
     hide_local_cuda(customer.box)
-    add_to_catalog(
+    add_file(
         customer.box, "grid", f"builds = [{{ cuda = '12.4' }}]\nruns = [{{ tool = '{tool}' }}]"
     )
     customer.venv.install("grid", f"open('{customer.site}/nvidia/{path}')")
@@ -215,7 +210,7 @@ def headers_that_their_wheel_has_lost(customer):
 @fault("framework-mismatch", "they do not fit")
 def bindings_for_another_cuda(customer):
     limit = "[[limits]]\nsame_cuda = 'major'\nother = 'cuda-bindings'\notherwise = 'it raises'"
-    add_to_catalog(customer.box, "grid", "builds = [{ cuda = '12.4' }]\n" + limit)
+    add_file(customer.box, "grid", "builds = [{ cuda = '12.4' }]\n" + limit)
     customer.install("cuda-bindings")
     check = "assert version('cuda-bindings') < '13', 'they do not fit'"
     customer.venv.install("grid", f"from importlib.metadata import version\n{check}")
@@ -227,7 +222,7 @@ def bindings_for_another_cuda(customer):
 
 @fault("cpu-only-build", "no CUDA")
 def a_framework_of_the_users_catalog_for_the_cpu(customer):
-    add_to_catalog(
+    add_file(
         customer.box,
         "spore",
         "distributions = ['spore-gpu', 'spore']\n"
@@ -510,6 +505,23 @@ def a_library_with_an_executable_stack(customer):
     return (elf.program(prefix / "bin/host", flags=[f"-Wl,--dynamic-linker={loader}"]),)
 
 
+def publish_condas_cuda(channel, folder, build, version, cudnn):
+    """A CUDA with this cuDNN and the newest. Returns the libraries to link against."""
+    files = cuda.cuda_libraries(lambda _: folder / "lib", version, full_names=False)
+    conda_package(channel, "cuda-version", version[:4], in_lib(files.values()))
+    depends = [f"cuda-version {version[:2]}.*"]
+    for release in dict.fromkeys([cudnn, "9.20.0"]):
+        cuda.cudnn(folder / release, release, version[:2], full_names=False)
+        conda_package(
+            channel, "cudnn", release, in_lib((folder / release).iterdir()), depends, build
+        )
+    return {**files, "cudnn": folder / cudnn / "libcudnn.so.9"}
+
+
+def in_lib(paths):
+    return {f"lib/{path.name}": path for path in paths}
+
+
 def conda_pytorch(customer, build):
     """conda's PyTorch in one of its builds, in a prefix that has a Python."""
     box, channel = customer.box, customer.box.root / "channel"
@@ -519,32 +531,7 @@ def conda_pytorch(customer, build):
         ("cuda130", "13.0.88", "9.20.0"),
     ):
         source = python.Installation(box.root / "sources" / name)
-        lib = source.prefix / "lib"
-        files = (
-            cuda.cuda_libraries(lambda _, lib=lib: lib, version, full_names=False)
-            if version
-            else {}
-        )
-        if version:
-            conda_package(
-                channel,
-                "cuda-version",
-                version[:4],
-                {f"lib/{each.name}": each for each in files.values()},
-            )
-            for each in dict.fromkeys([cudnn, "9.20.0"]):
-                parts = cuda.cudnn(
-                    source.prefix / each, each, version[:2], full_names=False
-                ).parent.iterdir()
-                conda_package(
-                    channel,
-                    "cudnn",
-                    each,
-                    {f"lib/{part.name}": part for part in parts},
-                    [f"cuda-version {version[:2]}.*"],
-                    name,
-                )
-            files["cudnn"] = source.prefix / cudnn / "libcudnn.so.9"
+        files = publish_condas_cuda(channel, source.prefix, name, version, cudnn) if version else {}
         python.torch(
             source,
             files,

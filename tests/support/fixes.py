@@ -1,5 +1,7 @@
 """Carrying out the fix that a finding prescribes for a copy of a stack."""
 
+import os
+
 from . import elf
 from .stacks import UV, uv
 
@@ -16,5 +18,5 @@ def is_automatic(finding):
 def apply_fix(finding):
     """uv made the stacks, so it has to be the installer that each command names."""
     for action in finding["actions"]:
-        assert action["kind"] == "command" and action["argv"][0].endswith("/uv"), action
+        assert action["kind"] == "command" and os.path.samefile(action["argv"][0], UV), action
         uv(*action["argv"][1:])

@@ -103,8 +103,9 @@ class Package:
 
 def packages(prefix):
     """The wheels and conda packages of a prefix. The files of each include its metadata."""
-    # conda links `python3.1` to the real directory.
-    for record in sorted(prefix.glob("lib/python3.??/site-packages/*.dist-info/RECORD")):
+    for record in sorted(prefix.glob("lib/python*/site-packages/*.dist-info/RECORD")):
+        if record.parents[2].is_symlink():  # conda links `python3.1` to the real directory
+            continue
         name, version = record.parent.stem.split("-")
         rows = csv.reader(record.read_text().splitlines())
         files = [Path(os.path.normpath(record.parents[1] / row[0])) for row in rows]
