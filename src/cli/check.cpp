@@ -7,10 +7,25 @@
 namespace cuenv {
 namespace {
 
+// Null unless the profile or the command builds, and the toolchain has an nvcc.
+Value compiler_json(const Evidence& evidence)
+{
+  const std::optional<Nvcc>& nvcc = evidence.compiler.own;
+  if (!nvcc) {
+    return {};
+  }
+  const std::optional<HostCompiler>& substitute = evidence.toolchain()->host_compiler;
+  return Value::table()
+      .set("version", Value::or_null(nvcc->release.text()))
+      .set("path", nvcc->path)
+      .set("host", substitute ? substitute->path : Value());
+}
+
 std::string as_json(const Evidence& evidence, const Findings& findings, const Options& options)
 {
   Value report = report_json(evidence, findings);
   report.set("python", evidence.python ? evidence.python->executable : Value())
+      .set("compiler", compiler_json(evidence))
       .set("frameworks", frameworks_json(evidence.frameworks))
       .set("libraries", libraries_json(libraries_of(evidence)))
       .set("findings", findings_json(findings));

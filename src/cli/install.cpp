@@ -20,7 +20,7 @@ std::optional<int> settled(Host& host, const Choice& choice)
     print_message(render_findings(findings, Palette(Stream::err), Severity::note, "cuenv: "));
     return k_exit_finding;
   }
-  if (!is_provided(host, choice)) {
+  if (what_is_wanted(host, choice) != Wanted::nothing) {
     return std::nullopt;
   }
   print(sformat("nothing to install: profile {} already has {}\n", choice.evidence.profile.name,
@@ -35,6 +35,25 @@ std::string licence_line(Host& host, const std::string& root)
   return sformat("NVIDIA's licences apply: {}https://docs.nvidia.com/cuda/eula/ and, for cuDNN, "
                  "https://docs.nvidia.com/deeplearning/cudnn/\n",
                  copies.empty() ? "" : copies[0] + ", ");
+}
+
+Provision plan_aloud(Host& host, const Choice& choice, const Options& options)
+{
+  Provision provision = plan_provision(host, choice, options.from);
+  for (const std::string& warning : provision.warnings) {
+    print_message(sformat("cuenv: warning: {}\n", warning));
+  }
+  return provision;
+}
+
+void install(Host& host, const Choice& choice, const Options& options)
+{
+  const Provision provision = plan_aloud(host, choice, options);
+  print_message(sformat("cuenv: installing {} for profile {} into {}\n", provision.describe(),
+                        choice.evidence.profile.name, store_directory(host)));
+  const std::string root = carry_out(host, provision, choice);
+  print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
+                provision.wanted == Wanted::host_compiler ? "" : licence_line(host, root)));
 }
 
 } // namespace
@@ -58,23 +77,20 @@ int command_install(Host& host, const Options& options)
     return *status;
   }
 
-  const Provision provision = plan_provision(locked, choice, options.from);
-  for (const std::string& warning : provision.warnings) {
-    print_message(sformat("cuenv: warning: {}\n", warning));
-  }
   if (options.dry_run) {
+    const Provision provision = plan_aloud(locked, choice, options);
     for (const Strings& command : install_commands(provision.recipe, provision.installers,
                                                    store_directory(locked) + "/.partial-XXXXXX")) {
       print(shell_words(command) + "\n");
     }
     return k_exit_ok;
   }
-  print_message(sformat("cuenv: installing CUDA {} for profile {} into {}\n",
-                        provision.recipe.cuda.text(), choice.evidence.profile.name,
-                        store_directory(locked)));
-  const std::string root = carry_out(locked, provision, choice);
-  print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
-                licence_line(locked, root)));
+  for (const Wanted step : k_steps_of_install) {
+    Host now = host.anew();
+    if (const Choice so_far = choose_toolchain(now, request); what_is_wanted(now, so_far) == step) {
+      install(now, so_far, options);
+    }
+  }
 
   Host installed = host.anew();
   const Choice after = choose_toolchain(installed, request);

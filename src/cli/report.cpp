@@ -166,6 +166,12 @@ std::vector<Strings> toolchain_rows(const Evidence& evidence)
       rows.push_back({std::string(title_of(part->product)),
                       sformat("{} at {}", part->version.text(), part->root)});
     }
+    if (const std::optional<Nvcc>& nvcc = evidence.compiler.own) {
+      rows.push_back({"nvcc", sformat("{} at {}", nvcc->release.text(), nvcc->path)});
+    }
+    if (toolchain->host_compiler) {
+      rows.push_back({"host compiler", toolchain->host_compiler->describe()});
+    }
   }
   return rows;
 }

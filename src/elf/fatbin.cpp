@@ -119,6 +119,26 @@ std::optional<std::vector<GpuContainer>> read_fatbin(std::string_view section)
   }
 }
 
+std::vector<GpuContainer> containers_for(std::vector<GpuContainer> linked,
+                                         const std::vector<GpuContainer>& relocatable, int device)
+{
+  // Nothing in a container says that it was linked, but each that was took at least one part.
+  size_t replaced = 0;
+  std::erase_if(linked, [&](const GpuContainer& container) {
+    const bool is_replaced =
+        replaced < relocatable.size()
+        && std::ranges::none_of(
+            container,
+            [&](const GpuImage& image) { return image.is_ptx || image.runs_on(device); });
+    replaced += is_replaced ? 1 : 0;
+    return is_replaced;
+  });
+  if (replaced > 0) {
+    linked.insert(linked.end(), relocatable.begin(), relocatable.end());
+  }
+  return linked;
+}
+
 GpuFit judge_fit(const std::vector<GpuContainer>& containers, int device, int driver_ptx)
 {
   const bool has_general = std::ranges::any_of(containers, is_general);

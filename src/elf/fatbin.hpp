@@ -2,7 +2,8 @@
 
 #include "util/text.hpp"
 
-// The GPU code inside a program or library, from the headers of its .nv_fatbin section.
+// The GPU code inside a program or library, from the headers in its .nv_fatbin and __nv_relfatbin
+// sections.
 // A compute capability is written as one number: 86 for 8.6.
 
 namespace cuenv {
@@ -39,5 +40,10 @@ struct GpuFit {
 
 // A `driver_ptx` of 0 stands for a driver that compiles any PTX.
 GpuFit judge_fit(const std::vector<GpuContainer>& containers, int device, int driver_ptx);
+
+// The containers that a device would be given. Code built with -rdc=true is linked into a container
+// without PTX. Where that does not suit, the driver links its `relocatable` parts anew.
+std::vector<GpuContainer> containers_for(std::vector<GpuContainer> linked,
+                                         const std::vector<GpuContainer>& relocatable, int device);
 
 } // namespace cuenv

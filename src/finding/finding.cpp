@@ -12,10 +12,10 @@ constexpr std::string_view k_code_names[] = {
     "toolchain-not-found", "missing-library",  "missing-symbol",    "missing-version",
     "damaged-library",     "soname-mismatch",  "foreign-library",   "shadowed-library",
     "mixed-libraries",     "executable-stack", "missing-framework", "framework-mismatch",
-    "cpu-only-build",      "package-conflict", "missing-jit-tool",  "no-gpu",
-    "gpu-hidden",          "gpu-busy",         "wrong-driver",      "driver-too-old",
-    "driver-mismatch",     "unsupported-gpu",  "smoke-failed",      "lock-drift",
-    "static-tls",          "unverified",
+    "cpu-only-build",      "package-conflict", "missing-jit-tool",  "missing-compiler",
+    "compiler-mismatch",   "no-gpu",           "gpu-hidden",        "gpu-busy",
+    "wrong-driver",        "driver-too-old",   "driver-mismatch",   "unsupported-gpu",
+    "smoke-failed",        "lock-drift",       "static-tls",        "unverified",
 };
 static_assert(std::size(k_code_names) == static_cast<size_t>(Code::unverified) + 1);
 

@@ -20,6 +20,8 @@ enum class Code {
   cpu_only_build,
   package_conflict,
   missing_jit_tool,
+  missing_compiler,
+  compiler_mismatch,
   no_gpu,
   gpu_hidden,
   gpu_busy,
@@ -46,6 +48,7 @@ struct Cause {
     requirements,   // wheels that the package `subject` requires are not installed
     files,          // those of `subject`, a distribution, a directory or a file, are the wrong ones
     compiler,       // ptxas and libdevice
+    nvcc,           // the toolchain has none that serves the pin
     driver_library, // the wrong libcuda loads
     driver_age,
     device, // the GPUs of compute capability `subject` are not supported

@@ -24,7 +24,7 @@ struct RunCommand {
 
 struct SetProfileKey {
   std::string key;
-  Value value; // a string, or the whole new list
+  Value value; // a string, a truth value, or the whole new list
 };
 
 // Why a step is left to a person. docs/fixing.md lists these.

@@ -1,4 +1,4 @@
-// driver-too-old, for the CUDA in use and for the copies of CUDA that wheels carry
+// driver-too-old, for the CUDA in use and for the copies of CUDA that wheels and programs carry
 
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
@@ -15,6 +15,7 @@ struct Runtime {
   Version cuda;
   Role role;
   std::string private_copy; // its file, unless it is the CUDA in use
+  bool is_static = false;
 };
 
 std::vector<Runtime> runtimes_of(const Evidence& evidence)
@@ -31,6 +32,12 @@ std::vector<Runtime> runtimes_of(const Evidence& evidence)
           runtimes.push_back({own, simulation.role_of(*object), object->real_path});
         }
       }
+      // Within a major, the rule for GPU code tells whether the driver will do.
+      if (const auto linked = evidence.static_runtimes.find(object->real_path);
+          linked != evidence.static_runtimes.end() && linked->second[0] > in_use[0]) {
+        runtimes.push_back(
+            {series_of(linked->second), simulation.role_of(*object), object->real_path, true});
+      }
     }
   }
   return runtimes;
@@ -39,7 +46,10 @@ std::vector<Runtime> runtimes_of(const Evidence& evidence)
 std::string title_of(const Runtime& runtime)
 {
   return sformat("CUDA {}{}", runtime.cuda.text(),
-                 runtime.private_copy.empty() ? "" : ", in " + runtime.private_copy + ",");
+                 runtime.private_copy.empty()
+                     ? ""
+                     : sformat(", {} {},", runtime.is_static ? "linked statically into" : "in",
+                               runtime.private_copy));
 }
 
 Fix by_upgrading_to(const Version& driver, const Version& ceiling)

@@ -79,6 +79,9 @@ Fix by_installing_toolchain(const Evidence& evidence)
     return Fix::by_hand(Manual::project, sformat("complete the CUDA in {}", pin.cuda_root))
         .noting("or take cuda_root out of the profile and " + by_running_install(evidence).text());
   }
+  if (pin.needs_compiler && !evidence.toolchain()) {
+    return by_getting_compiler(evidence);
+  }
   if (releases_for(pin, Package::Source::conda).empty()) {
     return Fix::by_hand(
         Manual::system,
@@ -87,6 +90,27 @@ Fix by_installing_toolchain(const Evidence& evidence)
                 pin.describe()));
   }
   return by_running_install(evidence);
+}
+
+Fix by_getting_compiler(const Evidence& evidence)
+{
+  const Toolchain* toolchain = evidence.toolchain();
+  Pin pin{.cuda = toolchain ? VersionSpec::starting_with(toolchain->cuda.version.first(2))
+                            : evidence.selection.pin.cuda,
+          .needs_compiler = true};
+  const bool lacks_only_gxx =
+      evidence.selection.host_compilers && evidence.selection.host_compilers->needs_another();
+  if (!lacks_only_gxx && releases_for(pin, Package::Source::conda).empty()) {
+    const std::string release = "CUDA " + pin.cuda->text();
+    return Fix::by_hand(Manual::system, sformat("no source has an nvcc for {}: {}", release,
+                                                ways_to_old_compiler(release)));
+  }
+  if (evidence.profile.compiler) {
+    return by_running_install(evidence);
+  }
+  const Fix fix = Fix::by_setting("compiler", true).then(by_running_install(evidence));
+  return under_cuenv(evidence,
+                     evidence.lock.entry ? fix.then(UpdateLock{evidence.profile.name}) : fix);
 }
 
 bool can_be_had(const Evidence& evidence, const Version& series)

@@ -8,6 +8,8 @@ namespace cuenv {
 
 // cuenv install, for this profile, or what is left where no source has its CUDA.
 Fix by_installing_toolchain(const Evidence& evidence);
+// Gets the profile an nvcc of the pin's release and a g++ for it, or says what would work.
+Fix by_getting_compiler(const Evidence& evidence);
 // Another CUDA in the profile, with the cuDNN that goes with it unless that is unknown, and all
 // that follows from that: a toolchain, unless the environment `brings_cuda`, and a new lock.
 Fix by_pinning(const Evidence& evidence, const Version& cuda, const Version& cudnn,

@@ -149,7 +149,7 @@ void check_process_on(const Evidence& evidence, const Simulation& simulation, co
     if (code == evidence.gpu_code.end()) {
       continue;
     }
-    const auto& [size, containers] = code->second;
+    const auto& [size, containers, relocatable] = code->second;
     if (!containers) {
       findings.push_back(
           {Code::unverified, Severity::note,
@@ -157,9 +157,10 @@ void check_process_on(const Evidence& evidence, const Simulation& simulation, co
       continue;
     }
     const Role& role = simulation.role_of(*object);
-    const Kernels kernels{
-        object, &role, size,
-        judge_fit(*containers, device.capability, ptx_of_ceiling(evidence.machine.driver.ceiling))};
+    const Kernels kernels{object, &role, size,
+                          judge_fit(containers_for(*containers, relocatable, device.capability),
+                                    device.capability,
+                                    ptx_of_ceiling(evidence.machine.driver.ceiling))};
     if (role.package.empty() && kernels.failing() > 0) {
       findings.push_back(describe(evidence, kernels, device));
     } else if (!role.package.empty() && kernels.fit.containers > 0) {

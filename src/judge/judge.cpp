@@ -22,6 +22,9 @@ constexpr Rule k_rules[] = {
     {check_package_builds, Scope::all},
     {check_toolchain, Scope::toolchain},
     {check_lock, Scope::toolchain},
+    {check_nvcc_in_use, Scope::all},
+    {check_compiler, Scope::toolchain},
+    {check_host_compiler, Scope::all},
     {check_shared_files, Scope::all},
     {check_damaged_libraries, Scope::all},
     {check_missing_libraries, Scope::all},
@@ -54,6 +57,14 @@ void name_absent_wheels(const Evidence& evidence, Finding& finding)
                              summarize(wheels, 3), wheels.size() == 1 ? "is" : "are");
 }
 
+// An installer has to run whatever is broken, unless it is about to compile off the pin.
+bool stops_build(const Evidence& evidence, const Finding& finding)
+{
+  return evidence.build && evidence.profile.compiler
+         && (finding.code == Code::missing_compiler || finding.code == Code::compiler_mismatch
+             || finding.code == Code::toolchain_not_found);
+}
+
 } // namespace
 
 Findings judge(const Evidence& evidence, Scope scope, Revision revise)
@@ -84,7 +95,7 @@ Findings judge(const Evidence& evidence, Scope scope, Revision revise)
 Findings settle(const Evidence& evidence, Findings findings)
 {
   for (Finding& finding : findings) {
-    if (evidence.is(Command::Kind::repair)) {
+    if (evidence.is(Command::Kind::repair) && !stops_build(evidence, finding)) {
       finding.severity = std::min(finding.severity, Severity::warning);
     }
     if (finding.severity != Severity::note

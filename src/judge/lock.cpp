@@ -50,11 +50,39 @@ void check_locked_toolchain(const Evidence& evidence, Findings& findings)
        restore.noting(sformat("to accept these libraries instead, {}", by_locking.text()))});
 }
 
+void check_locked_compiler(const Evidence& evidence, Findings& findings)
+{
+  const std::optional<Nvcc>& own = evidence.compiler.own;
+  if (!evidence.profile.compiler || !evidence.lock.entry || !own
+      || !evidence.toolchain()->lacks_for_building.empty()) {
+    return;
+  }
+  const Fix by_locking = Fix::by(UpdateLock{evidence.profile.name});
+  const std::optional<LockedCompiler>& locked = evidence.lock.entry->compiler;
+  if (!locked) {
+    findings.push_back(
+        {.code = Code::lock_drift,
+         .severity = Severity::warning,
+         .message = sformat("{} has no compiler for profile {} on {}", evidence.lock.path,
+                            evidence.profile.name, platform_name()),
+         .fix = by_locking,
+         .is_tolerable = true});
+  } else if (own->release && own->release.text() != locked->version) {
+    findings.push_back(
+        {Code::lock_drift, Severity::error,
+         sformat("the compiler differs from {}\nnvcc: locked {}, found {} at {}",
+                 evidence.lock.path, locked->version, own->release.text(), own->path),
+         by_getting_compiler(evidence).noting(
+             sformat("to accept this one instead, {}", by_locking.text()))});
+  }
+}
+
 } // namespace
 
 void check_lock(const Evidence& evidence, Findings& findings)
 {
   check_locked_toolchain(evidence, findings);
+  check_locked_compiler(evidence, findings);
   add_companion_drift(evidence, findings);
 }
 

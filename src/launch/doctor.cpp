@@ -5,7 +5,7 @@
 #include "gpu/this_machine.hpp"
 #include "host/process.hpp"
 #include "profile/known_profiles.hpp"
-#include "toolchain/library_files.hpp"
+#include "toolchain/compiler.hpp"
 
 #include <algorithm>
 
@@ -46,20 +46,6 @@ LoadedPair loaded_by(Host& host, const Evidence& evidence, const std::string& fr
     }
   }
   return loaded;
-}
-
-Version nvcc_version(Host& host, const std::string& nvcc)
-{
-  if (Version version = tool_version(host, nvcc)) {
-    return version;
-  }
-  // A distribution's nvcc, like the view's, is a script that starts the real one.
-  for (const std::string& word : words(host.read_file(nvcc, 4096).value_or(""), " \n'\"")) {
-    if (Version version = word.ends_with("/nvcc") ? tool_version(host, word) : Version()) {
-      return version;
-    }
-  }
-  return {};
 }
 
 std::vector<ListedInstallation> list_installations(Host& host, const Plan& plan)
@@ -149,7 +135,7 @@ Examination examine(Host& host, LaunchRequest request)
   exam.packages = list_packages(exam.verdict);
   exam.installations = list_installations(host, exam.verdict.plan);
   exam.nvcc = find_program(host, "nvcc", host.environment());
-  exam.nvcc_version = nvcc_version(host, exam.nvcc);
+  exam.nvcc_version = release_of_nvcc(host, exam.nvcc);
   return exam;
 }
 

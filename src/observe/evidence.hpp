@@ -107,10 +107,24 @@ struct AbsentPackage {
   std::string local_environment; // one in the project's directory that has it, if any
 };
 
-// The .nv_fatbin section of a loaded file.
+// The GPU code in a loaded file.
 struct GpuCode {
   size_t size = 0;
   std::optional<std::vector<GpuContainer>> containers; // nothing if it cannot be read
+  std::vector<GpuContainer> relocatable;               // what -rdc=true keeps for linking anew
+};
+
+struct Nvcc {
+  std::string path; // the real file
+  Version release;  // unknown if that does not tell
+};
+
+// What a build would compile with.
+struct CompilerEvidence {
+  std::optional<Nvcc> own;    // the toolchain's
+  std::optional<Nvcc> in_use; // the one that would run
+  std::string named_by;       // what chose that, as "CUDACXX"; empty for PATH
+  std::optional<Nvcc> cached; // the one in the build's CMake cache; its file may be gone
 };
 
 // A companion that would load as another build than the locked one.
@@ -140,7 +154,7 @@ struct Evidence {
   // Whether the profile or the lock asks for the toolchain, and not the command's needs alone.
   bool has_users_pin() const
   {
-    return profile.pins_cuda() || selection.pin.needs_cudnn || lock.entry;
+    return profile.pins_cuda() || profile.compiler || selection.pin.needs_cudnn || lock.entry;
   }
   // Whether CUDA comes from the wheels in the Python environment.
   bool runs_on_wheels() const { return toolchain() && toolchain()->cuda.is_environments_wheel(); }
@@ -158,6 +172,7 @@ struct Evidence {
   bool is_ambient = false;
   LockedProfile lock;
   std::optional<CommandEvidence> command; // none: the Python environment alone
+  std::optional<Build> build;
   std::optional<std::string> visible_devices;
 
   // The Python environment.
@@ -183,6 +198,7 @@ struct Evidence {
   // The toolchain.
   Selection selection;
   ToolchainEvidence toolchain_files;
+  CompilerEvidence compiler;
   Drift drift;
   uint64_t static_tls = 0; // what is reserved for the guard's sake
 
@@ -191,6 +207,7 @@ struct Evidence {
   std::map<std::string, LibraryEvidence> libraries;                // by real path
   std::map<std::pair<std::string, std::string>, Absence> absences; // by package and requested name
   std::vector<Shadow> shadows;
+  std::map<std::string, Version> static_runtimes; // the CUDA linked into a file, by real path
 
   // Where it would run. The last two are empty before the probe.
   Machine machine;

@@ -62,9 +62,11 @@ std::map<std::string, GpuCode> observe_gpu_code(Host& host, const Evidence& evid
       if (is_cuda_library(object->soname) || code.contains(object->real_path)) {
         continue;
       }
-      if (const std::string_view section = ElfFile::open(host, object->path)->section(".nv_fatbin");
-          !section.empty()) {
-        code[object->real_path] = {section.size(), read_fatbin(section)};
+      const auto file = ElfFile::open(host, object->path);
+      if (const std::string_view section = file->section(".nv_fatbin"); !section.empty()) {
+        code[object->real_path] = {
+            section.size(), read_fatbin(section),
+            read_fatbin(file->section("__nv_relfatbin")).value_or(std::vector<GpuContainer>())};
       }
     }
   }

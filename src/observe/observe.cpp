@@ -15,6 +15,7 @@ Evidence restate(const Intent& intent, const Selection& selection)
   Evidence evidence{.profile = intent.profile,
                     .is_ambient = intent.is_ambient,
                     .lock = intent.lock,
+                    .build = intent.build,
                     .python = target.python,
                     .is_python_guessed = target.is_python_guessed,
                     .lacks_python = intent.lacks_python,
@@ -41,6 +42,7 @@ void set_reach(Host& host, const Plan& plan, Depth depth, Evidence& evidence)
 Evidence observe_toolchain(Host& host, const Intent& intent, const Selection& selection)
 {
   Evidence evidence = restate(intent, selection);
+  evidence.compiler = observe_own_compiler(host, selection);
   evidence.drift = observe_drift(host, evidence);
   return evidence;
 }
@@ -71,6 +73,8 @@ Evidence observe(Host& host, const Plan& plan)
                                   Coverage::all_packages, loader_options_in(host, environment));
   evidence.toolchain_files = observe_toolchain_files(host, evidence);
   evidence.libraries = observe_libraries(host, evidence);
+  evidence.static_runtimes = observe_static_runtimes(host, evidence);
+  evidence.compiler = observe_compiler(host, plan);
   evidence.missing_tools = observe_missing_tools(host, plan, evidence);
   observe_absences(host, plan, evidence);
   evidence.drift = observe_drift(host, evidence);

@@ -13,6 +13,10 @@ Drift observe_drift(Host& host, const Evidence& evidence);
 ToolchainEvidence observe_toolchain_files(Host& host, const Evidence& evidence);
 std::map<std::string, LibraryEvidence> observe_libraries(Host& host, const Evidence& evidence);
 std::map<std::string, GpuCode> observe_gpu_code(Host& host, const Evidence& evidence);
+std::map<std::string, Version> observe_static_runtimes(Host& host, const Evidence& evidence);
+// Sets `own` alone, which is all that is known before there is a plan.
+CompilerEvidence observe_own_compiler(Host& host, const Selection& selection);
+CompilerEvidence observe_compiler(Host& host, const Plan& plan);
 
 std::vector<Shadow> observe_shadows(Host& host, const Plan& plan);
 std::vector<SharedFile> observe_shared_files(Host& host, const Evidence& evidence);

@@ -132,8 +132,12 @@ Demand demand_of(Host& host, const Target& target, const Profile& profile)
                         .cuda_root = profile.cuda_root,
                         .cudnn_root = profile.cudnn_root,
                         .needs_cudnn = profile.cudnn || !profile.cudnn_root.empty(),
+                        .needs_compiler = profile.compiler,
                         .preferred_cuda = profile.cuda_prefer}};
   Pin& pin = demand.pin;
+  for (const Architecture& each : profile.cuda_arch) {
+    pin.architectures.push_back(each.capability);
+  }
   const Candidate leader = leader_of(host, target, profile);
   pin.leader = leader.role.module;
   add_requests(host, target, profile, leader.role, demand);

@@ -2,6 +2,7 @@
 
 #include "gpu/this_machine.hpp"
 #include "host/process.hpp"
+#include "plan/build_variables.hpp"
 #include "plan/guard.hpp"
 #include "plan/search_path.hpp"
 #include "protocol/guard.hpp"
@@ -53,7 +54,9 @@ void set_library_path(Host& host, Plan& plan)
 // The variables by which compilers and XLA find the toolkit.
 void point_at_view(Host& host, const Profile& profile, const View& view, Environment& environment)
 {
-  if (!view.programs.empty()) {
+  if (!view.programs.empty() && profile.compiler) {
+    environment.prepend_to_path(view.programs); // a conda prefix may have an nvcc of its own
+  } else if (!view.programs.empty()) {
     // The profile's Python stays in front.
     if (const std::string path = environment.text("PATH");
         !profile.python.empty() && has(path, ":")) {
@@ -118,6 +121,7 @@ void apply_profile(Host& host, Plan& plan)
       isolate(host, plan);
     }
   }
+  set_build_variables(host, plan);
   offer_driver_link(host, plan);
   record_changes(plan.intent.inherited, plan.environment);
 }
@@ -125,8 +129,10 @@ void apply_profile(Host& host, Plan& plan)
 void find_tool(Host& host, Plan& plan)
 {
   const Strings& command = plan.intent.tool_command;
-  // Without its toolchain a tool is not found, and the missing toolchain is the better answer.
-  if (!plan.selection.shortfall || !find_program(host, command[0], plan.environment).empty()) {
+  // For a tool that is not found, the missing toolchain or compiler is the better answer.
+  const bool is_explained =
+      plan.selection.shortfall || (plan.intent.build && plan.selection.toolchain);
+  if (!is_explained || !find_program(host, command[0], plan.environment).empty()) {
     plan.intent.target = find_target(host, command, plan.environment, Command::Libraries::refused);
   }
 }

@@ -1,7 +1,9 @@
 #include "plan/select.hpp"
 
 #include "gpu/this_machine.hpp"
+#include "host/process.hpp"
 #include "plan/demand.hpp"
+#include "toolchain/compiler.hpp"
 
 namespace cuenv {
 namespace {
@@ -48,9 +50,30 @@ void apply_lock(const Intent& intent, const LockEntry& entry, Pin& pin)
   }
 }
 
-} // namespace
+// For the toolchain's nvcc, or for the one on PATH where nothing asks for a toolchain.
+void choose_host_compiler(Host& host, const Intent& intent, Selection& selection)
+{
+  const Environment& environment = intent.target.environment;
+  const Strings arguments = intent.build ? intent.build->nvcc_arguments : Strings();
+  if (std::optional<Toolchain>& toolchain = selection.toolchain;
+      toolchain && toolchain->can_compile) {
+    const Tools& tools = toolchain->tools;
+    selection.host_compilers = find_host_compilers(
+        host, tools.programs.at("nvcc"), tools.include_directories, arguments, environment);
+    toolchain->host_compiler = selection.host_compilers->substitute;
+  } else if (intent.build && !selection.pin.wants_cuda()) {
+    const std::string nvcc =
+        intent.build->nvcc.empty() ? find_program(host, "nvcc", environment) : intent.build->nvcc;
+    if (!nvcc.empty()) {
+      const std::string root = dir_name(dir_name(behind_wrappers(host, nvcc)));
+      Strings includes = host.glob(root, "targets/*/include");
+      includes.push_back(root + "/include");
+      selection.host_compilers = find_host_compilers(host, nvcc, includes, arguments, environment);
+    }
+  }
+}
 
-Selection select(Host& host, const Intent& intent)
+Selection select_libraries(Host& host, const Intent& intent)
 {
   const Target& target = intent.target;
   if (intent.is_ambient) {
@@ -58,10 +81,14 @@ Selection select(Host& host, const Intent& intent)
                        target.python ? target.python->library_roots(host) : Strings()}};
   }
   Demand demand = demand_of(host, target, intent.profile);
-  if (target.is(Command::Kind::opaque) || target.is(Command::Kind::repair)) {
+  // What a compiler makes is for the project's Python, if that has a framework.
+  const bool builds_for_project =
+      intent.profile.compiler && demand.pin.needed.empty() && is_compiled(target);
+  if (target.is(Command::Kind::opaque) || target.is(Command::Kind::repair) || builds_for_project) {
     demand = demand_with_project(host, intent, std::move(demand));
   }
   Pin& pin = demand.pin;
+  pin.is_for_building = intent.profile.compiler || intent.build;
   SearchPlaces places{intent.environment, std::move(demand.own_roots)};
   if (is_compiled(target) && (pin.wants_cuda() || intent.lock.entry)) {
     add_project_libraries(host, intent, places);
@@ -75,6 +102,15 @@ Selection select(Host& host, const Intent& intent)
     pin.driver = machine.driver_version();
   }
   return select_toolchain(host, std::move(pin), std::move(places));
+}
+
+} // namespace
+
+Selection select(Host& host, const Intent& intent)
+{
+  Selection selection = select_libraries(host, intent);
+  choose_host_compiler(host, intent, selection);
+  return selection;
 }
 
 } // namespace cuenv

@@ -73,6 +73,31 @@ public:
     return static_cast<size_t>(std::ranges::find(names, name) - names.begin());
   }
 
+  bool flag() const
+  {
+    expect_type(m_file, m_value, Type::boolean, "true");
+    return m_value.text == "true";
+  }
+
+  // As with versions, an unquoted 8.0 is taken as it was typed.
+  std::vector<Architecture> architectures() const
+  {
+    expect_type(m_file, m_value, Type::array, R"(["8.0", "9.0"])");
+    std::vector<Architecture> architectures;
+    for (const Value& item : m_value.items) {
+      const std::optional<Architecture> architecture = Architecture::parse(item.text);
+      if (!architecture) {
+        fail(item,
+             item.text.empty() ? "cuda_arch must hold compute capabilities"
+                               : sformat("\"{}\" is not a compute capability", item.text),
+             "write one in each item, as in [\"8.0\", \"9.0a\"]; `nvidia-smi "
+             "--query-gpu=compute_cap --format=csv` shows those of a machine");
+      }
+      architectures.push_back(*architecture);
+    }
+    return architectures;
+  }
+
   int seconds(int least) const
   {
     expect_type(m_file, m_value, Type::integer, "600");
@@ -251,6 +276,8 @@ constexpr Key k_keys[] = {
     {"cudnn", [](const Field& f, Profile& p) { p.cudnn = f.spec(); }},
     {"cuda_root", [](const Field& f, Profile& p) { p.cuda_root = f.path(); }},
     {"cudnn_root", [](const Field& f, Profile& p) { p.cudnn_root = f.path(); }},
+    {"compiler", [](const Field& f, Profile& p) { p.compiler = f.flag(); }},
+    {"cuda_arch", [](const Field& f, Profile& p) { p.cuda_arch = f.architectures(); }},
     {"python", [](const Field& f, Profile& p) { p.python = f.path(":"); }},
     {"frameworks", [](const Field& f, Profile& p) { p.frameworks = f.packages(); }},
     {"requires", [](const Field& f, Profile& p) { p.requirements = f.requirements(); }},
@@ -296,6 +323,26 @@ void read_keys(Host& host, const Layer& layer, const Environment* environment, P
 }
 
 } // namespace
+
+std::optional<Architecture> Architecture::parse(std::string_view text)
+{
+  constexpr int64_t k_oldest = 30;
+  constexpr int64_t k_newest = 299;
+  const std::string lower = lowercase(trim(text));
+  std::string_view rest = lower.starts_with("sm_") ? after(lower, "_") : std::string_view(lower);
+  Architecture architecture{.keeps_ptx = rest.ends_with("+ptx")};
+  rest.remove_suffix(architecture.keeps_ptx ? 4 : 0);
+  const std::string_view number = leading_number(rest);
+  architecture.suffix = rest.substr(number.size());
+  const int64_t capability = parse_integer(replace_all(number, ".", "")).value_or(0);
+  if (capability < k_oldest || capability > k_newest
+      || !is_one_of(architecture.suffix, {"", "a", "f"})
+      || (has(number, ".") && after(number, ".").size() != 1)) {
+    return std::nullopt;
+  }
+  architecture.capability = static_cast<int>(capability);
+  return architecture;
+}
 
 const Strings& gpu_mode_names()
 {

@@ -15,6 +15,16 @@ enum class Isolation { path, strict };
 const Strings& gpu_mode_names();
 const Strings& isolation_names();
 
+// A compute capability that builds target.
+struct Architecture {
+  // From "8.6", "86", "sm_86", "9.0a" or "8.6+PTX".
+  static std::optional<Architecture> parse(std::string_view text);
+
+  int capability = 0;
+  std::string suffix; // "a", "f" or none
+  bool keeps_ptx = false;
+};
+
 // A profile with all that it extends worked in. Paths are absolute.
 struct Profile {
   std::string name;
@@ -25,6 +35,8 @@ struct Profile {
   Version cuda_prefer;
   std::string cuda_root;
   std::string cudnn_root;
+  bool compiler = false;
+  std::vector<Architecture> cuda_arch;
   std::string python;
   Strings frameworks;
   std::vector<Requirement> requirements;

@@ -3,6 +3,8 @@
 #include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
+#include "gpu/this_machine.hpp"
+#include "provision/compilers.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -65,6 +67,9 @@ const LockEntry* lock_to_follow(const Evidence& evidence)
 
 Recipe recipe_for_pin(const Pin& pin, const std::string& from, const Installers& installers)
 {
+  if (pin.needs_compiler) {
+    expect_source_of_compiler(pin, from);
+  }
   const std::vector<Version> on_pypi =
       from == "conda" ? std::vector<Version>() : releases_for(pin, Origin::pypi);
   const std::vector<Version> on_conda =
@@ -157,9 +162,7 @@ void hold_against_lock(Host& host, const LockEntry& locked, const Toolchain& too
   }
 }
 
-} // namespace
-
-bool is_provided(Host& host, const Choice& choice)
+bool has_libraries(Host& host, const Choice& choice)
 {
   const Evidence& evidence = choice.evidence;
   const Toolchain* toolchain = evidence.toolchain();
@@ -167,7 +170,8 @@ bool is_provided(Host& host, const Choice& choice)
     return false;
   }
   const Tools& tools = toolchain->tools;
-  const bool could_gain_tools = toolchain->cuda.source >= Source::store
+  const bool could_gain_tools = !evidence.profile.compiler
+                                && toolchain->cuda.source >= Source::store
                                 && toolchain->cuda.version[0] >= 11
                                 && (!tools.programs.contains("ptxas") || tools.libdevice.empty());
   if (const LockEntry* locked = lock_to_follow(evidence)) {
@@ -180,6 +184,69 @@ bool is_provided(Host& host, const Choice& choice)
   };
   return flaw_of(host, *toolchain, evidence.selection.pin).empty()
          && !(could_gain_tools && std::ranges::any_of(evidence.frameworks, compiles));
+}
+
+// The command's own libraries stay, and so do locked ones. Any others give way to a toolchain that
+// has a compiler of its own.
+bool borrows_compiler(const Evidence& evidence)
+{
+  return evidence.toolchain()->cuda.source <= Source::environment || lock_to_follow(evidence);
+}
+
+// A toolchain of the libraries' own release, for the sake of its compiler.
+void plan_compiler(const Evidence& evidence, const std::string& from, Provision& provision)
+{
+  const Version release = evidence.toolchain()->cuda.version.first(2);
+  const LockedCompiler* locked = provision.locked_compiler;
+  provision.locked = nullptr;
+  Recipe& recipe = provision.recipe;
+  recipe = {.cuda = release};
+  if (locked) {
+    add_compiler(*locked, recipe);
+  }
+  const Installers& installers = provision.installers;
+  const bool is_condas = !recipe.conda.empty();
+  if (!recipe.has_compiler || (is_condas ? installers.conda : installers.wheels).empty()
+      || (!from.empty() && (from == "conda") != is_condas)) {
+    recipe = recipe_for_pin({.cuda = VersionSpec::starting_with(release),
+                             .needs_compiler = true,
+                             .locked = evidence.lock.entry},
+                            from, installers);
+  }
+}
+
+void plan_host_compiler(Host& host, const Evidence& evidence, Provision& provision)
+{
+  const int newest = evidence.selection.host_compilers->limits.gcc;
+  if (provision.installers.conda.empty()) {
+    throw failure("nvcc lacks a g++ that it takes, and there is no installer on PATH to fetch one",
+                  sformat("{}, or install or load a GCC{}", k_get_conda,
+                          newest == 0 ? "" : sformat(" no later than {}", newest)));
+  }
+  provision.recipe = recipe_for_host_compiler(newest, read_machine(host).glibc);
+}
+
+} // namespace
+
+Wanted what_is_wanted(Host& host, const Choice& choice)
+{
+  const Evidence& evidence = choice.evidence;
+  const bool has_compiler = evidence.toolchain() && has_wanted_compiler(host, evidence);
+  if (!has_libraries(host, choice)) {
+    return Wanted::toolchain;
+  }
+  if (!has_compiler) {
+    return borrows_compiler(evidence) ? Wanted::compiler : Wanted::toolchain;
+  }
+  const std::optional<HostCompilers>& compilers = evidence.selection.host_compilers;
+  return compilers && compilers->needs_another() ? Wanted::host_compiler : Wanted::nothing;
+}
+
+std::string Provision::describe() const
+{
+  return wanted == Wanted::host_compiler
+             ? "a g++ for nvcc"
+             : sformat("CUDA {}{}", recipe.cuda.text(), recipe.has_compiler ? " and its nvcc" : "");
 }
 
 Findings drift_beyond_install(Host& host, const Choice& choice)
@@ -198,8 +265,20 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
   const Evidence& evidence = choice.evidence;
   const std::optional<Python>& python = evidence.python;
   Provision provision{
+      .wanted = what_is_wanted(host, choice),
       .installers = Installers::find(host, choice.intent.environment, python ? &*python : nullptr),
       .locked = lock_to_follow(evidence)};
+  if (evidence.profile.compiler && provision.locked && provision.locked->compiler) {
+    provision.locked_compiler = &*provision.locked->compiler;
+  }
+  if (provision.wanted == Wanted::compiler) {
+    plan_compiler(evidence, from, provision);
+    return provision;
+  }
+  if (provision.wanted == Wanted::host_compiler) {
+    plan_host_compiler(host, evidence, provision);
+    return provision;
+  }
   Pin pin = evidence.selection.pin;
   if (!pin.cuda_root.empty()
       || (!pin.cudnn_root.empty()
@@ -232,6 +311,9 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
   recipe = provision.locked
                ? recipe_for_lock(evidence, *provision.locked, from, provision.installers)
                : recipe_for_pin(pin, from, provision.installers);
+  if (provision.locked_compiler && !provision.locked->is_from_environment && from.empty()) {
+    add_compiler(*provision.locked_compiler, recipe);
+  }
   if (const std::string misfit = misfit_on(machine, pin, recipe); !misfit.empty()) {
     provision.warnings.push_back(misfit);
   }
@@ -255,7 +337,10 @@ std::string carry_out(Host& host, const Provision& provision, const Choice& choi
       run_installers(provision.recipe, provision.installers, work.path(), choice.intent.inherited);
 
   const std::string staged = work.path() + "/root"; // new, so the host remembers nothing of it
-  const Pin& asked = choice.selection.pin;
+  if (provision.wanted == Wanted::host_compiler) {
+    return commit_host_compiler(host, staged);
+  }
+  const Pin asked = provision.wanted == Wanted::toolchain ? choice.selection.pin : Pin();
   Pin pin{.cuda = VersionSpec::starting_with(provision.recipe.cuda),
           .cuda_root = staged,
           .needed = asked.needed};
@@ -282,9 +367,13 @@ std::string carry_out(Host& host, const Provision& provision, const Choice& choi
   if (provision.locked) {
     hold_against_lock(host, *provision.locked, toolchain, checksums);
   }
+  if (provision.recipe.has_compiler) {
+    expect_compiler(host, toolchain, provision.locked_compiler);
+  }
   const bool has_own_cudnn = toolchain.cudnn && is_within(toolchain.cudnn->root, staged);
   return commit_to_store(host, staged,
-                         sformat("cuda-{}{}-{}", toolchain.cuda.version.text(),
+                         sformat("cuda-{}{}{}-{}", toolchain.cuda.version.text(),
+                                 provision.recipe.has_compiler ? "-nvcc" : "",
                                  has_own_cudnn ? "-cudnn-" + toolchain.cudnn->version.text() : "",
                                  provision.recipe.conda.empty() ? "pypi" : "conda"),
                          checksums);

@@ -7,15 +7,25 @@
 
 namespace cuenv {
 
-// Whether the selected toolchain is whole, and the locked one if there is a lock.
-bool is_provided(Host& host, const Choice& choice);
+// What an install has to fetch. Each of these is only asked for once those before it are there.
+enum class Wanted { toolchain, compiler, host_compiler, nothing };
+constexpr Wanted k_steps_of_install[] = {Wanted::toolchain, Wanted::compiler,
+                                         Wanted::host_compiler};
+
+// A toolchain is wanted unless the selected one is whole, and the locked one if there is a lock.
+Wanted what_is_wanted(Host& host, const Choice& choice);
 // Drift that a stored toolchain cannot mend, since it lies in the environment or a named root.
 Findings drift_beyond_install(Host& host, const Choice& choice);
 
 struct Provision {
+  // "CUDA 12.4 with its compiler".
+  std::string describe() const;
+
+  Wanted wanted = Wanted::toolchain;
   Recipe recipe;
   Installers installers;
   const LockEntry* locked = nullptr; // what it has to reproduce
+  const LockedCompiler* locked_compiler = nullptr;
   Strings warnings;
 };
 

@@ -50,6 +50,10 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
             Manual::project,
             "set cuda in the profile, or install a framework in the project's environment")};
   }
+  if (!toolchain->lacks_for_building.empty()) {
+    const auto missing = std::ranges::find(choice.findings, Code::missing_compiler, &Finding::code);
+    return *missing;
+  }
   if (const std::optional<DamagedFile> damaged = toolchain->find_damage(host)) {
     return Finding{Code::damaged_library, Severity::error,
                    sformat("{} cannot be locked: {}", damaged->path, damaged->problem),
@@ -58,10 +62,10 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
   return std::nullopt;
 }
 
-Finding missing_entry(const Project& project, const std::string& profile)
+Finding missing_entry(const Project& project, const std::string& profile, const char* what)
 {
   return {Code::lock_drift, Severity::error,
-          sformat("{}/{} has no entry for profile {} on {}", project.directory, k_lock_file,
+          sformat("{}/{} has no {} for profile {} on {}", project.directory, k_lock_file, what,
                   profile, platform_name()),
           Fix::by_running({"cuenv", "lock"}).then(ByHand{Manual::project, "commit the file"})};
 }
@@ -95,10 +99,12 @@ LockResult lock_project(Host& host, const LockRequest& request)
       result.findings.push_back(std::move(*obstacle));
       continue;
     }
-    if (!request.only_checks || !lock.find(name)) {
+    const LockEntry* old = lock.find(name);
+    const bool lacks_entry = !old || (choice.intent.profile.compiler && !old->compiler);
+    if (!request.only_checks || lacks_entry) {
       std::erase_if(choice.findings,
                     [](const Finding& finding) { return finding.code == Code::lock_drift; });
-    } else if (!lock.find(name)->companions.empty()) {
+    } else if (!old->companions.empty()) {
       // Only the simulated processes show which companions load.
       choice.findings = judge(check(host, launch).evidence, Scope::toolchain, prescribe);
     }
@@ -106,10 +112,13 @@ LockResult lock_project(Host& host, const LockRequest& request)
     if (!request.only_checks) {
       LockEntry entry = LockEntry::of(host, *choice.selection.toolchain);
       entry.companions = companions_to_lock(host, check(host, launch).evidence);
+      if (choice.intent.profile.compiler) {
+        entry.compiler = LockedCompiler::of(host, *choice.selection.toolchain);
+      }
       result.locked.emplace_back(name, entry);
       lock.set(name, std::move(entry));
-    } else if (!lock.find(name)) {
-      result.findings.push_back(missing_entry(project, name));
+    } else if (lacks_entry) {
+      result.findings.push_back(missing_entry(project, name, old ? "compiler" : "entry"));
     }
   }
   if (!result.locked.empty()) {

@@ -92,6 +92,34 @@ std::string pin_for(Host& host, const Target& target, const Framework& framework
   return text + keys_pinning(framework.cuda, framework.cudnn, machine);
 }
 
+// Environments and hidden folders hold other people's sources.
+bool has_cuda_sources(Host& host)
+{
+  constexpr size_t k_most_directories = 5000;
+  constexpr size_t k_most_entries = 2000; // a larger folder holds data
+  Strings directories{host.working_directory()};
+  for (size_t next = 0; next < std::min(directories.size(), k_most_directories); ++next) {
+    const std::string directory = directories[next];
+    const Strings names = host.list_directory(directory);
+    if (next > 0
+        && (names.size() > k_most_entries || contains(names, "pyvenv.cfg")
+            || contains(names, "conda-meta"))) {
+      continue;
+    }
+    for (const std::string& name : names) {
+      if (name.ends_with(".cu")) {
+        return true;
+      }
+      if (const std::string path = path_join(directory, name);
+          !name.starts_with('.') && !is_one_of(name, {"site-packages", "node_modules"})
+          && host.journal().entry(path).is_directory()) {
+        directories.push_back(path);
+      }
+    }
+  }
+  return false;
+}
+
 std::string keys_for(Host& host, const Target& target, const std::string& base,
                      const KnownProfiles& profiles, NewProject& project)
 {
@@ -114,6 +142,9 @@ std::string keys_for(Host& host, const Target& target, const std::string& base,
                          + sformat("frameworks = [{}]\n", join(names, ", "))
                    : "# Without a pin, cuenv follows what each command was built for.\n# cuda = "
                      "\"12.4\"\n# cudnn = \"9\"\n";
+  }
+  if (has_cuda_sources(host)) {
+    text += "compiler = true # the project has .cu files\n";
   }
   // A path outside the project would be wrong on a colleague's machine.
   const std::string prefix = target.python ? target.python->prefix : "";

@@ -51,14 +51,12 @@ std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchReques
       return finding.severity != Severity::error || !is_lack(finding.code)
              || contains(under_cuenv.evidence.profile.ignore, name_of(finding.code));
     });
-    if (!verdict.findings.empty()
-        && program_of(verdict.evidence) == program_of(under_cuenv.evidence)) {
-      return verdict;
-    }
+    const bool fails = !verdict.findings.empty()
+                       && program_of(verdict.evidence) == program_of(under_cuenv.evidence);
+    return fails ? std::optional(std::move(verdict)) : std::nullopt;
   } catch (const Error&) {
     return std::nullopt; // only the profile leads to the command
   }
-  return std::nullopt;
 }
 
 // Of the fixes for such a failure, those that only put back what the environment's records list.
@@ -154,17 +152,22 @@ private:
   void take(const InstallToolchain& /*for the request's own command*/)
   {
     const Descriptor turn = lock_store(m_host, IfTaken::wait);
-    Host host = m_host.anew();
-    const Choice choice = choose_toolchain(host, reread(host, m_request));
-    if (is_provided(host, choice)) {
-      return;
+    for (const Wanted step : k_steps_of_install) {
+      Host host = m_host.anew();
+      if (const Choice choice = choose_toolchain(host, reread(host, m_request));
+          what_is_wanted(host, choice) == step) {
+        install(host, choice);
+      }
     }
+  }
+
+  void install(Host& host, const Choice& choice)
+  {
     const Provision provision = plan_provision(host, choice, m_request.source);
     for (const std::string& warning : provision.warnings) {
       m_options.report("warning: " + warning);
     }
-    m_options.report(
-        sformat("installing CUDA {} into {}", provision.recipe.cuda.text(), store_directory(host)));
+    m_options.report(sformat("installing {} into {}", provision.describe(), store_directory(host)));
     const Strings earlier = stored_toolchains(host);
     // One that takes the place of a damaged one stays.
     if (const std::string name = base_name(carry_out(host, provision, choice));
@@ -243,8 +246,18 @@ void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& o
     if (Fix{next.actions}.first<ChangePackages>()) {
       options.report("asking the installer what it would change");
     }
-    const RepairPlan& plan =
-        repair.plans.emplace_back(plan_repair(*repair.host, verdict, std::move(next)));
+    try {
+      repair.plans.push_back(plan_repair(*repair.host, verdict, std::move(next)));
+    } catch (const Error& error) {
+      if (!turns_to_lost_files) {
+        throw;
+      }
+      // That is no failure, since the command runs under cuenv all the same.
+      options.report(
+          sformat("the lost files cannot be put back: {}; {}", error.what(), error.fix()));
+      return;
+    }
+    const RepairPlan& plan = repair.plans.back();
     if (!options.approve(plan) || !options.may_change) {
       return;
     }
@@ -298,10 +311,7 @@ Repair repair(Host& host, LaunchRequest request, const RepairOptions& options)
   try {
     run_rounds(host, request, options, recorder, result);
   } catch (const Error& error) {
-    // What cannot be planned is no failure where the command runs under cuenv all the same.
-    if (!result.failure_without_cuenv || recorder.has_begun()) {
-      result.problem = result.problem.value_or(error);
-    }
+    result.problem = result.problem.value_or(error);
   }
   recorder.finish(!result.problem);
   result.is_recorded = recorder.has_begun();

@@ -63,9 +63,25 @@ std::vector<Change> recorded_in(const Environment& environment)
 
 } // namespace
 
+const Strings& build_search_paths()
+{
+  static const Strings names{"CPATH",
+                             "C_INCLUDE_PATH",
+                             "CPLUS_INCLUDE_PATH",
+                             "LIBRARY_PATH",
+                             "LD_RUN_PATH",
+                             "CMAKE_PREFIX_PATH",
+                             "CMAKE_INCLUDE_PATH",
+                             "CMAKE_LIBRARY_PATH",
+                             "CMAKE_PROGRAM_PATH",
+                             "PKG_CONFIG_PATH"};
+  return names;
+}
+
 std::string_view separator_of(const std::string& name)
 {
-  if (is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "LD_AUDIT", "GLIBC_TUNABLES"})) {
+  if (is_one_of(name, {"PATH", "LD_LIBRARY_PATH", "LD_AUDIT", "GLIBC_TUNABLES"})
+      || contains(build_search_paths(), name)) {
     return ":";
   }
   return name == "XLA_FLAGS" ? " " : "";

@@ -11,6 +11,9 @@ namespace cuenv {
 constexpr const char* k_state_variable = "CUENV_STATE";
 constexpr const char* k_hook_variable = "CUENV_HOOK"; // see hook.hpp
 
+// The lists of directories in which compilers, linkers and build systems look.
+const Strings& build_search_paths();
+
 // What stands between the entries of a variable that is a list; empty for any other.
 std::string_view separator_of(const std::string& name);
 

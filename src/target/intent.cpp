@@ -72,6 +72,14 @@ Intent resolve(Host& host, const LaunchRequest& request)
     intent.target = find_target(host, request.command, intent.environment, request.libraries);
   }
 
+  if (!intent.tool_command.empty()) {
+    intent.build =
+        build_of(host, {.program = request.command[0],
+                        .arguments = {request.command.begin() + 1, request.command.end()}});
+  } else if (intent.target.command) {
+    intent.build = build_of(host, *intent.target.command);
+  }
+
   intent.lacks_python = !profile.python.empty() && project_python(host, intent).empty();
   if (intent.lacks_python && !request.may_lack_python
       && !may_create_environment(intent.target, request.command)) {

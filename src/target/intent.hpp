@@ -2,6 +2,7 @@
 
 #include "finding/finding.hpp"
 #include "profile/project.hpp"
+#include "target/build.hpp"
 #include "target/target.hpp"
 #include "toolchain/lock.hpp"
 
@@ -41,6 +42,7 @@ struct Intent {
   // The command, if it is one of the toolkit's programs. Those come from the toolchain, so the
   // target is a blank until `prepare` has put that on PATH.
   Strings tool_command;
+  std::optional<Build> build;
   std::string source; // the request's
 };
 

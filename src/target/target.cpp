@@ -2,6 +2,7 @@
 
 #include "catalog/libraries.hpp"
 #include "host/process.hpp"
+#include "target/build.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
 
@@ -108,13 +109,17 @@ Target find_target(Host& host, const Strings& words, const Environment& environm
   if (command.kind == Command::Kind::python) {
     const Invocation invocation = Invocation::parse(command.arguments);
     add_python(host, target, command.executable, invocation);
-    target.unread_words = may_run_its_arguments(invocation) ? 0 : invocation.rest.size();
+    const bool may_build =
+        is_build_tool(base_name(invocation.script)) || is_build_tool(invocation.module);
+    target.unread_words =
+        may_build || may_run_its_arguments(invocation) ? 0 : invocation.rest.size();
   } else if (command.kind == Command::Kind::opaque) {
     target.is_python_guessed = true;
     add_python(host, target, python_on_path(host, target.environment), {.skips_first_entry = true});
   } else if (command.kind == Command::Kind::native && command.program == command.executable) {
+    const std::string name = base_name(command.program);
     target.unread_words =
-        arguments_matter(base_name(command.program)) || holds_python_call(command.arguments)
+        arguments_matter(name) || is_build_tool(name) || holds_python_call(command.arguments)
             ? 0
             : command.arguments.size();
   }

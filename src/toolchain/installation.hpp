@@ -32,7 +32,8 @@ using FileMap = std::map<std::string, std::string>;
 struct Tools {
   FileMap programs;
   Strings include_directories;
-  std::string libdevice; // the file
+  Strings link_directories; // where the static libraries and stubs/ lie
+  std::string libdevice;    // the file
 };
 
 // One CUDA or one cuDNN on the disk.

@@ -112,11 +112,20 @@ Tools tools_of(Host& host, const Layout& layout, int major)
     programs = of_major(directories(host, root, "cu*/bin"), major);
     bitcode = of_major(directories(host, root, "cu*/nvvm/libdevice"), major);
     tools.include_directories = of_major(directories(host, root, "*/include"), major);
+    tools.link_directories = of_major(directories(host, root, "*/lib"), major);
   } else {
     programs = directories(host, root, "bin lib/nvidia-cuda-toolkit/bin");
     bitcode = directories(host, root, "nvvm/libdevice lib/nvidia-cuda-toolkit/libdevice lib");
     tools.include_directories = directories(host, root, "targets/ARCH-linux/include include");
     tools.include_directories.resize(std::min<size_t>(tools.include_directories.size(), 1));
+    for (const std::string& directory : layout.library_directories) {
+      if (!is_within(directory, root)) {
+        tools.include_directories.push_back(dir_name(directory) + "/include"); // the HPC SDK's
+      }
+      if (directory != root && !is_within(directory, root + "/nvvm")) {
+        tools.link_directories.push_back(directory);
+      }
+    }
   }
   for (const std::string& directory : programs) {
     for (const std::string& name : tool_names()) {

@@ -2,8 +2,10 @@
 
 #include "toolchain/lock.hpp"
 
+#include "catalog/compiler.hpp"
 #include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
+#include "toolchain/compiler.hpp"
 #include "toolchain/layout.hpp"
 #include "toolchain/library_files.hpp"
 #include "toolchain/store.hpp"
@@ -23,9 +25,10 @@ std::string identity_of(Host& host, const std::string& path)
                                                      : file->build_id;
 }
 
-void add_package(Host& host, LockEntry& entry, Package package, const std::string& root)
+void add_package(Host& host, std::vector<Package>& packages, Package package,
+                 const std::string& root)
 {
-  if (find_package(entry.packages, package.name)) {
+  if (find_package(packages, package.name)) {
     return;
   }
   package.sha256 = package.source == Package::Source::conda
@@ -34,7 +37,7 @@ void add_package(Host& host, LockEntry& entry, Package package, const std::strin
   if (!is_word(package.sha256, "")) {
     package.sha256.clear();
   }
-  entry.packages.push_back(std::move(package));
+  packages.push_back(std::move(package));
 }
 
 // The packages of ptxas and libdevice, which may be wheels in a conda prefix.
@@ -42,6 +45,12 @@ void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
 {
   const auto ptxas = toolchain.tools.programs.find("ptxas");
   if (ptxas == toolchain.tools.programs.end()) {
+    return;
+  }
+  // One that came with a borrowed nvcc is no part of the libraries' own installation.
+  if (const std::optional<Installation>& lender = toolchain.compiler;
+      lender && !lender->libraries.empty() && !toolchain.has_part(*lender)
+      && is_within(ptxas->second, lender->root)) {
     return;
   }
   const Strings names{wheel_name("cuda-nvcc", toolchain.cuda.version[0]), "nvidia-nvvm",
@@ -52,10 +61,24 @@ void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
   for (const Layout& layout : layouts_at(host, root)) {
     for (const Package& package : layout.packages) {
       if (contains(names, package.name) && is_within(ptxas->second, layout.root)) {
-        add_package(host, entry, package, layout.root);
+        add_package(host, entry.packages, package, layout.root);
       }
     }
   }
+}
+
+// Whether `cuenv install` would ask for a package of this name to get a toolchain that builds.
+bool is_for_building(const std::string& name, int major)
+{
+  const CompilerCatalog& catalog = compiler_catalog();
+  const auto is_its_wheel = [&](const auto& extra) { return extra.second == name; };
+  const auto is_its_library = [&](const Component& each) {
+    return each.is_core && each.conda != "cudnn"
+           && (name == each.conda || name == wheel_name(each.wheel, major));
+  };
+  return contains(catalog.conda_packages, name) || contains(catalog.conda_libraries, name)
+         || std::ranges::any_of(catalog.wheels, is_its_wheel)
+         || std::ranges::any_of(components(), is_its_library);
 }
 
 // Empty if the installation has the locked build.
@@ -98,6 +121,19 @@ LockedCompanion LockedCompanion::of(Host& host, const std::string& soname, const
   return companion;
 }
 
+LockedCompiler LockedCompiler::of(Host& host, const Toolchain& toolchain)
+{
+  const Installation& source = *toolchain.compiler;
+  const Version release = release_of_nvcc(host, source.tools.programs.at("nvcc"));
+  LockedCompiler compiler{.version = (release ? release : source.version).text()};
+  for (const Package& package : source.packages) {
+    if (is_for_building(package.name, source.version[0])) {
+      add_package(host, compiler.packages, package, source.root);
+    }
+  }
+  return compiler;
+}
+
 LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)
 {
   LockEntry entry{.cuda = toolchain.cuda.version.text(),
@@ -115,7 +151,7 @@ LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)
                                  identity_of(host, part->library(host, soname)),
                                  package ? package->name : ""};
       if (package) {
-        add_package(host, entry, *package, part->root);
+        add_package(host, entry.packages, *package, part->root);
       }
     }
   }

@@ -26,6 +26,15 @@ struct LockedCompanion {
   std::string package_build; // conda's
 };
 
+// The nvcc of a profile that asks for one. It may come from another place than the libraries.
+struct LockedCompiler {
+  // The toolchain has to have an nvcc.
+  static LockedCompiler of(Host& host, const Toolchain& toolchain);
+
+  std::string version;
+  std::vector<Package> packages; // those of a whole toolchain with this nvcc, less cuDNN's
+};
+
 // One profile's toolchain on one platform.
 struct LockEntry {
   static LockEntry of(Host& host, const Toolchain& toolchain);
@@ -44,6 +53,7 @@ struct LockEntry {
   std::vector<Package> packages;
   // Sorted. A soname comes twice where two frameworks each load a build of their own.
   std::vector<LockedCompanion> companions;
+  std::optional<LockedCompiler> compiler;
 };
 
 // The content of cuenv.lock.

@@ -94,6 +94,15 @@ public:
         entry.companions.push_back(companion(each.key, build));
       }
     }
+    if (const Value& compiler = table["compiler"]; !members(compiler).empty()) {
+      entry.compiler = {.version = word(compiler, "version")};
+      if (!Version::parse(entry.compiler->version)) {
+        throw_at(m_file, compiler, "compiler has no valid version", k_repair);
+      }
+      for (const Value& each : members(compiler["packages"])) {
+        entry.compiler->packages.push_back(package(each));
+      }
+    }
     if (entry.libraries.empty() || !Version::parse(entry.cuda)) {
       throw_at(m_file, table, "this entry has no CUDA version or no libraries", k_repair);
     }
@@ -135,6 +144,19 @@ std::string companions_text(const std::string& header, const LockEntry& entry)
   return text;
 }
 
+std::string packages_text(const std::string& header, const std::vector<Package>& packages)
+{
+  std::string text = packages.empty() ? "" : sformat("\n[{}.packages]\n", header);
+  for (const Package& package : packages) {
+    text += sformat("{} = {}\n", toml_key(package.name),
+                    inline_table({{"source", name_of(package.source)},
+                                  {"version", package.version},
+                                  {"build", package.build},
+                                  {"sha256", package.sha256}}));
+  }
+  return text;
+}
+
 std::string entry_text(const std::string& header, const LockEntry& entry)
 {
   std::string text = sformat("\n[{}]\ncuda = {}\n", header, toml_string(entry.cuda));
@@ -146,13 +168,11 @@ std::string entry_text(const std::string& header, const LockEntry& entry)
                                   {"build_id", library.build_id},
                                   {"package", library.package}}));
   }
-  text += entry.packages.empty() ? "" : sformat("\n[{}.packages]\n", header);
-  for (const Package& package : entry.packages) {
-    text += sformat("{} = {}\n", toml_key(package.name),
-                    inline_table({{"source", name_of(package.source)},
-                                  {"version", package.version},
-                                  {"build", package.build},
-                                  {"sha256", package.sha256}}));
+  text += packages_text(header, entry.packages);
+  if (entry.compiler) {
+    text +=
+        sformat("\n[{}.compiler]\nversion = {}\n{}", header, toml_string(entry.compiler->version),
+                packages_text(header + ".compiler", entry.compiler->packages));
   }
   return text + companions_text(header, entry);
 }

@@ -6,7 +6,8 @@ namespace cuenv {
 
 std::string Pin::describe() const
 {
-  return sformat("CUDA{}{}", cuda ? " " + cuda->text() : "",
+  return sformat("CUDA{}{}{}", cuda ? " " + cuda->text() : "",
+                 needs_compiler ? " and its nvcc" : "",
                  cudnn ? " with cuDNN " + cudnn->text() : "");
 }
 

@@ -11,6 +11,9 @@ struct Pin {
   std::string cuda_root;
   std::string cudnn_root;
   bool needs_cudnn = false; // otherwise CUDA alone will do where no cuDNN fits
+  bool needs_compiler = false;
+  bool is_for_building = false;   // it needs one, or the command evidently builds CUDA code
+  std::vector<int> architectures; // the compute capabilities that builds target
 
   Strings needed;     // the sonames that the command asks for
   std::string leader; // the module whose build completed the pin, if one did
@@ -22,7 +25,10 @@ struct Pin {
   bool is_bound_to_environment = false;
   std::optional<LockEntry> locked; // an installation that holds its builds is preferred
 
-  bool wants_cuda() const { return cuda || !cuda_root.empty() || wants_cudnn() || !needed.empty(); }
+  bool wants_cuda() const
+  {
+    return cuda || !cuda_root.empty() || wants_cudnn() || !needed.empty() || needs_compiler;
+  }
   bool wants_cudnn() const { return cudnn || !cudnn_root.empty(); }
   // "CUDA 11.8 with cuDNN >=8.6,<9".
   std::string describe() const;

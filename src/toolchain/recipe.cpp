@@ -1,9 +1,13 @@
 #include "toolchain/recipe.hpp"
 
+#include "catalog/compiler.hpp"
 #include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
+#include "elf/elf_file.hpp"
 #include "util/format.hpp"
+
+#include <elf.h>
 
 #include <algorithm>
 
@@ -106,6 +110,54 @@ Strings conda_packages_for(const Pin& pin, const Version& release)
   return packages;
 }
 
+// The nvcc that the lock asks for, if it is of this release.
+Version locked_nvcc(const Pin& pin, const Version& release)
+{
+  const Version nvcc = pin.locked && pin.locked->compiler
+                           ? Version::parse(pin.locked->compiler->version)
+                           : Version();
+  return nvcc.starts_with(release) ? nvcc : Version();
+}
+
+// The cuda-toolkit wheel knows which of the compiler's wheels go together. It is held to the
+// runtime and the nvcc that are asked for beside it.
+void add_compiler_wheels(const Pin& pin, Recipe& recipe)
+{
+  Strings extras{"cudart"};
+  for (const auto& wheel : compiler_catalog().wheels) {
+    extras.push_back(wheel.first);
+  }
+  recipe.wheels.push_back(sformat("cuda-toolkit[{}]=={}.*", join(extras, ","), recipe.cuda.text()));
+  if (const Version nvcc = locked_nvcc(pin, recipe.cuda)) {
+    recipe.wheels.push_back(sformat("{}=={}", compiler_catalog().wheels.at("nvcc"), nvcc.text()));
+  }
+  recipe.resolves_wheels = true;
+}
+
+void add_compiler_packages(const Pin& pin, Recipe& recipe)
+{
+  const Version nvcc = locked_nvcc(pin, recipe.cuda);
+  for (const std::string& name : compiler_catalog().conda_packages) {
+    recipe.conda.push_back(name + "=" + (nvcc && has(name, "nvcc") ? nvcc : recipe.cuda).text());
+  }
+  append(recipe.conda, compiler_catalog().conda_libraries);
+}
+
+std::string word_for(const Package& package)
+{
+  return package.source == Package::Source::pypi
+             ? package.name + "==" + package.version
+             : sformat("{}=={}={}", package.name, package.version, package.build);
+}
+
+Version first_release(const Pin& pin, Package::Source source)
+{
+  if (source == Package::Source::pypi) {
+    return pin.needs_compiler ? compiler_catalog().first_on_pypi : first_on_pypi();
+  }
+  return pin.needs_compiler ? compiler_catalog().first_on_conda_forge : first_on_conda_forge();
+}
+
 } // namespace
 
 std::vector<Version> releases_for(const Pin& pin, Package::Source source)
@@ -127,8 +179,7 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
       const std::string own = soname_in(library_stem(name), release);
       return !own.empty() && version_suffix(name) && !is_private_copy(name) && own != name;
     };
-    return release < (source == Package::Source::pypi ? first_on_pypi() : first_on_conda_forge())
-           || (pin.cuda && !pin.cuda->admits_some(release))
+    return release < first_release(pin, source) || (pin.cuda && !pin.cuda->admits_some(release))
            || std::ranges::any_of(pin.needed, is_absent);
   });
   const auto rank = [&](const Version& release) {
@@ -136,8 +187,11 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
                       && (pin.capability == 0 || pin.capability >= oldest_capability(release));
     const bool knows_gpu = pin.capability <= newest_capability(release);
     const bool runs_in_full = !pin.driver || cuda_of_driver(pin.driver) >= release;
+    const bool builds_all = std::ranges::all_of(pin.architectures, [&](int capability) {
+      return capability >= oldest_capability(release) && capability <= newest_capability(release);
+    });
     return std::tuple(pin.preferred_cuda.size() >= 2 && release == pin.preferred_cuda.first(2),
-                      runs, knows_gpu, runs_in_full, release[0], release[1]);
+                      builds_all, runs, knows_gpu, runs_in_full, release[0], release[1]);
   };
   std::ranges::sort(candidates,
                     [&](const Version& a, const Version& b) { return rank(b) < rank(a); });
@@ -146,7 +200,7 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
 
 Recipe recipe_for(const Pin& pin, const Version& release, Package::Source source)
 {
-  Recipe recipe{.cuda = release};
+  Recipe recipe{.cuda = release, .has_compiler = pin.needs_compiler};
   const std::string cudnn = cudnn_range(pin);
   if (source == Package::Source::pypi) {
     recipe.wheels = wheels_for(pin, release);
@@ -154,9 +208,15 @@ Recipe recipe_for(const Pin& pin, const Version& release, Package::Source source
     if (!cudnn.empty()) {
       recipe.wheels.push_back(wheel_name("cudnn", release[0]) + cudnn);
     }
+    if (pin.needs_compiler) {
+      add_compiler_wheels(pin, recipe);
+    }
     return recipe;
   }
   recipe.conda = conda_packages_for(pin, release);
+  if (pin.needs_compiler) {
+    add_compiler_packages(pin, recipe);
+  }
   if (!cudnn.empty()) {
     recipe.conda.push_back("cudnn " + replace_all(cudnn, "==", ""));
     if (release[0] == 11) {
@@ -175,11 +235,8 @@ std::optional<Recipe> recipe_for(const LockEntry& entry)
 {
   Recipe recipe{.cuda = Version::parse(entry.cuda).first(2)};
   for (const Package& package : entry.packages) {
-    if (package.source == Package::Source::pypi) {
-      recipe.wheels.push_back(package.name + "==" + package.version);
-    } else {
-      recipe.conda.push_back(sformat("{}=={}={}", package.name, package.version, package.build));
-    }
+    (package.source == Package::Source::pypi ? recipe.wheels : recipe.conda)
+        .push_back(word_for(package));
   }
   // The libraries of a toolkit that no package manager installed are the wheels of their versions.
   for (const auto& [soname, library] : entry.libraries) {
@@ -206,6 +263,44 @@ std::optional<Recipe> recipe_for(const LockEntry& entry)
     }
   }
   return recipe;
+}
+
+void add_compiler(const LockedCompiler& compiler, Recipe& recipe)
+{
+  if (compiler.packages.empty()) {
+    return;
+  }
+  const bool are_wheels = compiler.packages[0].source == Package::Source::pypi;
+  Strings& words = are_wheels ? recipe.wheels : recipe.conda;
+  const auto clashes = [&](const Package& package) {
+    return std::ranges::any_of(words, [&](const std::string& word) {
+      return before(word, "=") == package.name && word != word_for(package);
+    });
+  };
+  if (!(are_wheels ? recipe.conda : recipe.wheels).empty()
+      || std::ranges::any_of(compiler.packages, clashes)) {
+    return;
+  }
+  for (const Package& package : compiler.packages) {
+    append_unique(words, word_for(package));
+  }
+  recipe.has_compiler = true;
+}
+
+Recipe recipe_for_host_compiler(int newest, const Version& glibc)
+{
+  const char* platform = host_machine() == EM_X86_64 ? "linux-64" : "linux-aarch64";
+  return {
+      .conda = {sformat("gxx_impl_{}{}", platform, newest == 0 ? "" : sformat(" <{}", newest + 1)),
+                sformat("sysroot_{}{}", platform, glibc ? " <=" + glibc.first(2).text() : "")}};
+}
+
+std::string ways_to_old_compiler(const std::string& release)
+{
+  return sformat("load a module with the toolkit of {}, or install NVIDIA's runfile for it in your "
+                 "home with --toolkit --toolkitpath=DIR and set CUDA_HOME to DIR; from CUDA {} on, "
+                 "`cuenv install` fetches an nvcc",
+                 release, compiler_catalog().first_on_conda_forge.text());
 }
 
 } // namespace cuenv

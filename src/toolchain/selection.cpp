@@ -3,7 +3,7 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "host/host.hpp"
-#include "toolchain/layout.hpp"
+#include "toolchain/compiler.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -85,7 +85,7 @@ public:
          ++source) {
       const bool is_settled =
           chosen && source > static_cast<int>(Source::environment)
-          && flaws_of(*chosen) == Flaws{false, !is_own(*chosen), false, false, false};
+          && flaws_of(*chosen) == Flaws{false, !is_own(*chosen), false, false, false, false};
       if (!is_settled) {
         consider(m_discovery.in(static_cast<Source>(source)));
       }
@@ -121,9 +121,9 @@ public:
   }
 
 private:
-  // Incomplete, not the command's own, not locked, not the preferred version, too new for the
-  // driver.
-  using Flaws = std::tuple<bool, bool, bool, bool, bool>;
+  // Incomplete, not the command's own, not locked, unable to build, not the preferred version, too
+  // new for the driver. One that is the command's own, or locked, borrows its compiler.
+  using Flaws = std::tuple<bool, bool, bool, bool, bool, bool>;
 
   const std::string& root_of(Product product) const
   {
@@ -144,10 +144,12 @@ private:
     const bool is_too_old =
         !is_cuda && !is_bound && each.version.size() >= 2 && each.version < m_pin.least_cudnn;
     if (is_own(each)) {
-      return {is_incomplete || is_too_old, false, false, false, false};
+      return {is_incomplete || is_too_old, false, false, false, false, false};
     }
-    return {is_incomplete || is_too_old, true,
+    return {is_incomplete || is_too_old,
+            true,
             m_pin.locked && !m_pin.locked->is_held_by(m_host, each),
+            is_cuda && m_pin.needs_compiler && !lacks_for_building(m_host, each).empty(),
             is_cuda && !each.version.starts_with(m_pin.preferred_cuda),
             is_cuda && m_pin.driver && m_pin.driver < driver_floor(each.version)};
   }
@@ -171,56 +173,6 @@ private:
   const Pin& m_pin;
   Discovery& m_discovery;
 };
-
-void borrow(const Tools& lent, Toolchain& toolchain)
-{
-  Tools& tools = toolchain.tools;
-  if (!tools.programs.contains("nvcc") && lent.programs.contains("nvcc")) {
-    tools.include_directories.insert(tools.include_directories.begin(),
-                                     lent.include_directories.begin(),
-                                     lent.include_directories.end());
-  }
-  for (const auto& program : lent.programs) {
-    toolchain.borrows_tools |= tools.programs.insert(program).second;
-  }
-  if (tools.libdevice.empty() && !lent.libdevice.empty()) {
-    tools.libdevice = lent.libdevice;
-    toolchain.borrows_tools = true;
-  }
-}
-
-// Wheels and conda's cudatoolkit come without a compiler. CUDA_HOME is about to name the toolchain,
-// so a compiler of the same major that the user had before has to stay within reach.
-void borrow_tools(Host& host, Toolchain& toolchain, Discovery& discovery)
-{
-  const Installation& cuda = toolchain.cuda;
-  const int major = cuda.version[0];
-  Strings prefixes = discovery.own_roots();
-  prefixes.push_back(cuda.root);
-  for (const std::string& root : prefixes) {
-    if (toolchain.tools.programs.contains("ptxas")) {
-      break;
-    }
-    for (const Layout& layout : layouts_at(host, root)) {
-      if (layout.kind == Installation::Layout::wheels
-          && find_package(layout.packages, wheel_name("cuda-nvcc", major))) {
-        borrow(tools_of(host, layout, major), toolchain);
-      }
-    }
-  }
-  const bool is_packaged =
-      cuda.layout == Installation::Layout::wheels || cuda.layout == Installation::Layout::conda;
-  for (const Source source : {Source::variable, Source::inherited_path, Source::usr_local}) {
-    if (!is_packaged || toolchain.tools.programs.contains("nvcc")) {
-      return;
-    }
-    for (const Installation* other : discovery.in(source)) {
-      if (other->version[0] == major && other->tools.programs.contains("nvcc")) {
-        borrow(other->tools, toolchain);
-      }
-    }
-  }
-}
 
 } // namespace
 
@@ -272,15 +224,11 @@ Selection select_toolchain(Host& host, Pin wanted, SearchPlaces places)
       return selection;
     }
   }
-  Toolchain& toolchain =
-      selection.toolchain.emplace(Toolchain{.cuda = *cuda, .tools = cuda->tools});
-  borrow_tools(host, toolchain, discovery);
+  Toolchain& toolchain = selection.toolchain.emplace(Toolchain{.cuda = *cuda});
   if (const Installation* cudnn = selector.cudnn_for(*cuda)) {
     toolchain.cudnn = *cudnn;
-    for (const std::string& directory : cudnn->tools.include_directories) {
-      append_unique(toolchain.tools.include_directories, directory);
-    }
   }
+  equip(host, pin, discovery, toolchain);
   return selection;
 }
 

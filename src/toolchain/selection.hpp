@@ -45,6 +45,7 @@ struct Selection {
   SearchPlaces places;
   std::optional<Toolchain> toolchain; // there may be one that only lacks its cuDNN
   std::optional<Shortfall> shortfall;
+  std::optional<HostCompilers> host_compilers; // where there is an nvcc to build with
 };
 
 Selection select_toolchain(Host& host, Pin wanted, SearchPlaces places);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "toolchain/host_compiler.hpp"
 #include "toolchain/installation.hpp"
 
 namespace cuenv {
@@ -28,6 +29,15 @@ struct Toolchain {
   std::optional<Installation> cudnn;
   Tools tools; // CUDA's own, and what it borrows
   bool borrows_tools = false;
+  std::optional<Installation> compiler; // the one whose nvcc it has, which may be `cuda`
+  // The toolkit of the same major that the user had, and whose place in CUDA_HOME it takes.
+  std::optional<Installation> replaced;
+
+  // These are set only where the pin is for building.
+  bool is_for_building = false;
+  Strings lacks_for_building;                // "nvcc", "cublas_v2.h"
+  bool can_compile = false;                  // nvcc lacks at most the header of some library
+  std::optional<HostCompiler> host_compiler; // what nvcc gets in place of the usual one
 };
 
 } // namespace cuenv

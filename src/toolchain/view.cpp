@@ -1,8 +1,7 @@
 #include "toolchain/view.hpp"
 
-#include "catalog/libraries.hpp"
-#include "elf/elf_file.hpp"
 #include "host/directories.hpp"
+#include "toolchain/view_content.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
@@ -14,86 +13,10 @@
 namespace cuenv {
 namespace {
 
-// Paths below the view, and the link target or the script that each holds.
-struct Content {
-  FileMap links;
-  FileMap scripts;
-};
-
-FileMap library_links(Host& host, const Toolchain& toolchain)
-{
-  FileMap links;
-  FileMap aliases;
-  for (const Installation* part : toolchain.parts()) {
-    for (const auto& [name, path] : part->libraries) {
-      const std::string real = host.real_path(path);
-      const auto file = ElfFile::open(host, real);
-      if (file->is_sound() && file->machine != host_machine()) {
-        continue;
-      }
-      links[name] = real;
-      const std::string stem = library_stem(name);
-      if (library_stem(file->soname) == stem && !has(file->soname, "/")) {
-        aliases.try_emplace(file->soname, real);
-        aliases.try_emplace(stem + ".so", real);
-      }
-      // cuDNN 9 asks for its parts by their full version first, and would take that from anywhere.
-      for (size_t count = 2; part->product == Installation::Product::cudnn && part->version[0] >= 9
-                             && count <= part->version.size();
-           ++count) {
-        aliases.try_emplace(sformat("{}.so.{}", stem, part->version.first(count).text()), real);
-      }
-    }
-  }
-  links.merge(aliases);
-  return links;
-}
-
-bool has_standard_layout(const Toolchain& toolchain)
-{
-  const Installation& cuda = toolchain.cuda;
-  return cuda.layout == Installation::Layout::toolkit && !toolchain.borrows_tools
-         && std::ranges::all_of(cuda.libraries, [&](const auto& library) {
-              return is_within(library.second, cuda.root);
-            });
-}
-
-Content content_of(Host& host, const Toolchain& toolchain)
-{
-  Content content;
-  for (const auto& [name, real] : library_links(host, toolchain)) {
-    content.links["lib64/" + name] = real;
-  }
-  const Tools& tools = toolchain.tools;
-  // nvcc finds its headers and its other half from the path that it was started by.
-  for (const auto& [name, path] : tools.programs) {
-    content.scripts["bin/" + name] =
-        sformat("#!/bin/sh\nexec {} \"$@\"\n", shell_word(host.real_path(path)));
-  }
-  if (has_standard_layout(toolchain)) {
-    return content; // its own root serves as CUDA_HOME
-  }
-  if (!tools.libdevice.empty()) {
-    content.links["nvvm/libdevice/libdevice.10.bc"] = tools.libdevice;
-  }
-  if (tools.include_directories.size() == 1) {
-    content.links["include"] = tools.include_directories[0];
-    return content;
-  }
-  for (const std::string& directory : tools.include_directories) {
-    for (const std::string& name : host.list_directory(directory)) {
-      if (!name.starts_with("__")) {
-        content.links.try_emplace("include/" + name, path_join(directory, name));
-      }
-    }
-  }
-  return content;
-}
-
-std::string name_for(const Content& content)
+std::string name_for(const ViewContent& content)
 {
   RecordWriter record;
-  for (const FileMap* entries : {&content.links, &content.scripts}) {
+  for (const FileMap* entries : {&content.links, &content.files}) {
     for (const auto& [path, value] : *entries) {
       record.text(path).text(value);
     }
@@ -101,22 +24,33 @@ std::string name_for(const Content& content)
   return digest(record.bytes());
 }
 
-bool is_whole(const std::string& directory, const Content& content)
+ViewContent placed_at(const std::string& directory, ViewContent content)
 {
-  size_t libraries = 0;
-  for (const auto& [path, target] : content.links) {
-    libraries += path.starts_with("lib64/") ? 1 : 0;
-    if (link_text(path_join(directory, path)) != target) {
-      return false;
-    }
+  for (auto& [path, text] : content.files) {
+    text = replace_all(text, k_own_directory, shell_word(directory));
   }
-  return list_directory_now(directory + "/lib64").size() == libraries
-         && std::ranges::all_of(content.scripts, [&](const auto& script) {
-              return read_file_now(path_join(directory, script.first)) == script.second;
+  return content;
+}
+
+// The loader would take a stray library too, so lib64/ has to hold nothing else.
+bool is_whole(const std::string& directory, const ViewContent& content)
+{
+  const auto is_expected = [&](const std::string& name) {
+    return content.links.contains("lib64") || content.links.contains("lib64/" + name)
+           || name == "stubs";
+  };
+  return stamp_now(directory).is_directory()
+         && std::ranges::all_of(content.links,
+                                [&](const auto& link) {
+                                  return link_text(path_join(directory, link.first)) == link.second;
+                                })
+         && std::ranges::all_of(list_directory_now(directory + "/lib64"), is_expected)
+         && std::ranges::all_of(content.files, [&](const auto& file) {
+              return read_file_now(path_join(directory, file.first)) == file.second;
             });
 }
 
-void build(const std::string& directory, const Content& content)
+void build(const std::string& directory, const ViewContent& content)
 {
   const std::string parent = dir_name(directory);
   const Descriptor lock = lock_file(parent + "/.lock");
@@ -127,13 +61,11 @@ void build(const std::string& directory, const Content& content)
   for (const auto& [path, target] : content.links) {
     make_link(target, path_join(aside.path(), path));
   }
-  for (const auto& [path, script] : content.scripts) {
-    write_file(path_join(aside.path(), path), script, {.executable = true, .durable = false});
+  for (const auto& [path, text] : content.files) {
+    write_file(path_join(aside.path(), path), text, {.executable = true, .durable = false});
   }
-  for (const char* standard : {"bin", "include", "lib64", "nvvm"}) {
-    if (!content.links.contains(standard)) {
-      make_directories(path_join(aside.path(), standard));
-    }
+  if (!content.links.contains("lib64")) {
+    make_directories(aside.path() + "/lib64");
   }
   if (rename(aside.path().c_str(), directory.c_str()) == 0 || is_whole(directory, content)) {
     return;
@@ -157,7 +89,7 @@ Strings view_directories(Host& host)
   return directories;
 }
 
-std::string place(Host& host, const Content& content)
+std::string place(Host& host, const ViewContent& content)
 {
   const std::string name = name_for(content);
   const Strings parents = view_directories(host);
@@ -168,8 +100,8 @@ std::string place(Host& host, const Content& content)
       if (is_last) {
         claim_private_directory(dir_name(parent));
       }
-      if (!is_whole(directory, content)) {
-        build(directory, content);
+      if (const ViewContent placed = placed_at(directory, content); !is_whole(directory, placed)) {
+        build(directory, placed);
       }
       return directory;
     } catch (const Error&) {
@@ -196,7 +128,7 @@ size_t remove_dead_views(Host& host)
       const std::string view = path_join(parent, name);
       const Strings links = host.glob(view, "lib64/*");
       const bool is_view = name.size() == digest("").size() && is_word(name, "")
-                           && host.is_directory(view + "/lib64");
+                           && host.journal().entry(view + "/lib64").exists();
       if (name.starts_with(".new-")
           || (is_view && std::ranges::none_of(links, [&](const std::string& link) {
                 return host.exists(link);
@@ -223,13 +155,14 @@ std::string links_to_driver(Host& host, const std::string& real_path)
 
 View View::of(Host& host, const Toolchain& toolchain)
 {
-  const bool is_standard = has_standard_layout(toolchain);
-  View view{.directory = place(host, content_of(host, toolchain))};
-  view.libraries = view.directory + "/lib64";
-  view.programs = toolchain.tools.programs.empty() ? "" : view.directory + "/bin";
-  view.cuda_home = is_standard ? toolchain.cuda.root : view.directory;
-  for (const char* part : {"", "/lib64", "/bin"}) {
-    host.journal().contents(view.directory + part); // a cached launch must notice damage
+  const ViewContent libraries = libraries_of(host, toolchain);
+  const std::string root = place(host, root_of(host, toolchain, libraries));
+  View view{.libraries = place(host, libraries) + "/lib64",
+            .programs = toolchain.tools.programs.empty() ? "" : root + "/bin",
+            .cuda_home = is_own_root(host, toolchain) ? toolchain.cuda.root : root,
+            .host_compilers = toolchain.host_compiler ? root + "/host" : ""};
+  for (const std::string& directory : {view.libraries, root, root + "/bin"}) {
+    host.journal().contents(directory); // a cached launch must notice damage
   }
   return view;
 }

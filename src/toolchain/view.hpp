@@ -5,17 +5,16 @@
 
 namespace cuenv {
 
-// An immutable directory, named after its content, that holds one toolchain and nothing else:
-// lib64/ has a link for every name that its libraries get asked by, bin/ a wrapper for each tool.
-// With include/ and nvvm/libdevice/ it also stands in as CUDA_HOME.
+// One toolchain and nothing else, in two immutable directories that are named after their content.
+// One has its libraries for the loader. The other is a toolkit in NVIDIA's layout, for builds.
 struct View {
   // Builds it unless it is there and whole.
   static View of(Host& host, const Toolchain& toolchain);
 
-  std::string directory;
   std::string libraries;
-  std::string programs;  // empty if the toolchain has no tools
-  std::string cuda_home; // the real root if that has the standard layout
+  std::string programs;       // empty if the toolchain has no tools
+  std::string cuda_home;      // the real root where that will do
+  std::string host_compilers; // has gcc and g++; empty unless the usual ones are replaced
 };
 
 // A directory, kept like a view, that has the driver's library as libcuda.so and as libcuda.so.1.

@@ -160,6 +160,9 @@ std::optional<std::string> with_toml_key(const std::string& text, const std::str
 
 std::string toml_text(const Value& value)
 {
+  if (value.type == Value::Type::boolean) {
+    return value.text;
+  }
   if (value.type != Value::Type::array) {
     return toml_string(value.text);
   }

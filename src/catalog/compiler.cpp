@@ -1,0 +1,42 @@
+#include "catalog/compiler.hpp"
+
+#include "util/value.hpp"
+
+namespace cuenv {
+namespace {
+
+constexpr const char* k_text =
+#include "compiler.toml.inc"
+    ;
+
+CompilerCatalog read_catalog()
+{
+  const Value root = parse_toml(k_text, "catalog/compiler.toml");
+  CompilerCatalog catalog{.other_programs = root["other_programs"].texts(),
+                          .static_libraries = root["static_libraries"].texts(),
+                          .source_packages = root["source_packages"].texts(),
+                          .first_on_conda_forge = Version::parse(root["conda"]["first"].text),
+                          .conda_packages = root["conda"]["packages"].texts(),
+                          .conda_libraries = root["conda"]["libraries"].texts(),
+                          .first_on_pypi = Version::parse(root["pypi"]["first"].text)};
+  for (const Value& header : root["headers"].items) {
+    catalog.headers[header.key] = header.text;
+  }
+  for (const Value& wheel : root["pypi"]["extras"].items) {
+    catalog.wheels[wheel.key] = wheel.text;
+  }
+  for (const Value& mark : root["runtime_marks"].items) {
+    catalog.runtime_marks[Version::parse(mark.key)[0]] = mark.text;
+  }
+  return catalog;
+}
+
+} // namespace
+
+const CompilerCatalog& compiler_catalog()
+{
+  static const CompilerCatalog instance = read_catalog();
+  return instance;
+}
+
+} // namespace cuenv

@@ -1,0 +1,109 @@
+// The nvcc that a build would run, and the CUDA runtime that an earlier build has linked in.
+
+#include "catalog/compiler.hpp"
+#include "catalog/libraries.hpp"
+#include "elf/elf_file.hpp"
+#include "host/process.hpp"
+#include "observe/observers.hpp"
+#include "toolchain/compiler.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+Nvcc nvcc_at(Host& host, const std::string& path)
+{
+  return {behind_wrappers(host, path), release_of_nvcc(host, path)};
+}
+
+// Unknown if the file has no runtime in it, or does not tell which.
+Version static_runtime_in(const ElfFile& file)
+{
+  const auto is_runtime = [](const std::string& name) { return library_stem(name) == "libcudart"; };
+  if (std::ranges::any_of(file.needed, is_runtime)) {
+    return {};
+  }
+  // From CUDA 13 on, machine code that is not compressed names its compiler.
+  const std::string_view banner =
+      after(file.section(".nv_fatbin"), "Cuda compilation tools, release ");
+  const Version compiled_by = Version::parse(leading_number(banner.substr(0, 16)));
+  const std::string_view constants = file.section(".rodata");
+  if (search(constants, "/cudart.shm.") == std::string_view::npos) {
+    return file.section(".nvFatBinSegment").empty() ? Version() : compiled_by;
+  }
+  Version marked;
+  for (const auto& [major, mark] : compiler_catalog().runtime_marks) {
+    marked = search(constants, mark) == std::string_view::npos ? marked : Version{major};
+  }
+  return compiled_by[0] >= marked[0] ? compiled_by : marked;
+}
+
+} // namespace
+
+CompilerEvidence observe_own_compiler(Host& host, const Selection& selection)
+{
+  const std::optional<Toolchain>& toolchain = selection.toolchain;
+  if (!toolchain || !toolchain->is_for_building || !toolchain->compiler) {
+    return {};
+  }
+  return {.own = nvcc_at(host, toolchain->tools.programs.at("nvcc"))};
+}
+
+CompilerEvidence observe_compiler(Host& host, const Plan& plan)
+{
+  CompilerEvidence found = observe_own_compiler(host, plan.selection);
+  const std::optional<Build>& build = plan.intent.build;
+  if (!build && !plan.intent.profile.compiler) {
+    return found;
+  }
+  const Environment& environment = plan.job_environment;
+  std::string nvcc = build ? build->nvcc : "";
+  found.named_by = nvcc.empty() ? "" : "the command line";
+  const bool may_use_cmake =
+      !build || build->tool == Build::Tool::cmake || build->tool == Build::Tool::python;
+  if (const std::string named = environment.text("CUDACXX");
+      nvcc.empty() && may_use_cmake && has(named, "/") && host.is_executable(named)) {
+    nvcc = named;
+    found.named_by = "CUDACXX";
+  }
+  if (nvcc.empty()) {
+    nvcc = find_program(host, "nvcc", environment);
+  }
+  // Many a makefile and PyTorch go by CUDA_HOME, or by the usual place, when PATH has none.
+  if (nvcc.empty() && !(build && build->tool == Build::Tool::nvcc)) {
+    const std::string home = environment.text("CUDA_HOME");
+    nvcc = find_in(host, {home.empty() ? "/usr/local/cuda" : home}, "bin/nvcc");
+  }
+  if (!nvcc.empty() && host.is_executable(nvcc)) {
+    found.in_use = nvcc_at(host, nvcc);
+  }
+  if (build && !build->cached_nvcc.empty()) {
+    found.cached = nvcc_at(host, build->cached_nvcc);
+  }
+  return found;
+}
+
+std::map<std::string, Version> observe_static_runtimes(Host& host, const Evidence& evidence)
+{
+  std::map<std::string, Version> runtimes;
+  // NVIDIA's own programs run without a driver.
+  if (!evidence.is(Command::Kind::native) && !evidence.is(Command::Kind::library)) {
+    return runtimes;
+  }
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      const auto file = ElfFile::open(host, object->path);
+      const bool may_have_one = object->path == evidence.command->executable
+                                || !file->section(".nvFatBinSegment").empty();
+      if (may_have_one && !is_cuda_library(object->soname)) {
+        if (const Version runtime = static_runtime_in(*file)) {
+          runtimes[object->real_path] = runtime;
+        }
+      }
+    }
+  }
+  return runtimes;
+}
+
+} // namespace cuenv
