@@ -3,56 +3,19 @@
 import os
 import shutil
 import sys
-import tempfile
 from pathlib import Path
 
 import pytest
 
 from support import elf
 from support.oracles import TRAIN_TENSORFLOW, trained
-from support.sandbox import BUILD, Sandbox
 from support.stacks import NETWORK_SETTINGS, stack
-
-
-class User(Sandbox):
-    """Someone who is not root, with copies of cuenv and the installers on PATH."""
-
-    def __init__(self, root):
-        super().__init__(root)
-        self.env |= NETWORK_SETTINGS
-        self.env["PATH"] = f"{root}/bin:/usr/bin:/bin"
-        (root / "bin").mkdir()
-        for program in [
-            *(BUILD / name for name in ("cuenv", "cuenv-probe")),
-            shutil.which("micromamba"),
-        ]:
-            shutil.copy(program, root / "bin")
-        shutil.copy(TRAIN_TENSORFLOW, self.project)
-        self.prefix = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"] * (
-            os.geteuid() == 0
-        )
-        for directory in (root, self.home, self.project, root / "tmp"):
-            if self.prefix:
-                os.chown(directory, 65534, 65534)
-
-    def do(self, *command, **options):
-        result = self.bare(*self.prefix, *command, **options)
-        assert result.returncode == 0, result.stdout + result.stderr
-        return result
-
-    def cuenv(self, *arguments, **options):
-        return self.bare(*self.prefix, "cuenv", *arguments, **options)
-
-
-@pytest.fixture
-def user():
-    with tempfile.TemporaryDirectory() as root:
-        yield User(Path(root))
 
 
 @pytest.mark.skipif(sys.version_info[:2] > (3, 11), reason="TensorFlow 2.13 needs Python 3.11")
 @pytest.mark.parametrize("source", ["pypi", "conda"])
 def test_init_install_lock_run_and_a_second_home(user, source):
+    shutil.copy(TRAIN_TENSORFLOW, user.project)
     user.do("/usr/bin/python3", "-m", "venv", ".venv")
     user.do(
         ".venv/bin/pip", "install", "-q", "--no-compile", "--no-cache-dir", "tensorflow==2.13.*"

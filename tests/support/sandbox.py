@@ -37,6 +37,8 @@ class Report(dict):
 
 
 class Sandbox:
+    patience = 900  # seconds that a command may take
+
     def __init__(self, root):
         self.root = root.resolve()
         self.home = self.root / "home"
@@ -90,7 +92,7 @@ class Sandbox:
         """Runs a command without cuenv. Upper-case options are variables; None unsets one."""
         with self.start(*command, **options) as process:
             try:
-                out, err = process.communicate(stdin, timeout=900)
+                out, err = process.communicate(stdin, timeout=self.patience)
             finally:
                 process.kill()
         return subprocess.CompletedProcess(command, process.returncode, out, err)
