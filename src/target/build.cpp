@@ -2,6 +2,7 @@
 
 #include "catalog/compiler.hpp"
 #include "python/invocation.hpp"
+#include "target/build_files.hpp"
 #include "target/wrappers.hpp"
 #include "version/requirement.hpp"
 
@@ -11,18 +12,6 @@ namespace cuenv {
 namespace {
 
 using Tool = Build::Tool;
-
-constexpr size_t k_largest_recipe = size_t{1} << 20;
-
-// The lines of a makefile or a script, in lower case and without their comments.
-Strings code_lines(std::string_view text)
-{
-  Strings lines;
-  while (!text.empty()) {
-    lines.push_back(lowercase(trim(before(take_line(text), "#"))));
-  }
-  return lines;
-}
 
 // The value of the last of these options, as in "-C dir", "-Cdir" or "--directory=dir".
 std::string option_in(const Strings& arguments, std::initializer_list<std::string_view> names)
@@ -97,7 +86,7 @@ public:
         : name == "ninja"
             ? directory + "/build.ninja"
             : m_host.first_existing(directory, {"GNUmakefile", "makefile", "Makefile"});
-    return compiles_cuda(read(file)) ? std::optional(build) : std::nullopt;
+    return makefile_compiles_cuda(read(file)) ? std::optional(build) : std::nullopt;
   }
 
   std::optional<Build> cmake()
@@ -136,7 +125,7 @@ public:
         return contains(compiler_catalog().source_packages, name);
       }
       const std::string directory = at(std::string(before(word, "[")));
-      return requires_cuda(directory) || has_cuda_extension(directory);
+      return requires_cuda(directory) || setup_has_cuda_extension(read(directory + "/setup.py"));
     };
     return !only_informs()
                    && (read_definitions(options, build) || std::ranges::any_of(words, is_cudas))
@@ -152,11 +141,7 @@ public:
       return std::nullopt;
     }
     const bool is_text = operand != m_arguments.begin() && std::prev(operand)->ends_with('c');
-    // Many a job script prints `nvcc --version` and builds nothing.
-    const auto compiles = [](const std::string& line) {
-      return has(line, "nvcc ") && has(line, ".cu") && !line.starts_with("echo ");
-    };
-    return std::ranges::any_of(code_lines(is_text ? *operand : read(at(*operand))), compiles)
+    return script_compiles_cuda(is_text ? *operand : read(at(*operand)))
                ? std::optional(Build{.tool = Tool::shell})
                : std::nullopt;
   }
@@ -169,7 +154,7 @@ private:
 
   std::string read(const std::string& path)
   {
-    return path.empty() ? "" : m_host.read_file(path, k_largest_recipe).value_or("");
+    return path.empty() ? "" : m_host.read_file(path, k_largest_build_file).value_or("");
   }
 
   bool only_informs() const
@@ -179,38 +164,9 @@ private:
     });
   }
 
-  static bool compiles_cuda(std::string_view makefile)
-  {
-    const Strings lines = code_lines(makefile);
-    const auto mentions = [&](std::string_view text) {
-      return std::ranges::any_of(lines, [&](const std::string& line) { return has(line, text); });
-    };
-    return mentions("nvcc") && mentions(".cu");
-  }
-
-  // A project that asks for CUDA only under a condition is left to `read_definitions`.
   bool requires_cuda(const std::string& source)
   {
-    std::string code = join(code_lines(read(source + "/CMakeLists.txt")), " ");
-    int conditions = 0;
-    for (const std::string& call : split(code, ")")) {
-      const std::string_view name = trim(before(call, "("));
-      const Strings arguments = words(after(call, "("));
-      conditions += name == "if" ? 1 : name == "endif" ? -1 : 0;
-      const bool names_cuda = contains(arguments, "cuda") || contains(arguments, "cudatoolkit");
-      if (conditions == 0 && names_cuda
-          && (is_one_of(name, {"project", "enable_language"})
-              || (name == "find_package" && contains(arguments, "required")))) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  bool has_cuda_extension(const std::string& source)
-  {
-    return std::ranges::any_of(code_lines(read(source + "/setup.py")),
-                               [](const std::string& line) { return has(line, "cudaextension("); });
+    return cmake_lists_require_cuda(read(source + "/CMakeLists.txt"));
   }
 
   // Whether they turn CUDA on, as -DGGML_CUDA=ON does, or name an nvcc.
@@ -240,17 +196,9 @@ private:
   bool read_cache(const std::string& directory, Build& build)
   {
     const std::string path = directory + "/CMakeCache.txt";
-    const std::string cache = read(path);
-    for (const char* key :
-         {"\nCMAKE_CUDA_COMPILER:", "\nCUDAToolkit_NVCC_EXECUTABLE:", "\nCUDA_NVCC_EXECUTABLE:"}) {
-      if (const std::string_view nvcc = trim(after(before(after(cache, key), "\n"), "="));
-          nvcc.starts_with('/') && base_name(nvcc) == "nvcc") {
-        build.cmake_cache = path;
-        build.cached_nvcc = nvcc;
-        return true;
-      }
-    }
-    return false;
+    build.cached_nvcc = nvcc_in_cmake_cache(read(path));
+    build.cmake_cache = build.cached_nvcc.empty() ? "" : path;
+    return !build.cached_nvcc.empty();
   }
 
   Host& m_host;

@@ -45,8 +45,39 @@ def test_ptxas_compiles_the_kernel_for_every_architecture(tmp_path):
 def test_nvccs_own_fatbins_are_read(box):
     box.write("k.cu", "__global__ void k(float* x) { *x = 1; }\nint main() {}\n")
     box.add_driver()
-    for flag, fits in [("-arch=sm_80", {80, 90}), ("-gencode=arch=compute_80,code=sm_80", {80})]:
-        assert box.bare(CUDA_HOME / "bin/nvcc", flag, "k.cu", "-o", "k").returncode == 0
+    for flags, fits in [
+        (["-arch=sm_80"], {80, 90}),
+        (["-gencode=arch=compute_80,code=sm_80"], {80}),
+        (["-rdc=true", "-arch=sm_80"], {80, 90}),
+        (["-rdc=true", "-gencode=arch=compute_80,code=sm_80"], {80}),
+    ]:
+        assert box.bare(CUDA_HOME / "bin/nvcc", *flags, "k.cu", "-o", "k").returncode == 0
         for gpu in (75, 80, 90):
             result = box.cuenv("run", "--fresh", "--", "./k", STANDIN_GPUS=gpu, STANDIN_CUDA=14000)
             assert result.stderr == "" if gpu in fits else "error[unsupported-gpu]" in result.stderr
+
+
+@needs("bin/nvcc")
+@pytest.mark.parametrize(
+    ("source", "flags"),
+    [
+        ("k.cu", []),
+        ("k.cu", ["-Xfatbin=-compress-all", "-Xlinker=--gc-sections,-s"]),
+        ("k.c", ["--no-device-link"]),
+    ],
+)
+def test_a_static_runtime_needs_the_driver_of_its_major(box, source, flags):
+    """The program itself tells which runtime it has."""
+    code = (
+        "int main() { int version; cudaRuntimeGetVersion(&version); return CUDART_VERSION / 1000; }"
+    )
+    box.write(source, "#include <cuda_runtime.h>\n" + code)
+    assert box.bare(CUDA_HOME / "bin/nvcc", *flags, source, "-o", "k").returncode == 0
+    major = box.bare("./k").returncode
+    if major != 13:
+        pytest.skip(f"the drivers below are for CUDA 13, and this toolkit is {major}")
+    box.add_driver("550.54.15", "old")
+    finding = box.check("--", "./k").finding("driver-too-old")
+    assert finding["severity"] == "error" and "CUDA 13, linked statically" in finding["message"]
+    box.add_driver("580.95.05", "new")
+    assert box.check("--", "./k").codes() == set()

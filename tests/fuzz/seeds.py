@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from support import cuda, elf
+from support import compilers, cuda, elf, projects
 from support.sandbox import SOURCE, Sandbox, let_files_settle
 
 
@@ -83,6 +83,15 @@ def samples(box):
         '[[environments]]\nprefix = "/v"\nbefore = { a = "1" }\nafter = {}\n'
     )
     yield "fix-files", [record, *profiles, 'profiles.p = { gpu = "off" }', "profiles.p.gpu = 1"]
+    yield (
+        "builds",
+        [
+            *(projects.MAKEFILE, projects.CMAKE, projects.SETUP, compilers.HOST_CONFIG),
+            "\nCMAKE_CUDA_COMPILER:FILEPATH=/a/nvcc\n",
+            "#define cuA __CUDA_API_PTDS(cuA_v2)\nCUresult CUDAAPI cuA(int);",
+            "sm_9.0a+PTX",
+        ],
+    )
     yield (
         "installers",
         [

@@ -22,7 +22,9 @@
 #include "repair/record.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
+#include "target/build_files.hpp"
 #include "target/shell_script.hpp"
+#include "toolchain/driver_stub.hpp"
 #include "toolchain/lock.hpp"
 #include "util/error.hpp"
 #include "util/toml_edit.hpp"
@@ -178,6 +180,18 @@ void fuzz_fix_files(std::string_view input)
   }
 }
 
+void fuzz_builds(std::string_view input)
+{
+  makefile_compiles_cuda(input);
+  script_compiles_cuda(input);
+  cmake_lists_require_cuda(input);
+  setup_has_cuda_extension(input);
+  nvcc_in_cmake_cache(input);
+  read_host_limits(input);
+  Architecture::parse(input);
+  require(ElfFile::from_bytes(driver_stub(input))->soname == "libcuda.so.1");
+}
+
 const std::map<std::string, void (*)(std::string_view)> k_targets{
     {"elf", fuzz_elf},
     {"ld-cache", fuzz_ld_cache},
@@ -188,6 +202,7 @@ const std::map<std::string, void (*)(std::string_view)> k_targets{
     {"caches", fuzz_caches},
     {"hook-state", fuzz_hook_state},
     {"project", fuzz_project},
+    {"builds", fuzz_builds},
     {"installers", fuzz_installers},
     {"fix-files", fuzz_fix_files}};
 

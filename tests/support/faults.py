@@ -9,7 +9,7 @@ import re
 import shutil
 from dataclasses import dataclass
 
-from . import cuda, elf, miniatures, python
+from . import compilers, cuda, elf, miniatures, python
 from .catalog import add_file
 from .hidden import hide_local_cuda
 from .shop import NEW_SYMBOL, conda_environment, conda_package
@@ -378,6 +378,33 @@ def a_pin_that_a_program_is_not_built_for(customer):
     box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "11.8.89")
     box.profile(cuda="11", cuda_prefer="12.4")
     return program_for(box, "12.4.127", "cublas")
+
+
+@fault("missing-compiler")
+def wheels_without_a_compiler(customer):
+    python.torch(customer.venv, cuda.wheels(customer.site), "12.4")
+    compilers.offer_on_conda_forge(customer.box)
+    customer.box.profile(compiler=True)
+    return ("sh", "-c", "nvcc --version")
+
+
+@fault("compiler-mismatch")
+def an_nvcc_of_another_major(customer):
+    box = customer.box
+    compilers.offer_on_conda_forge(box)
+    box.env["PATH"] += f":{compilers.toolkit(box.root / 'machine', '13.0.96')}/bin"
+    box.profile(cuda="12.4")
+    box.succeed("install", "--from", "pypi")
+    return ("nvcc", "main.cu")
+
+
+@fault("compiler-mismatch", "unsupported GNU version")
+def a_gxx_that_is_too_new(customer):
+    box = customer.box
+    compilers.offer_on_conda_forge(box)
+    box.env["PATH"] += f":{compilers.toolkit(box.root / 'kit', gcc=5)}/bin"
+    box.profile(cuda="12.4", compiler=True)
+    return ("nvcc", "main.cu")
 
 
 @fault("damaged-library")
