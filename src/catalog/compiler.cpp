@@ -22,6 +22,12 @@ CompilerCatalog read_catalog()
   for (const Value& header : root["headers"].items) {
     catalog.headers[header.key] = header.text;
   }
+  for (const Value& package : root["conda"]["later_packages"].items) {
+    catalog.later_conda_packages[package.key] = Version::parse(package.text);
+  }
+  for (const Value& gcc : root["libstdcxx"].items) {
+    catalog.libstdcxx[Version::parse(gcc.key)[0]] = Version::parse(gcc.text)[0];
+  }
   for (const Value& wheel : root["pypi"]["extras"].items) {
     catalog.wheels[wheel.key] = wheel.text;
   }

@@ -16,11 +16,13 @@ struct CompilerCatalog {
 
   Version first_on_conda_forge;
   Strings conda_packages;
+  std::map<std::string, Version> later_conda_packages;
   Strings conda_libraries;
 
   Version first_on_pypi;
   std::map<std::string, std::string> wheels; // by extra
 
+  std::map<int, int> libstdcxx;             // by GCC's major
   std::map<int, std::string> runtime_marks; // by CUDA's major
 };
 

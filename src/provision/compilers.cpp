@@ -1,6 +1,9 @@
 #include "provision/compilers.hpp"
 
 #include "catalog/compiler.hpp"
+#include "catalog/libraries.hpp"
+#include "elf/system.hpp"
+#include "gpu/this_machine.hpp"
 #include "toolchain/compiler.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
@@ -22,6 +25,22 @@ void move_run_path(Host& host, const std::string& staged, const std::string& fin
   for (const std::string& specs : host.glob(staged, "lib/gcc/*/*/specs")) {
     write_file(specs, replace_all(host.read_file(specs).value_or(""), old_option, new_option));
   }
+}
+
+// An extension gets the libstdc++ that Python has loaded already, which is the system's. 0 if any
+// GCC will do.
+int newest_gcc_for_system(Host& host)
+{
+  int system = 0;
+  for (const std::string& path : LoaderSystem::native(host).cache.paths_of("libstdc++.so.6")) {
+    system = std::max(system, version_suffix(host.real_path(path))[2]);
+  }
+  for (const auto& [gcc, needed] : compiler_catalog().libstdcxx) {
+    if (system < needed) {
+      return gcc - 1;
+    }
+  }
+  return 0;
 }
 
 } // namespace
@@ -66,6 +85,19 @@ void expect_source_of_compiler(const Pin& pin, const std::string& from)
                           compiler_catalog().first_on_pypi.text()),
                   "leave out --from, so that it comes from conda-forge");
   }
+}
+
+Recipe plan_host_compiler(Host& host, const HostLimits& limits, const Installers& installers)
+{
+  if (installers.conda.empty()) {
+    throw failure("nvcc lacks a g++ that it takes, and there is no installer on PATH to fetch one",
+                  sformat("put micromamba, mamba or conda on PATH, or install or load a GCC{}",
+                          limits.gcc == 0 ? "" : sformat(" no later than {}", limits.gcc)));
+  }
+  const int for_system = newest_gcc_for_system(host);
+  const bool is_system_older = for_system != 0 && (limits.gcc == 0 || for_system < limits.gcc);
+  return recipe_for_host_compiler(is_system_older ? for_system : limits.gcc,
+                                  read_machine(host).glibc);
 }
 
 std::string commit_host_compiler(Host& host, const std::string& staged)

@@ -3,7 +3,6 @@
 #include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
-#include "gpu/this_machine.hpp"
 #include "provision/compilers.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
@@ -215,17 +214,6 @@ void plan_compiler(const Evidence& evidence, const std::string& from, Provision&
   }
 }
 
-void plan_host_compiler(Host& host, const Evidence& evidence, Provision& provision)
-{
-  const int newest = evidence.selection.host_compilers->limits.gcc;
-  if (provision.installers.conda.empty()) {
-    throw failure("nvcc lacks a g++ that it takes, and there is no installer on PATH to fetch one",
-                  sformat("{}, or install or load a GCC{}", k_get_conda,
-                          newest == 0 ? "" : sformat(" no later than {}", newest)));
-  }
-  provision.recipe = recipe_for_host_compiler(newest, read_machine(host).glibc);
-}
-
 } // namespace
 
 Wanted what_is_wanted(Host& host, const Choice& choice)
@@ -276,7 +264,8 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
     return provision;
   }
   if (provision.wanted == Wanted::host_compiler) {
-    plan_host_compiler(host, evidence, provision);
+    provision.recipe =
+        plan_host_compiler(host, evidence.selection.host_compilers->limits, provision.installers);
     return provision;
   }
   Pin pin = evidence.selection.pin;

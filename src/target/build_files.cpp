@@ -48,9 +48,10 @@ bool makefile_compiles_cuda(std::string_view text)
 bool script_compiles_cuda(std::string_view text)
 {
   // Many a job script prints `nvcc --version` and builds nothing.
-  return std::ranges::any_of(code_lines(replace_all(text, "\\\n", " ")), [](const std::string& line) {
-    return has(line, "nvcc ") && names_cuda_source(line) && !line.starts_with("echo ");
-  });
+  return std::ranges::any_of(
+      code_lines(replace_all(text, "\\\n", " ")), [](const std::string& line) {
+        return has(line, "nvcc ") && names_cuda_source(line) && !line.starts_with("echo ");
+      });
 }
 
 bool cmake_lists_require_cuda(std::string_view text)

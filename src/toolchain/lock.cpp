@@ -77,6 +77,7 @@ bool is_for_building(const std::string& name, int major)
            && (name == each.conda || name == wheel_name(each.wheel, major));
   };
   return contains(catalog.conda_packages, name) || contains(catalog.conda_libraries, name)
+         || catalog.later_conda_packages.contains(name)
          || std::ranges::any_of(catalog.wheels, is_its_wheel)
          || std::ranges::any_of(components(), is_its_library);
 }

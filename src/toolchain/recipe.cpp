@@ -140,6 +140,11 @@ void add_compiler_packages(const Pin& pin, Recipe& recipe)
   for (const std::string& name : compiler_catalog().conda_packages) {
     recipe.conda.push_back(name + "=" + (nvcc && has(name, "nvcc") ? nvcc : recipe.cuda).text());
   }
+  for (const auto& [name, since] : compiler_catalog().later_conda_packages) {
+    if (recipe.cuda >= since) {
+      recipe.conda.push_back(name + "=" + recipe.cuda.text());
+    }
+  }
   append(recipe.conda, compiler_catalog().conda_libraries);
 }
 

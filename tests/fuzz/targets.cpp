@@ -193,18 +193,10 @@ void fuzz_builds(std::string_view input)
 }
 
 const std::map<std::string, void (*)(std::string_view)> k_targets{
-    {"elf", fuzz_elf},
-    {"ld-cache", fuzz_ld_cache},
-    {"catalog-file", fuzz_catalog_file},
-    {"fatbin", fuzz_fatbin},
-    {"versions", fuzz_versions},
-    {"python", fuzz_python},
-    {"caches", fuzz_caches},
-    {"hook-state", fuzz_hook_state},
-    {"project", fuzz_project},
-    {"builds", fuzz_builds},
-    {"installers", fuzz_installers},
-    {"fix-files", fuzz_fix_files}};
+    {"elf", fuzz_elf},       {"ld-cache", fuzz_ld_cache},     {"catalog-file", fuzz_catalog_file},
+    {"fatbin", fuzz_fatbin}, {"versions", fuzz_versions},     {"python", fuzz_python},
+    {"caches", fuzz_caches}, {"hook-state", fuzz_hook_state}, {"project", fuzz_project},
+    {"builds", fuzz_builds}, {"installers", fuzz_installers}, {"fix-files", fuzz_fix_files}};
 
 } // namespace
 } // namespace cuenv

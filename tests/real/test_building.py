@@ -184,7 +184,7 @@ def test_install_brings_a_gxx_where_none_fits(builder):
     builder.env["PATH"] = f"{gcc}/bin:{builder.root}/bin"
     make_venv(builder, "torch==2.6.0", "numpy", "setuptools", "pip")
     builder.profile(compiler=True, python=".venv", gpu="optional", cuda_arch=["8.0"])
-    assert "gcc-13-conda" in builder.succeed("install").stdout
+    assert "/toolchains/gcc-" in builder.succeed("install").stdout
     build_three_ways(builder, "12.4")
     projects.write_extension(builder)
     run(builder, "pip", "install", "--no-build-isolation", ".")

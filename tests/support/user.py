@@ -27,6 +27,12 @@ class User(Sandbox):
             if self.prefix:
                 os.chown(directory, 65534, 65534)
 
+    def write(self, name, text, executable=False):
+        path = super().write(name, text, executable)
+        if self.prefix:
+            os.chown(path, 65534, 65534)
+        return path
+
     def do(self, *command, **options):
         result = self.bare(*self.prefix, *command, **options)
         assert result.returncode == 0, result.stdout + result.stderr
