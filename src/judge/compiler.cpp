@@ -57,12 +57,17 @@ bool is_off_the_pin(const Evidence& evidence, const Version& release)
 Fix by_using_own(const Evidence& evidence)
 {
   const std::string& named_by = evidence.compiler.named_by;
-  if (named_by == "CUDACXX") {
-    return Fix::by_hand(Manual::project, "take CUDACXX out of the profile's env and the command");
+  if (named_by.empty()) {
+    return Fix::by_setting("compiler", true);
   }
-  return named_by.empty()
-             ? Fix::by_setting("compiler", true)
-             : Fix::by_hand(Manual::shell, "write plain `nvcc` in the place of that path");
+  if (is_one_of(named_by, {"CUDACXX", "CUDA_HOME"})) {
+    return Fix::by_hand(Manual::project,
+                        sformat("take {} out of the profile's env and the command", named_by));
+  }
+  return Fix::by_hand(
+      named_by.starts_with('/') ? Manual::project : Manual::shell,
+      sformat("take that toolkit's path out of {}, so that the nvcc on PATH and CUDA_HOME count",
+              named_by));
 }
 
 void check_release(const Evidence& evidence, const Nvcc& nvcc, Findings& findings)
@@ -84,7 +89,7 @@ void check_release(const Evidence& evidence, const Nvcc& nvcc, Findings& finding
       .fix = has_right_one ? by_using_own(evidence) : by_getting_compiler(evidence),
       .cause = {has_right_one ? Cause::Kind::own : Cause::Kind::nvcc},
       .is_symptom = evidence.profile.compiler && !is_sure_to_run};
-  if (!has_right_one && compiler.named_by == "the command line") {
+  if (!has_right_one && evidence.build && !evidence.build->nvcc.empty()) {
     finding.fix = finding.fix.then(by_using_own(evidence));
   }
   findings.push_back(std::move(finding));
@@ -153,6 +158,17 @@ void check_compiler(const Evidence& evidence, Findings& findings)
          by_getting_compiler(evidence),
          {Cause::Kind::nvcc}});
   }
+  if (evidence.profile.compiler && toolchain && toolchain->lacks_cudnn_header) {
+    const Installation& cudnn = *toolchain->cudnn;
+    findings.push_back(
+        {Code::missing_compiler, Severity::error,
+         sformat("profile {} asks for a compiler, but {} lacks cudnn.h", evidence.profile.name,
+                 cudnn.describe()),
+         evidence.can_replace_cudnn()
+             ? by_installing_toolchain(evidence)
+             : Fix::by_hand(Manual::project,
+                            "set cudnn_root to a cuDNN that has its include/ directory")});
+  }
 }
 
 void check_nvcc_in_use(const Evidence& evidence, Findings& findings)
@@ -170,6 +186,13 @@ void check_nvcc_in_use(const Evidence& evidence, Findings& findings)
     check_architectures(evidence, *nvcc, findings);
   }
   check_cmake_cache(evidence, findings);
+  if (!nvcc && evidence.build && !evidence.build->nvcc.empty()) {
+    findings.push_back({Code::missing_compiler, weight_of(evidence),
+                        sformat("{} leads to {}, which is not there", evidence.compiler.named_by,
+                                evidence.build->nvcc),
+                        by_using_own(evidence)});
+    return;
+  }
   if (evidence.profile.compiler) {
     return;
   }

@@ -59,13 +59,21 @@ CompilerEvidence observe_compiler(Host& host, const Plan& plan)
   }
   const Environment& environment = plan.job_environment;
   std::string nvcc = build ? build->nvcc : "";
-  found.named_by = nvcc.empty() ? "" : "the command line";
-  const bool may_use_cmake =
-      !build || build->tool == Build::Tool::cmake || build->tool == Build::Tool::python;
-  if (const std::string named = environment.text("CUDACXX");
-      nvcc.empty() && may_use_cmake && has(named, "/") && host.is_executable(named)) {
-    nvcc = named;
-    found.named_by = "CUDACXX";
+  found.named_by = build ? build->nvcc_named_by : "";
+  const auto may_be = [&](Build::Tool tool) { return !build || build->tool == tool; };
+  const auto take = [&](const char* variable, const std::string& named) {
+    if (nvcc.empty() && !named.empty() && host.is_executable(named)) {
+      nvcc = named;
+      found.named_by = variable;
+    }
+  };
+  // PyTorch goes by CUDA_HOME, which is cuenv's own unless the profile or the command sets it.
+  if (const std::string home = environment.text("CUDA_HOME");
+      plan.view && home != plan.view->cuda_home && may_be(Build::Tool::python)) {
+    take("CUDA_HOME", home + "/bin/nvcc");
+  }
+  if (may_be(Build::Tool::cmake) || may_be(Build::Tool::python)) {
+    take("CUDACXX", nvcc_named_in(environment.text("CUDACXX")));
   }
   if (nvcc.empty()) {
     nvcc = find_program(host, "nvcc", environment);
@@ -87,7 +95,7 @@ CompilerEvidence observe_compiler(Host& host, const Plan& plan)
 std::map<std::string, Version> observe_static_runtimes(Host& host, const Evidence& evidence)
 {
   std::map<std::string, Version> runtimes;
-  // NVIDIA's own programs run without a driver.
+  // A package's files are too large to search, and its metadata says what it is built for.
   if (!evidence.is(Command::Kind::native) && !evidence.is(Command::Kind::library)) {
     return runtimes;
   }

@@ -158,6 +158,12 @@ struct Evidence {
   }
   // Whether CUDA comes from the wheels in the Python environment.
   bool runs_on_wheels() const { return toolchain() && toolchain()->cuda.is_environments_wheel(); }
+  // Whether the toolchain's cuDNN would give way to one that `cuenv install` fetches.
+  bool can_replace_cudnn() const
+  {
+    return toolchain()->cudnn->source > Source::environment && !lock.entry
+           && selection.pin.cuda_root.empty();
+  }
   const Framework* framework_named(std::string_view name) const;
   const GpuPackage* package_named(std::string_view name) const;
   const PinnedFile* pinned_file(const std::string& name) const;

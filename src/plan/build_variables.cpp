@@ -2,6 +2,7 @@
 
 #include "catalog/libraries.hpp"
 #include "shell/diff.hpp"
+#include "toolchain/compiler.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -75,10 +76,13 @@ void filter_search_path(Host& host, Plan& plan, const std::string& name)
       entries.push_back(path);
       continue;
     }
-    if (host.exists(home + entry.below)) {
+    const bool has_counterpart = host.exists(home + entry.below);
+    if (has_counterpart) {
       append_unique(entries, home + entry.below);
     }
-    if (entry.holds == Entry::Holds::cuda_among_others) {
+    // Any toolkit's stub of the driver is better than none.
+    if (entry.holds == Entry::Holds::cuda_among_others
+        || (!has_counterpart && entry.below.ends_with("/stubs"))) {
       entries.push_back(path);
     }
   }
@@ -92,13 +96,11 @@ void redirect_places(Plan& plan)
   const Profile& profile = plan.intent.profile;
   for (const auto& [name, below] : k_places) {
     const std::string value = plan.environment.text(name);
-    // One that names clang, or has a compiler cache in front, is a choice of another kind.
-    const bool names_toolkit =
-        value.starts_with('/')
-        && (below != "/bin/nvcc" || (base_name(value) == "nvcc" && !has(value, " /")));
+    const std::string path = below == "/bin/nvcc" ? nvcc_named_in(value) : value;
     const bool is_wanted = profile.compiler && value.empty() && std::string_view(name) == "CUDACXX";
-    if ((names_toolkit || is_wanted) && !profile.env.contains(name)) {
-      plan.environment.set(name, plan.view->cuda_home + std::string(below));
+    if ((path.starts_with('/') || is_wanted) && !profile.env.contains(name)) {
+      plan.environment.set(name,
+                           plan.view->cuda_home + std::string(below) + value.substr(path.size()));
     }
   }
 }
@@ -112,12 +114,15 @@ void set_unless_set(Environment& environment, const char* name, const std::strin
 
 // nvcc's wrapper sees to nvcc itself. PyTorch holds CXX against CUDA's limit, and a program is best
 // linked by the compiler that built all of it.
-void name_host_compiler(const std::string& directory, Environment& environment)
+void name_host_compiler(Plan& plan)
 {
-  set_unless_set(environment, "CUDAHOSTCXX", directory + "/g++");
-  if (environment.text("CC").empty() && environment.text("CXX").empty()) {
-    environment.set("CC", directory + "/gcc");
-    environment.set("CXX", directory + "/g++");
+  const std::string& directory = plan.view->host_compilers;
+  set_unless_set(plan.environment, "CC", directory + "/gcc");
+  set_unless_set(plan.environment, "CXX", directory + "/g++");
+  // This would beat a project's own CMAKE_CUDA_HOST_COMPILER, but without it CMake needs a g++ on
+  // PATH to link with.
+  if (!plan.selection.host_compilers->usual) {
+    set_unless_set(plan.environment, "CUDAHOSTCXX", directory + "/g++");
   }
 }
 
@@ -144,8 +149,11 @@ void set_build_variables(Host& host, Plan& plan)
   if (!plan.view) {
     return;
   }
+  // Libraries that cuenv has chosen by itself, and that build nothing, leave builds as they are.
+  const bool has_a_say =
+      profile.pins_cuda() || profile.compiler || plan.selection.toolchain->compiler;
   for (const std::string& name : build_search_paths()) {
-    if (!profile.env.contains(name)) {
+    if (has_a_say && !profile.env.contains(name)) {
       filter_search_path(host, plan, name);
     }
   }
@@ -154,7 +162,7 @@ void set_build_variables(Host& host, Plan& plan)
     redirect_places(plan);
   }
   if (!plan.view->host_compilers.empty()) {
-    name_host_compiler(plan.view->host_compilers, plan.environment);
+    name_host_compiler(plan);
   }
 }
 

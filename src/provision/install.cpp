@@ -219,15 +219,26 @@ void plan_compiler(const Evidence& evidence, const std::string& from, Provision&
 Wanted what_is_wanted(Host& host, const Choice& choice)
 {
   const Evidence& evidence = choice.evidence;
-  const bool has_compiler = evidence.toolchain() && has_wanted_compiler(host, evidence);
-  if (!has_libraries(host, choice)) {
+  const Toolchain* toolchain = evidence.toolchain();
+  if (!toolchain) {
     return Wanted::toolchain;
   }
-  if (!has_compiler) {
+  const bool wants_other_cudnn =
+      evidence.profile.compiler && toolchain->lacks_cudnn_header && evidence.can_replace_cudnn();
+  const bool is_whole = has_libraries(host, choice) && !wants_other_cudnn;
+  // A named root gets its compiler even if it lacks a library, which no install could add.
+  const bool is_named = !evidence.selection.pin.cuda_root.empty() && !evidence.selection.shortfall;
+  if (!is_whole && !is_named) {
+    return Wanted::toolchain;
+  }
+  if (!has_wanted_compiler(host, evidence)) {
     return borrows_compiler(evidence) ? Wanted::compiler : Wanted::toolchain;
   }
-  const std::optional<HostCompilers>& compilers = evidence.selection.host_compilers;
-  return compilers && compilers->needs_another() ? Wanted::host_compiler : Wanted::nothing;
+  if (const std::optional<HostCompilers>& compilers = evidence.selection.host_compilers;
+      compilers && compilers->needs_another()) {
+    return Wanted::host_compiler;
+  }
+  return is_whole ? Wanted::nothing : Wanted::toolchain;
 }
 
 std::string Provision::describe() const

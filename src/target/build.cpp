@@ -13,13 +13,27 @@ namespace {
 
 using Tool = Build::Tool;
 
+constexpr const char* k_command_line = "the command line";
+
+void name_nvcc(const std::string& nvcc, const std::string& named_by, Build& build)
+{
+  if (!nvcc.empty()) {
+    build.nvcc = nvcc;
+    build.nvcc_named_by = named_by;
+  }
+}
+
 // The value of the last of these options, as in "-C dir", "-Cdir" or "--directory=dir".
 std::string option_in(const Strings& arguments, std::initializer_list<std::string_view> names)
 {
   std::string value;
   for (size_t at = 0; at < arguments.size(); ++at) {
     const std::string& word = arguments[at];
-    if (is_one_of(word, names) && at + 1 < arguments.size()) {
+    // The last of several letters counts too, as in make's -sC.
+    const bool is_cluster =
+        word.size() > 2 && word[0] == '-' && word.find_first_not_of("skB", 1) == word.size() - 1;
+    if (is_one_of(is_cluster ? std::string{'-', word.back()} : word, names)
+        && at + 1 < arguments.size()) {
       value = arguments[++at];
     } else if (is_one_of(word.substr(0, 2), names)) {
       value = word.substr(2);
@@ -86,7 +100,18 @@ public:
         : name == "ninja"
             ? directory + "/build.ninja"
             : m_host.first_existing(directory, {"GNUmakefile", "makefile", "Makefile"});
-    return makefile_compiles_cuda(read(file)) ? std::optional(build) : std::nullopt;
+    const std::string text = read(file);
+    for (const std::string& word : m_arguments) {
+      name_nvcc(nvcc_in_setting(before(word, "="), after(word, "=")), k_command_line, build);
+    }
+    // A variable on the command line may undo any of the file's.
+    const auto sets_toolkit = [](const std::string& word) {
+      return has(word, "=") && (word.starts_with("NVCC") || word.starts_with("CUDA"));
+    };
+    if (std::ranges::none_of(m_arguments, sets_toolkit) && !contains(m_arguments, "-e")) {
+      name_nvcc(nvcc_in_makefile(text), file, build);
+    }
+    return makefile_compiles_cuda(text) ? std::optional(build) : std::nullopt;
   }
 
   std::optional<Build> cmake()
@@ -107,7 +132,7 @@ public:
         binary = m_host.is_file(at(word) + "/CMakeCache.txt") ? at(word) : binary;
       }
     }
-    const bool is_asked = read_definitions(m_arguments, build);
+    const bool is_asked = read_definitions(m_arguments, k_command_line, build);
     const bool is_cached =
         build.nvcc.empty() && !contains(m_arguments, "--fresh") && read_cache(binary, build);
     return is_asked || is_cached || requires_cuda(source) ? std::optional(build) : std::nullopt;
@@ -128,7 +153,8 @@ public:
       return requires_cuda(directory) || setup_has_cuda_extension(read(directory + "/setup.py"));
     };
     return !only_informs()
-                   && (read_definitions(options, build) || std::ranges::any_of(words, is_cudas))
+                   && (read_definitions(options, "CMAKE_ARGS", build)
+                       || std::ranges::any_of(words, is_cudas))
                ? std::optional(build)
                : std::nullopt;
   }
@@ -141,9 +167,10 @@ public:
       return std::nullopt;
     }
     const bool is_text = operand != m_arguments.begin() && std::prev(operand)->ends_with('c');
-    return script_compiles_cuda(is_text ? *operand : read(at(*operand)))
-               ? std::optional(Build{.tool = Tool::shell})
-               : std::nullopt;
+    const std::string text = is_text ? *operand : read(at(*operand));
+    Build build{.tool = Tool::shell};
+    name_nvcc(nvcc_in_script(text), is_text ? k_command_line : at(*operand), build);
+    return script_compiles_cuda(text) ? std::optional(build) : std::nullopt;
   }
 
 private:
@@ -170,12 +197,13 @@ private:
   }
 
   // Whether they turn CUDA on, as -DGGML_CUDA=ON does, or name an nvcc.
-  static bool read_definitions(const Strings& arguments, Build& build)
+  bool read_definitions(const Strings& arguments, const std::string& named_by, Build& build) const
   {
+    build.nvcc_arguments = words(m_command.environment.text("CUDAFLAGS"));
     bool turns_cuda_on = false;
     for (const auto& [name, value] : definitions_in(arguments)) {
+      name_nvcc(nvcc_in_setting(name, value), named_by, build);
       if (name == "CMAKE_CUDA_COMPILER") {
-        build.nvcc = has(value, "/") ? value : "";
         turns_cuda_on = true;
       } else if (name == "CMAKE_CUDA_HOST_COMPILER") {
         append(build.nvcc_arguments, {"-ccbin", value});
@@ -216,6 +244,7 @@ std::optional<Build> build_of(Host& host, const Command& command)
   Reader reader(host, command, arguments);
   if (name == "nvcc") {
     return Build{.nvcc = has(line[0], "/") ? host.absolute_path(line[0]) : "",
+                 .nvcc_named_by = has(line[0], "/") ? k_command_line : "",
                  .nvcc_arguments = arguments};
   }
   if (is_one_of(name, {"make", "gmake", "ninja"})) {

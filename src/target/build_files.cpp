@@ -7,19 +7,21 @@
 namespace cuenv {
 namespace {
 
-// In lower case and without their comments.
+// Without their comments.
 Strings code_lines(std::string_view text)
 {
   Strings lines;
   while (!text.empty()) {
-    lines.push_back(lowercase(trim(before(take_line(text), "#"))));
+    lines.emplace_back(trim(before(take_line(text), "#")));
   }
   return lines;
 }
 
+// `text` is in lower case.
 bool mentions(const Strings& lines, std::string_view text)
 {
-  return std::ranges::any_of(lines, [&](const std::string& line) { return has(line, text); });
+  return std::ranges::any_of(lines,
+                             [&](const std::string& line) { return has(lowercase(line), text); });
 }
 
 // ".cu" at the end of a word, and not in ".cubin" or "torch.cuda".
@@ -29,12 +31,10 @@ bool names_cuda_source(const std::string& line)
                              [](const std::string& word) { return word.ends_with(".cu"); });
 }
 
-} // namespace
-
-bool makefile_compiles_cuda(std::string_view text)
+// What stands under a condition may be an option that is off.
+Strings unconditional_lines(std::string_view makefile)
 {
-  // As with CMake, what stands under a condition may be an option that is off.
-  Strings lines = code_lines(text);
+  Strings lines = code_lines(makefile);
   int conditions = 0;
   std::erase_if(lines, [&](const std::string& line) {
     const std::string keyword = line.substr(0, line.find_first_of(" \t("));
@@ -42,22 +42,42 @@ bool makefile_compiles_cuda(std::string_view text)
     conditions -= keyword == "endif" ? 1 : 0;
     return conditions > 0;
   });
+  return lines;
+}
+
+// Empty if there is none. Many a job script prints `nvcc --version` and builds nothing.
+std::string compiling_line(std::string_view script)
+{
+  for (const std::string& line : code_lines(replace_all(script, "\\\n", " "))) {
+    if (has(line, "nvcc ") && names_cuda_source(line) && !line.starts_with("echo ")) {
+      return line;
+    }
+  }
+  return {};
+}
+
+bool is_plain_path(std::string_view word)
+{
+  return word.starts_with('/') && !has(word, "$");
+}
+
+} // namespace
+
+bool makefile_compiles_cuda(std::string_view text)
+{
+  const Strings lines = unconditional_lines(text);
   return mentions(lines, "nvcc") && std::ranges::any_of(lines, names_cuda_source);
 }
 
 bool script_compiles_cuda(std::string_view text)
 {
-  // Many a job script prints `nvcc --version` and builds nothing.
-  return std::ranges::any_of(
-      code_lines(replace_all(text, "\\\n", " ")), [](const std::string& line) {
-        return has(line, "nvcc ") && names_cuda_source(line) && !line.starts_with("echo ");
-      });
+  return !compiling_line(text).empty();
 }
 
 bool cmake_lists_require_cuda(std::string_view text)
 {
   int conditions = 0;
-  for (const std::string& call : split(join(code_lines(text), " "), ")")) {
+  for (const std::string& call : split(lowercase(join(code_lines(text), " ")), ")")) {
     const std::string_view name = trim(before(call, "("));
     const Strings arguments = words(after(call, "("));
     conditions += name == "if" ? 1 : 0;
@@ -75,6 +95,45 @@ bool cmake_lists_require_cuda(std::string_view text)
 bool setup_has_cuda_extension(std::string_view text)
 {
   return mentions(code_lines(text), "cudaextension(");
+}
+
+std::string nvcc_in_makefile(std::string_view text)
+{
+  std::string nvcc = nvcc_in_script(join(unconditional_lines(text), "\n"));
+  for (const std::string& line : unconditional_lines(text)) {
+    // With ?= the name keeps its ?, and the environment has the last word.
+    if (const std::string named =
+            nvcc_in_setting(trim(before(line, "="), " \t:"), trim(after(line, "=")));
+        !named.empty()) {
+      nvcc = named;
+    }
+  }
+  return nvcc;
+}
+
+std::string nvcc_in_script(std::string_view text)
+{
+  for (const std::string& word : words(compiling_line(text))) {
+    if (is_plain_path(word) && word.ends_with("/nvcc")) {
+      return word;
+    }
+  }
+  return {};
+}
+
+std::string nvcc_in_setting(std::string_view name, std::string_view value)
+{
+  const std::string_view path = before(value, " ");
+  if (!is_plain_path(path)) {
+    return {};
+  }
+  if (is_one_of(name, {"NVCC", "CUDACXX", "CMAKE_CUDA_COMPILER"})) {
+    return path.ends_with("/nvcc") ? std::string(path) : "";
+  }
+  return is_one_of(name, {"CUDA_HOME", "CUDA_PATH", "CUDA_ROOT", "CUDA_DIR", "CUDAToolkit_ROOT",
+                          "CUDA_TOOLKIT_ROOT_DIR"})
+             ? path_join(tidy_path(path), "bin/nvcc")
+             : "";
 }
 
 std::string nvcc_in_cmake_cache(std::string_view text)

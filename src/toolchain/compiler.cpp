@@ -169,6 +169,8 @@ void take_compiler(const Installation& compiler, Toolchain& toolchain)
 void note_lacks(Host& host, const Pin& pin, Toolchain& toolchain)
 {
   toolchain.is_for_building = true;
+  toolchain.lacks_cudnn_header =
+      pin.needs_cudnn && toolchain.cudnn && lacks_header(*toolchain.cudnn);
   Strings& lacking = toolchain.lacks_for_building;
   lacking = toolchain.compiler ? lacks_for_compiling(host, *toolchain.compiler) : Strings{"nvcc"};
   toolchain.can_compile = lacking.empty();
@@ -181,11 +183,6 @@ void note_lacks(Host& host, const Pin& pin, Toolchain& toolchain)
   }
   const Strings& includes = toolchain.tools.include_directories;
   append(lacking, lacking_headers(host, toolchain.cuda, includes));
-  // The distribution's lies where the host compiler finds it.
-  if (toolchain.cudnn && pin.needs_cudnn && toolchain.cudnn->layout != Kind::distribution) {
-    append(lacking,
-           lacking_headers(host, *toolchain.cudnn, toolchain.cudnn->tools.include_directories));
-  }
 }
 
 // Wheels and conda's packages mostly come without a compiler. CUDA_HOME is about to name the
@@ -245,6 +242,11 @@ Strings lacks_for_building(Host& host, const Installation& cuda)
   return lacking;
 }
 
+bool lacks_header(const Installation& cudnn)
+{
+  return cudnn.layout != Kind::distribution && cudnn.tools.include_directories.empty();
+}
+
 void equip(Host& host, const Pin& pin, Discovery& discovery, Toolchain& toolchain)
 {
   const Installation& cuda = toolchain.cuda;
@@ -283,6 +285,14 @@ std::string find_in(Host& host, const Strings& directories, std::string_view nam
     }
   }
   return {};
+}
+
+std::string nvcc_named_in(const std::string& value)
+{
+  const std::string_view ending = "/nvcc ";
+  const size_t at = (value + " ").find(ending);
+  const std::string path = at == std::string::npos ? "" : value.substr(0, at + ending.size() - 1);
+  return path.starts_with('/') && !has(path, " /") ? path : "";
 }
 
 std::string behind_wrappers(Host& host, const std::string& program)

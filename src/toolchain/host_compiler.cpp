@@ -1,6 +1,6 @@
 #include "toolchain/host_compiler.hpp"
 
-#include "host/process.hpp"
+#include "elf/elf_file.hpp"
 #include "toolchain/compiler.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
@@ -96,7 +96,15 @@ std::string value_of_ccbin(const Strings& options)
   return value;
 }
 
-std::vector<NamedHostCompiler> named_in(Host& host, const Strings& options,
+// Only later releases of CUDA 12 read NVCC_CCBIN.
+bool reads_ccbin_variable(Host& host, const std::string& nvcc)
+{
+  const std::string_view constants =
+      ElfFile::open(host, behind_wrappers(host, nvcc))->section(".rodata");
+  return constants.empty() || search(constants, "NVCC_CCBIN") != std::string_view::npos;
+}
+
+std::vector<NamedHostCompiler> named_in(Host& host, const std::string& nvcc, const Strings& options,
                                         const Environment& environment, const Strings& directories)
 {
   std::vector<NamedHostCompiler> named;
@@ -110,7 +118,8 @@ std::vector<NamedHostCompiler> named_in(Host& host, const Strings& options,
                                      {"CXX", Reader::torch},
                                      {"CC", Reader::torch}}) {
     const std::string value = environment.text(name);
-    if (!value.empty() && (reader != Reader::nvcc || ccbin.empty())) {
+    if (!value.empty()
+        && (reader != Reader::nvcc || (ccbin.empty() && reads_ccbin_variable(host, nvcc)))) {
       named.push_back(
           named_as(host, sformat("{}={}", name, shell_word(value)), value, reader, directories));
     }
@@ -184,7 +193,7 @@ HostCompilers find_host_compilers(Host& host, const std::string& nvcc, const Str
   Strings directories = words(environment.text("PATH"), ":");
   directories.insert(directories.begin(), dir_name(behind_wrappers(host, nvcc)));
   found.usual = usual_in(host, directories);
-  found.named = named_in(host, options, environment, directories);
+  found.named = named_in(host, nvcc, options, environment, directories);
   found.is_users_choice =
       std::ranges::count(found.named, Reader::nvcc, &NamedHostCompiler::reader) > 0;
   if (found.needs_another()) {

@@ -149,7 +149,8 @@ private:
     return {is_incomplete || is_too_old,
             true,
             m_pin.locked && !m_pin.locked->is_held_by(m_host, each),
-            is_cuda && m_pin.needs_compiler && !lacks_for_building(m_host, each).empty(),
+            m_pin.needs_compiler
+                && (is_cuda ? !lacks_for_building(m_host, each).empty() : lacks_header(each)),
             is_cuda && !each.version.starts_with(m_pin.preferred_cuda),
             is_cuda && m_pin.driver && m_pin.driver < driver_floor(each.version)};
   }

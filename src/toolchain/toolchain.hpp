@@ -36,6 +36,7 @@ struct Toolchain {
   // These are set only where the pin is for building.
   bool is_for_building = false;
   Strings lacks_for_building;                // "nvcc", "cublas_v2.h"
+  bool lacks_cudnn_header = false;           // and the profile names a cuDNN
   bool can_compile = false;                  // nvcc lacks at most the header of some library
   std::optional<HostCompiler> host_compiler; // what nvcc gets in place of the usual one
 };

@@ -161,8 +161,11 @@ View View::of(Host& host, const Toolchain& toolchain)
             .programs = toolchain.tools.programs.empty() ? "" : root + "/bin",
             .cuda_home = is_own_root(host, toolchain) ? toolchain.cuda.root : root,
             .host_compilers = toolchain.host_compiler ? root + "/host" : ""};
-  for (const std::string& directory : {view.libraries, root, root + "/bin"}) {
-    host.journal().contents(directory); // a cached launch must notice damage
+  // A cached launch must notice damage.
+  host.journal().contents(view.libraries);
+  for (const std::string& part :
+       words(toolchain.compiler ? ". bin host include lib64 libexec" : ". bin")) {
+    host.journal().contents(tidy_path(path_join(root, part)));
   }
   return view;
 }

@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from support import compilers, cuda, elf, python
-from support.sandbox import CUDA_HOME
+from support.sandbox import CUDA_HOME, let_files_settle
 
 
 @pytest.fixture
@@ -88,6 +88,7 @@ def test_a_modules_variables_lead_to_the_pin(box, kit, other):
         CUDAToolkit_ROOT=other,
         CUDA_INC_PATH=other / "include",
         NVCC="ccache nvcc",
+        CUDA_NVCC_EXECUTABLE=f"{other}/bin/nvcc -I /opt/include",
         CPATH=f"/opt/mpi/include::{other}/include",
         LIBRARY_PATH=f"{other}/lib64/stubs:{other}/targets/x86_64-linux/lib:{other}/lib64",
         CMAKE_PREFIX_PATH=f"{other}:/opt/boost",
@@ -95,6 +96,7 @@ def test_a_modules_variables_lead_to_the_pin(box, kit, other):
     )
     assert str(other) not in "".join(v for name, v in variables.items() if name != "CUENV_STATE")
     assert variables["CUDACXX"] == f"{kit}/bin/nvcc" and variables["NVCC"] == "ccache nvcc"
+    assert variables["CUDA_NVCC_EXECUTABLE"] == f"{kit}/bin/nvcc -I /opt/include"
     assert variables["CPATH"] == f"/opt/mpi/include::{kit}/include"
     assert variables["LIBRARY_PATH"] == f"{kit}/lib64/stubs:{kit}/lib64"
     assert variables["CMAKE_PREFIX_PATH"] == f"{kit}:/opt/boost"
@@ -108,6 +110,24 @@ def test_an_entry_with_other_things_stays_behind_the_pin(box, kit):
     variables = box.variables(CMAKE_PREFIX_PATH=prefix, CPATH=cudnn / "include")
     assert variables["CMAKE_PREFIX_PATH"] == f"{kit}:{prefix}"
     assert variables["CPATH"] == f"{cudnn}/include"  # the toolchain has no cuDNN
+
+
+def test_a_pin_with_no_stub_leaves_another_toolkits(box, venv, other):
+    cuda.wheels(venv.site)
+    box.profile(cuda="12.4", python=venv.prefix)
+    stubs = f"{other}/lib64/stubs"
+    assert box.variables(LIBRARY_PATH=stubs)["LIBRARY_PATH"] == stubs
+
+
+def test_a_warm_launch_notices_damage_to_the_root(box, kit):
+    (kit / "lib64/libcublas.so").unlink()
+    for _ in range(2):
+        let_files_settle()
+        header = Path(box.variables()["CUDA_HOME"]) / "include/cuda_runtime.h"
+    assert not header.is_relative_to(kit)
+    header.unlink()
+    box.variables()
+    assert header.exists()
 
 
 def test_the_profiles_own_variables_stand(box, kit, other):

@@ -137,6 +137,48 @@ def test_pypi_has_no_nvcc_12(box):
     assert result.returncode == 1 and "leave out --from" in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("command", "first_line", "codes"),
+    [
+        ("make", "CUDA_PATH ?= OTHER", set()),
+        ("make", "CUDA_PATH := OTHER", {"compiler-mismatch"}),
+        ("make", "NVCC = OTHER/bin/nvcc -O2", {"compiler-mismatch"}),
+        ("make NVCC=nvcc", "NVCC = OTHER/bin/nvcc", set()),
+        ("make NVCC=OTHER/bin/nvcc", "", {"compiler-mismatch"}),
+        ("cmake -DCUDAToolkit_ROOT=OTHER .", "", {"compiler-mismatch"}),
+        ("cmake -DCMAKE_CUDA_COMPILER=/absent/nvcc .", "", {"missing-compiler"}),
+        ("sh Makefile", "OTHER/bin/nvcc main.cu", {"compiler-mismatch"}),
+        ("env CUDA_HOME=OTHER true", "", {"compiler-mismatch"}),
+    ],
+)
+def test_a_path_that_leads_past_the_pin(box, command, first_line, codes):
+    kit, other = (compilers.toolkit(box.root / each, each) for each in ("12.4.127", "13.0.96"))
+    box.profile(cuda_root=kit, compiler=True)
+    box.write("CMakeLists.txt", CMAKE)
+    box.write("Makefile", first_line.replace("OTHER", str(other)) + "\napp: a.cu\n\t$(NVCC) $<\n")
+    assert box.check("--", *command.replace("OTHER", str(other)).split()).codes() == codes
+
+
+def test_a_named_root_with_few_libraries_still_gets_a_compiler(box):
+    compilers.offer_on_conda_forge(box)
+    cuda.cuda_libraries(lambda _: box.root / "root/lib", "12.4.127", skip=["cufft"])
+    box.profile(cuda_root=box.root / "root", compiler=True)
+    assert box.check().codes() == {"missing-compiler"}
+    box.succeed("install")
+    assert box.check().codes() == set()
+
+
+def test_a_cudnn_without_its_header(box):
+    box.env["CUDA_HOME"] = compilers.toolkit(box.root / "kit")
+    cuda.cudnn(box.root / "cudnn/lib", "9.1.0", 12)
+    box.profile(cuda="12.4", cudnn_root=box.root / "cudnn", compiler=True)
+    finding = box.check().finding("missing-compiler")
+    assert f"{box.root}/cudnn lacks cudnn.h" in finding["message"]
+    assert finding["needs"] == ["project"]
+    compilers.script(box.root / "cudnn/include/cudnn.h", "")
+    assert box.check().codes() == set()
+
+
 def test_a_cmake_cache_of_another_nvcc(box):
     kit, other = (compilers.toolkit(box.root / each, each) for each in ("12.4.127", "13.0.96"))
     box.profile(cuda_root=kit, compiler=True)
@@ -144,7 +186,7 @@ def test_a_cmake_cache_of_another_nvcc(box):
     wrapper = box.variables()["PATH"].split(":")[0] + "/nvcc"
     for nvcc, codes in ((wrapper, set()), (other / "bin/nvcc", {"compiler-mismatch"})):
         box.write("out/CMakeCache.txt", f"# cache\nCMAKE_CUDA_COMPILER:FILEPATH={nvcc}\n")
-        for command in ("cmake -B out", "cmake --build out", "cmake out", "make -C out"):
+        for command in ("cmake -B out", "cmake --build out", "cmake out", "make -sC out"):
             report = box.check("--", *command.split())
             assert report.codes() == codes and report["ok"]
     assert box.check("--", "cmake", "--fresh", "-B", "out").codes() == set()
@@ -177,9 +219,8 @@ def test_the_newest_installed_gxx_that_fits_is_used(too_new):
         result = too_new.succeed("run", "--", *command)
         assert "with GCC 7" in result.stdout and result.stderr == ""
     variables = too_new.variables()
-    assert {too_new.bare(variables[name]).stdout for name in ("CC", "CXX", "CUDAHOSTCXX")} == {
-        "7\n"
-    }
+    assert {too_new.bare(variables[name]).stdout for name in ("CC", "CXX")} == {"7\n"}
+    assert "CUDAHOSTCXX" not in variables  # CMake would let it beat a project's own choice
     assert too_new.succeed("run", "--", "gcc").stdout == "14\n"
 
 
@@ -194,6 +235,7 @@ def test_the_newest_installed_gxx_that_fits_is_used(too_new):
         ("true", "CXX", "warning"),
         ("cmake .", "CXX", None),
         ("nvcc", "CXX", None),
+        ("env CUDAFLAGS=-allow-unsupported-compiler cmake .", "CUDAHOSTCXX", None),
         ("nvcc -ccbin GXX -allow-unsupported-compiler", None, None),
     ],
 )

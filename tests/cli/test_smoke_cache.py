@@ -61,7 +61,8 @@ def test_64_launches_share_one_view_and_one_probe(box, driver):
         job.stdin.close()
     assert [(job.wait(), job.stderr.read()) for job in jobs] == [(0, "")] * 64
     assert len(box.probes()) == 1
-    assert len([e for e in (box.home / ".local/state/cuenv/views").iterdir() if e.is_dir()]) == 1
+    directories = [e for e in (box.home / ".local/state/cuenv/views").iterdir() if e.is_dir()]
+    assert len(directories) == 2  # the libraries, and the root
 
 
 def test_killing_the_launch_that_holds_the_probe_blocks_nobody(box, driver):

@@ -186,6 +186,7 @@ void fuzz_builds(std::string_view input)
   script_compiles_cuda(input);
   cmake_lists_require_cuda(input);
   setup_has_cuda_extension(input);
+  nvcc_in_makefile(input);
   nvcc_in_cmake_cache(input);
   read_host_limits(input);
   Architecture::parse(input);

@@ -171,6 +171,9 @@ def test_a_gxx_that_is_too_new(builder):
     assert builder.check()["compiler"]["host"].startswith("/usr/bin/")
     build_three_ways(builder, "12.4")
 
+    # This nvcc does not read NVCC_CCBIN, so that is no choice of a compiler.
+    run(builder, "nvcc", "-E", "main.cu", NVCC_CCBIN=gcc / "bin/g++")
+
     refused = builder.cuenv("run", "--", "nvcc", "-ccbin", gcc / "bin/g++", "main.cu")
     assert refused.returncode == 125 and "chooses GCC 15" in refused.stderr
 
