@@ -21,6 +21,17 @@ Severity weight_of(const Evidence& evidence)
   return evidence.profile.compiler ? Severity::error : Severity::warning;
 }
 
+bool is_named_by_file(const Evidence& evidence)
+{
+  return evidence.compiler.named_by.starts_with('/');
+}
+
+// A makefile or a script may go on to choose another than the one that was read from it.
+Severity weight_of_choice(const Evidence& evidence)
+{
+  return is_named_by_file(evidence) ? Severity::warning : weight_of(evidence);
+}
+
 std::string describe(const Nvcc& nvcc)
 {
   return nvcc.release ? sformat("nvcc {} at {}", nvcc.release.text(), nvcc.path) : nvcc.path;
@@ -65,7 +76,7 @@ Fix by_using_own(const Evidence& evidence)
                         sformat("take {} out of the profile's env and the command", named_by));
   }
   return Fix::by_hand(
-      named_by.starts_with('/') ? Manual::project : Manual::shell,
+      is_named_by_file(evidence) ? Manual::project : Manual::shell,
       sformat("take that toolkit's path out of {}, so that the nvcc on PATH and CUDA_HOME count",
               named_by));
 }
@@ -81,8 +92,9 @@ void check_release(const Evidence& evidence, const Nvcc& nvcc, Findings& finding
   const bool is_sure_to_run = is_nvcc_command(evidence);
   Finding finding{
       .code = Code::compiler_mismatch,
-      .severity = is_sure_to_run && is_of_other_major(evidence, nvcc.release) ? Severity::error
-                                                                              : weight_of(evidence),
+      .severity = is_sure_to_run && is_of_other_major(evidence, nvcc.release)
+                      ? Severity::error
+                      : weight_of_choice(evidence),
       .message = sformat("{} would compile{}, but profile {} is on {}", describe(nvcc),
                          compiler.named_by.empty() ? "" : ", as " + compiler.named_by + " says",
                          evidence.profile.name, pinned_release(evidence)),
@@ -187,7 +199,7 @@ void check_nvcc_in_use(const Evidence& evidence, Findings& findings)
   }
   check_cmake_cache(evidence, findings);
   if (!nvcc && evidence.build && !evidence.build->nvcc.empty()) {
-    findings.push_back({Code::missing_compiler, weight_of(evidence),
+    findings.push_back({Code::missing_compiler, weight_of_choice(evidence),
                         sformat("{} leads to {}, which is not there", evidence.compiler.named_by,
                                 evidence.build->nvcc),
                         by_using_own(evidence)});

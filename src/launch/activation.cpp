@@ -114,6 +114,7 @@ void move_to_profile(Host& host, Move& next, const std::string& name,
   }
   if (const std::optional<View>& view = plan.view) {
     next.state.watched.push_back(view->libraries);
+    next.state.watched.push_back(view->programs.empty() ? view->cuda_home : view->programs);
   }
 }
 

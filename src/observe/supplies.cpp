@@ -23,7 +23,7 @@ Strings install_arguments_for(Host& host, const Intent& intent, const Evidence& 
   }
   const std::optional<Command>& command = intent.target.command;
   const std::string& leader = evidence.selection.pin.leader;
-  if (!command || evidence.profile.pins_cuda() || evidence.lock.entry) {
+  if (!command || evidence.build || evidence.profile.pins_cuda() || evidence.lock.entry) {
     return arguments;
   }
   if (command->kind == Command::Kind::native) {

@@ -18,7 +18,7 @@ Wanted what_is_wanted(Host& host, const Choice& choice);
 Findings drift_beyond_install(Host& host, const Choice& choice);
 
 struct Provision {
-  // "CUDA 12.4 with its compiler".
+  // "CUDA 12.4 and its nvcc".
   std::string describe() const;
 
   Wanted wanted = Wanted::toolchain;

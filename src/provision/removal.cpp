@@ -26,7 +26,10 @@ std::string toolchain_named(Host& host, const std::string& subject, const String
   const Intent intent =
       resolve(host, {.profile = subject, .project = Project::find(host), .may_lack_python = true});
   const std::optional<Toolchain> toolchain = select(host, intent).toolchain;
-  return toolchain ? stored_name_of(host, toolchain->cuda.root) : "";
+  const std::string name = toolchain ? stored_name_of(host, toolchain->cuda.root) : "";
+  return name.empty() && toolchain && toolchain->compiler
+             ? stored_name_of(host, toolchain->compiler->root)
+             : name;
 }
 
 } // namespace

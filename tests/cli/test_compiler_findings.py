@@ -131,6 +131,16 @@ def test_cuda_11_has_no_source_and_the_way_that_is_named_works(box, venv):
     assert box.check(CUDA_HOME=compilers.toolkit(box.root / "runfile", "11.8.89"))["ok"]
 
 
+def test_the_fix_for_a_missing_nvcc_beside_a_framework_and_its_removal(box, venv):
+    compilers.offer_on_conda_forge(box)
+    python.torch(venv, cuda.wheels(venv.site), "12.4")
+    box.profile(compiler=True, python=venv.prefix, gpu="off")
+    [action] = box.check("--", "nvcc").finding("missing-compiler")["actions"]
+    box.succeed(*action["argv"][1:])
+    assert "V12.4.131" in box.succeed("run", "--", "nvcc").stdout
+    assert "-nvcc-conda" in box.succeed("uninstall", "p").stdout
+
+
 def test_pypi_has_no_nvcc_12(box):
     box.profile(cuda="12.4", compiler=True)
     result = box.cuenv("install", "--from", "pypi")
@@ -156,7 +166,9 @@ def test_a_path_that_leads_past_the_pin(box, command, first_line, codes):
     box.profile(cuda_root=kit, compiler=True)
     box.write("CMakeLists.txt", CMAKE)
     box.write("Makefile", first_line.replace("OTHER", str(other)) + "\napp: a.cu\n\t$(NVCC) $<\n")
-    assert box.check("--", *command.replace("OTHER", str(other)).split()).codes() == codes
+    report = box.check("--", *command.replace("OTHER", str(other)).split())
+    assert report.codes() == codes
+    assert report["ok"] == (not codes or "OTHER" in first_line)  # a file may yet choose another
 
 
 def test_a_named_root_with_few_libraries_still_gets_a_compiler(box):
