@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from support import projects
-from support.sandbox import CUDA_HOME
+from support.sandbox import CUDA_HOME, HAS_DRIVER
 from support.stacks import UV
 
 # What `module load cuda` leaves behind, for the machine's own toolkit.
@@ -30,7 +30,7 @@ pytestmark = pytest.mark.skipif(
 def builder(user):
     shutil.copy(UV, user.root / "bin")
     user.env |= MODULE | {"PATH": f"{CUDA_HOME}/bin:{user.env['PATH']}"}
-    user.patience = 3 * 3600
+    user.patience = 3600
     return user
 
 
@@ -144,16 +144,16 @@ def test_llama_cpp_python_builds_from_source(builder):
     make_venv(builder, "pip")
     builder.profile(cuda="12.4", compiler=True, cuda_arch=["8.0"], python=".venv", gpu="optional")
     builder.succeed("install")
-    options = (
-        "-DGGML_CUDA=on -DCMAKE_CUDA_ARCHITECTURES=80-real -DLLAVA_BUILD=off -DGGML_CUDA_FA=off"
-    )
-    source = ("--no-binary", "llama-cpp-python", "llama-cpp-python")
-    run(builder, "pip", "install", *source, CMAKE_ARGS=options)
-    [library] = builder.project.glob(".venv/lib/*/site-packages/llama_cpp/lib/libggml-cuda.so")
+    # Later releases have several times as many kernels, and take most of an hour on two cores.
+    source = ("--no-binary", "llama-cpp-python", "llama-cpp-python==0.2.69")
+    run(builder, "pip", "install", *source, CMAKE_ARGS="-DLLAMA_CUDA=on -DLLAVA_BUILD=off")
+    [library] = builder.project.glob(".venv/lib/*/site-packages/llama_cpp/libllama.so")
     report = builder.check("--", library)
-    assert report.codes() == set()
+    unresolved = {each["name"] for each in report["libraries"] if not each["path"]}
+    assert unresolved == (set() if HAS_DRIVER else {"libcuda.so.1"})
     assert report.path("libcublas.so.12").is_relative_to(builder.home)
-    assert "sm=80, toolkit=124" in run(builder, "sh", "-c", f"cuobjdump -elf {library} | head -20")
+    code = run(builder, "sh", "-c", f"cuobjdump -elf {library} | grep -o 'sm=.*toolkit=[0-9]*'")
+    assert set(code.splitlines()) == {"sm=80, toolkit=124"}
 
 
 def test_a_gxx_that_is_too_new(builder):
