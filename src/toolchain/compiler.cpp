@@ -92,12 +92,13 @@ std::optional<Installation> wheel_of_tools(Host& host, const Installation& cuda,
   return std::nullopt;
 }
 
-// The other installations of CUDA's major in `sources` that have an nvcc.
-std::vector<const Installation*> toolkits_in(Discovery& discovery, const Installation& cuda,
-                                             std::initializer_list<Source> sources)
+// The other installations of CUDA's major that have an nvcc, those at hand first.
+std::vector<const Installation*> all_toolkits(Discovery& discovery, const Installation& cuda)
 {
   std::vector<const Installation*> toolkits;
-  for (const Source source : sources) {
+  for (const Source source :
+       {Source::variable, Source::inherited_path, Source::usr_local, Source::environment,
+        Source::store, Source::conda, Source::opt, Source::hpc_sdk, Source::distribution}) {
     for (const Installation* other : discovery.in(source)) {
       if (other->version[0] == cuda.version[0] && other->tools.programs.contains("nvcc")
           && other->libraries != cuda.libraries) {
@@ -106,6 +107,36 @@ std::vector<const Installation*> toolkits_in(Discovery& discovery, const Install
     }
   }
   return toolkits;
+}
+
+// The first toolkit of CUDA's major, with an nvcc, that the user has at hand. Every launch asks
+// this, so its libraries are not read, and its version is that major alone.
+std::optional<Installation> toolkit_at_hand(Host& host, const Discovery& discovery,
+                                            const Installation& cuda)
+{
+  const int major = cuda.version[0];
+  const auto has_runtime = [&](const std::string& directory) {
+    return !host.glob(directory, sformat("libcudart.so.{}*", major)).empty();
+  };
+  for (const Source source : {Source::variable, Source::inherited_path, Source::usr_local}) {
+    for (const std::string& root : discovery.roots_of(source)) {
+      for (const Layout& layout : layouts_at(host, host.real_path(root))) {
+        if (host.is_same_file(layout.root, cuda.root)
+            || std::ranges::none_of(layout.library_directories, has_runtime)) {
+          continue;
+        }
+        if (Tools tools = tools_of(host, layout, major); tools.programs.contains("nvcc")) {
+          return Installation{.layout = layout.kind,
+                              .source = source,
+                              .root = layout.root,
+                              .version = {major},
+                              .tools = std::move(tools),
+                              .packages = layout.packages};
+        }
+      }
+    }
+  }
+  return std::nullopt;
 }
 
 bool is_locked_compiler(Host& host, const Pin& pin, const Installation& each)
@@ -123,11 +154,12 @@ const Installation* best_compiler(Host& host, const Pin& pin, const Installation
     const Version release = release_of_compiler(*each);
     Strings includes = each->tools.include_directories;
     append(includes, cuda.tools.include_directories);
-    return std::tuple(!lacks_for_compiling(host, *each).empty(),
-                      release != each->version.first(2), // CCCL refuses headers of another release
-                      release != cuda.version.first(2),
-                      pin.is_for_building && !lacking_headers(host, cuda, includes).empty(),
-                      !is_locked_compiler(host, pin, *each));
+    return std::tuple(
+        !lacks_for_compiling(host, *each).empty(),
+        !release.starts_with(each->version.first(2)), // CCCL refuses headers of another release
+        release != cuda.version.first(2),
+        pin.is_for_building && !lacking_headers(host, cuda, includes).empty(),
+        !is_locked_compiler(host, pin, *each));
   };
   const auto best = std::ranges::min_element(candidates, {}, flaws_of);
   return best == candidates.end() ? nullptr : *best;
@@ -191,21 +223,17 @@ void borrow_from_toolkits(Host& host, const Pin& pin, Discovery& discovery,
                           std::vector<const Installation*> candidates, Toolchain& toolchain)
 {
   const Installation& cuda = toolchain.cuda;
-  const std::vector<const Installation*> at_hand =
-      toolkits_in(discovery, cuda, {Source::variable, Source::inherited_path, Source::usr_local});
-  const std::vector<const Installation*> further =
-      pin.is_for_building ? toolkits_in(discovery, cuda,
-                                        {Source::environment, Source::store, Source::conda,
-                                         Source::opt, Source::hpc_sdk, Source::distribution})
-                          : std::vector<const Installation*>();
-  candidates.insert(candidates.end(), at_hand.begin(), at_hand.end());
-  candidates.insert(candidates.end(), further.begin(), further.end());
+  toolchain.replaced = toolkit_at_hand(host, discovery, cuda);
+  if (pin.is_for_building) {
+    std::ranges::copy(all_toolkits(discovery, cuda), std::back_inserter(candidates));
+  } else if (toolchain.replaced) {
+    candidates.push_back(&*toolchain.replaced);
+  }
   if (const Installation* compiler = best_compiler(host, pin, cuda, candidates)) {
     take_compiler(*compiler, toolchain);
   }
-  if (!at_hand.empty()) {
-    toolchain.replaced = *at_hand[0];
-    borrow(at_hand[0]->tools, toolchain);
+  if (toolchain.replaced) {
+    borrow(toolchain.replaced->tools, toolchain);
   }
 }
 

@@ -26,10 +26,10 @@ public:
   const std::vector<const Installation*>& at(const std::string& root, Source source);
 
   const Strings& own_roots() const { return m_places.own_roots; }
-
-private:
+  // Where a source may have installations.
   Strings roots_of(Source source) const;
 
+private:
   Host& m_host;
   SearchPlaces m_places;
   std::map<Source, std::vector<const Installation*>> m_by_source;

@@ -47,11 +47,14 @@ void add_tool_packages(Host& host, LockEntry& entry, const Toolchain& toolchain)
   if (ptxas == toolchain.tools.programs.end()) {
     return;
   }
-  // One that came with a borrowed nvcc is no part of the libraries' own installation.
-  if (const std::optional<Installation>& lender = toolchain.compiler;
-      lender && !lender->libraries.empty() && !toolchain.has_part(*lender)
-      && is_within(ptxas->second, lender->root)) {
-    return;
+  // One that another toolkit has lent is no part of the libraries' own installation.
+  for (const std::optional<Installation>& lender : {toolchain.compiler, toolchain.replaced}) {
+    const bool is_wheel_of_tools =
+        lender && lender->source == Source::environment && lender->libraries.empty();
+    if (lender && !is_wheel_of_tools && lender->root != toolchain.cuda.root
+        && is_within(ptxas->second, lender->root)) {
+      return;
+    }
   }
   const Strings names{wheel_name("cuda-nvcc", toolchain.cuda.version[0]), "nvidia-nvvm",
                       "cuda-nvcc-tools", "cuda-nvvm-tools"};
