@@ -161,13 +161,10 @@ void hold_against_lock(Host& host, const LockEntry& locked, const Toolchain& too
   }
 }
 
-bool has_libraries(Host& host, const Choice& choice)
+// The evidence has to have a toolchain.
+bool has_libraries(Host& host, const Evidence& evidence)
 {
-  const Evidence& evidence = choice.evidence;
   const Toolchain* toolchain = evidence.toolchain();
-  if (!toolchain) {
-    return false;
-  }
   const Tools& tools = toolchain->tools;
   const bool could_gain_tools = !evidence.profile.compiler
                                 && toolchain->cuda.source >= Source::store
@@ -225,7 +222,7 @@ Wanted what_is_wanted(Host& host, const Choice& choice)
   }
   const bool wants_other_cudnn =
       evidence.profile.compiler && toolchain->lacks_cudnn_header && evidence.can_replace_cudnn();
-  const bool is_whole = has_libraries(host, choice) && !wants_other_cudnn;
+  const bool is_whole = has_libraries(host, evidence) && !wants_other_cudnn;
   // A named root gets its compiler even if it lacks a library, which no install could add.
   const bool is_named = !evidence.selection.pin.cuda_root.empty() && !evidence.selection.shortfall;
   if (!is_whole && !is_named) {

@@ -99,8 +99,9 @@ bool setup_has_cuda_extension(std::string_view text)
 
 std::string nvcc_in_makefile(std::string_view text)
 {
-  std::string nvcc = nvcc_in_script(join(unconditional_lines(text), "\n"));
-  for (const std::string& line : unconditional_lines(text)) {
+  const Strings lines = unconditional_lines(text);
+  std::string nvcc = nvcc_in_script(join(lines, "\n"));
+  for (const std::string& line : lines) {
     // With ?= the name keeps its ?, and the environment has the last word.
     if (const std::string named =
             nvcc_in_setting(trim(before(line, "="), " \t:"), trim(after(line, "=")));

@@ -178,7 +178,7 @@ void borrow(const Tools& lent, Toolchain& toolchain)
   }
 }
 
-// An nvcc comes with its own headers and static libraries. ptxas and libdevice stay the pin's.
+// An nvcc comes with its own headers. ptxas and libdevice stay the pin's.
 void take_compiler(const Installation& compiler, Toolchain& toolchain)
 {
   toolchain.compiler = compiler;
@@ -191,11 +191,9 @@ void take_compiler(const Installation& compiler, Toolchain& toolchain)
   borrow(compiler.tools, toolchain);
   toolchain.borrows_tools = true;
   tools.programs["nvcc"] = nvcc;
-  for (const auto directories : {&Tools::include_directories, &Tools::link_directories}) {
-    Strings all = compiler.tools.*directories;
-    append(all, tools.*directories);
-    tools.*directories = std::move(all);
-  }
+  tools.include_directories.insert(tools.include_directories.begin(),
+                                   compiler.tools.include_directories.begin(),
+                                   compiler.tools.include_directories.end());
 }
 
 void note_lacks(Host& host, const Pin& pin, Toolchain& toolchain)

@@ -32,13 +32,7 @@ bool is_shared(const Installation& installation, const std::string& directory)
 // Puts a root together. Whatever is added first under a name stays.
 class RootMaker {
 public:
-  RootMaker(Host& host, const Toolchain& toolchain) : m_host(host), m_toolchain(toolchain)
-  {
-    if (toolchain.compiler) {
-      m_sources.push_back(&*toolchain.compiler);
-    }
-    m_sources.push_back(&toolchain.cuda);
-  }
+  RootMaker(Host& host, const Toolchain& toolchain) : m_host(host), m_toolchain(toolchain) {}
 
   // Build systems take the directory above nvcc for the toolkit, so that leads to the real one.
   ViewContent mirror()
@@ -57,9 +51,10 @@ public:
     add_wrappers();
     add_cudnn_headers();
     add_libdevice();
-    for (const Installation* source : m_sources) {
-      add_parts_of(*source);
+    if (m_toolchain.compiler && !m_toolchain.has_part(*m_toolchain.compiler)) {
+      add_parts_of(*m_toolchain.compiler);
     }
+    add_parts_of(m_toolchain.cuda);
     if (m_toolchain.compiler) {
       add_driver_stub();
       add_nvcc();
@@ -257,7 +252,6 @@ private:
 
   Host& m_host;
   const Toolchain& m_toolchain;
-  std::vector<const Installation*> m_sources; // the compiler's, then the libraries'
   std::set<std::string> m_pinned_stems;
   ViewContent m_content;
 };
