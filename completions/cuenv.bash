@@ -34,13 +34,15 @@ _cuenv_complete() {
   fi
   case $command in
     run) options="--gpu --isolation --project --fresh --force" ;;
-    check) options="--gpu --isolation --project --ambient --fresh --tree --why --json" ;;
-    fix) options="--gpu --isolation --project --yes --dry-run --from --undo --json" ;;
+    check) options="--gpu --isolation --project --for --root --ambient --fresh --tree --why --json" ;;
+    fix) options="--gpu --isolation --project --for --yes --dry-run --from --undo --json" ;;
     smoke) options="--all --stress --framework --json" ;;
     doctor) options="--compare --json" ;;
     list) options="--names --json" ;;
     env) options="--format --json" ;;
-    install) options="--from --dry-run" ;;
+    init) options="--for" ;;
+    install) options="--from --for --store --dry-run" ;;
+    uninstall) options="--store" ;;
     lock) options="--check --update --json" ;;
     hook) options="--prompt" ;;
     activate) options="--shell" ;;
@@ -52,14 +54,14 @@ _cuenv_complete() {
   case ${COMP_WORDS[COMP_CWORD - 1]} in
     --gpu) _cuenv_reply -W "required optional off"; return ;;
     --isolation) _cuenv_reply -W "path strict"; return ;;
-    --format) _cuenv_reply -W "bash zsh fish json dotenv lmod"; return ;;
+    --format) _cuenv_reply -W "bash zsh fish tcsh json dotenv lmod tcl"; return ;;
     --from) _cuenv_reply -W "pypi conda"; return ;;
-    --shell) _cuenv_reply -W "bash zsh fish"; return ;;
-    --project | --output | --compare | --why) compopt -o default; return ;;
+    --shell) _cuenv_reply -W "bash zsh fish tcsh"; return ;;
+    --project | --output | --compare | --why | --for | --root | --store) compopt -o default; return ;;
   esac
   case $command,$COMP_CWORD,${COMP_WORDS[COMP_CWORD]} in
     *,*,-*) _cuenv_reply -W "--help $options" ;;
-    hook,* | completions,*) _cuenv_reply -W "bash zsh fish" ;;
+    hook,* | completions,*) _cuenv_reply -W "bash zsh fish tcsh" ;;
     ide,2,*) _cuenv_reply -W "jupyter python" ;;
     list,* | clean,* | allow,* | deny,* | deactivate,* | inspect,*) ;;
     *) _cuenv_profiles ;;

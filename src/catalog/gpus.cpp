@@ -69,4 +69,9 @@ int newest_capability(const Version& cuda)
   return capabilities.empty() ? 0 : *capabilities.rbegin();
 }
 
+bool builds_for(const Version& cuda, int capability)
+{
+  return capability >= oldest_capability(cuda) && capability <= newest_capability(cuda);
+}
+
 } // namespace cuenv

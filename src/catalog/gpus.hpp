@@ -22,5 +22,7 @@ const GpuFamily* family_of(int capability);
 // The least and the greatest that a CUDA release supports; 0 for one that is older than all.
 int oldest_capability(const Version& cuda);
 int newest_capability(const Version& cuda);
+// Whether a capability lies between those two.
+bool builds_for(const Version& cuda, int capability);
 
 } // namespace cuenv

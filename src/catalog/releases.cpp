@@ -1,5 +1,7 @@
 #include "catalog/releases.hpp"
 
+#include "util/error.hpp"
+#include "util/format.hpp"
 #include "util/value.hpp"
 
 #include <algorithm>
@@ -84,6 +86,29 @@ const Release* release_of(const Version& cuda)
 Version series_of(const Version& cuda)
 {
   return cuda.first(cuda[0] >= 11 ? 1 : 2);
+}
+
+bool is_driver_at_least(const Version& driver, const Version& least)
+{
+  return driver >= least.first(driver.size());
+}
+
+Version parse_driver_version(std::string_view text)
+{
+  constexpr int k_least_branch = 100;
+  constexpr int k_greatest_branch = 1999;
+  const Version version = Version::parse(trim(text, " \tRr"));
+  if (version[0] < k_least_branch || version[0] > k_greatest_branch) {
+    const Release* release = release_of(version);
+    throw bad_input(
+        sformat("\"{}\" is not the version of a driver", text),
+        release
+            ? sformat("CUDA {} came with driver {}; give the \"Driver Version\" that nvidia-smi "
+                      "shows, and not its \"CUDA Version\"",
+                      release->cuda.text(), release->own_driver[0])
+            : "give the \"Driver Version\" that nvidia-smi shows, such as 535 or 550.54.15");
+  }
+  return version;
 }
 
 Version cuda_of_driver(const Version& driver)

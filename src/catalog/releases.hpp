@@ -27,6 +27,10 @@ const Release* release_of(const Version& cuda);
 Version series_of(const Version& cuda);
 // The oldest driver that runs `cuda` at all; unknown for an unknown major.
 Version driver_floor(const Version& cuda);
+// Whether a driver is `least` or later. A branch alone, such as 525, stands for its last release.
+bool is_driver_at_least(const Version& driver, const Version& least);
+// From "535", "R535" or "550.54.15". Throws bad input for anything else.
+Version parse_driver_version(std::string_view text);
 // The newest listed CUDA that a driver runs in full; unknown for one older than all.
 Version cuda_of_driver(const Version& driver);
 // Whether a driver that runs `ceiling` in full runs `cuda` at all.

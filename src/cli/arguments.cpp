@@ -49,6 +49,16 @@ public:
     text("PROFILE", options.profile, "", "The profile; by default the project's, else auto");
   }
 
+  void machines(Options& options)
+  {
+    m_app
+        .add_option("--for", options.machines,
+                    "For another machine: a name from [machines], all, a file from `doctor "
+                    "--json`, or GPU@DRIVER; may be repeated")
+        ->type_name("MACHINE")
+        ->allow_extra_args(false);
+  }
+
   void json(Options& options) { flag("--json", options.json, "Print JSON"); }
 
   void launch(Options& options)
@@ -87,6 +97,8 @@ constexpr Subcommand k_commands[] = {
     {"check", "Verify all that needs no GPU, running nothing of the command", command_check,
      [](Definition& d, Options& o) {
        d.launch(o);
+       d.machines(o);
+       d.text("--root", o.root, "DIR", "Judge the unpacked image in this directory");
        d.flag("--ambient", o.ambient, "Judge the environment as it is, with no profile");
        d.flag("--fresh", o.fresh, "Reuse no earlier verdict");
        d.flag("--tree", o.tree, "Draw the libraries, with the rule that chose each");
@@ -97,6 +109,7 @@ constexpr Subcommand k_commands[] = {
     {"fix", "Repair what is wrong, after showing the plan, and check again", command_fix,
      [](Definition& d, Options& o) {
        d.launch(o);
+       d.machines(o);
        d.flag("--yes", o.yes, "Apply the plan without asking");
        d.flag("--dry-run", o.dry_run, "Show the plan and change nothing");
        d.choice("--from", o.from, {"pypi", "conda"},
@@ -129,18 +142,23 @@ constexpr Subcommand k_commands[] = {
     {"env", "Print the profile's environment", command_env,
      [](Definition& d, Options& o) {
        d.profile(o);
-       d.choice("--format", o.format, {"bash", "zsh", "fish", "json", "dotenv", "lmod"},
+       d.choice("--format", o.format,
+                {"bash", "zsh", "fish", "tcsh", "json", "dotenv", "lmod", "tcl"},
                 "The language; bash by default");
        d.json(o);
      }},
     {"init", "Write a cuenv.toml for what the project's frameworks were built for", command_init,
      [](Definition& d, Options& o) {
        d.text("PROFILE", o.profile, "", "A profile to build on, or the new one's name");
+       d.machines(o);
      }},
     {"install", "Fetch a toolchain for the profile, with no root", command_install,
      [](Definition& d, Options& o) {
        d.profile(o);
        d.choice("--from", o.from, {"pypi", "conda"}, "NVIDIA's wheels, or conda-forge");
+       d.machines(o);
+       d.text("--store", o.store, "DIR",
+              "Install for a whole site, in a directory of XDG_DATA_DIRS");
        d.flag("--dry-run", o.dry_run, "Print the installer's commands and run nothing");
      },
      Tail::optional},
@@ -154,6 +172,7 @@ constexpr Subcommand k_commands[] = {
     {"uninstall", "Remove a toolchain that cuenv installed", command_uninstall,
      [](Definition& d, Options& o) {
        d.text("TOOLCHAIN", o.subject, "", "Its name or path, or a profile that uses it");
+       d.text("--store", o.store, "DIR", "Remove it from the site's store in this directory");
      }},
     {"clean", "Remove caches, unfinished installs and views whose files are gone", command_clean,
      [](Definition&, Options&) {}},

@@ -1,7 +1,10 @@
 #include "catalog/libraries.hpp"
 #include "cli/explain.hpp"
+#include "cli/machines.hpp"
 #include "cli/report.hpp"
 #include "launch/cache.hpp"
+#include "shell/diff.hpp"
+#include "target/image.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -21,14 +24,19 @@ Value compiler_json(const Evidence& evidence)
       .set("host", substitute ? substitute->path : Value());
 }
 
-std::string as_json(const Evidence& evidence, const Findings& findings, const Options& options)
+std::string as_json(const std::vector<Verdict>& verdicts, const Findings& findings,
+                    const Options& options)
 {
+  const Evidence& evidence = verdicts[0].evidence;
   Value report = report_json(evidence, findings);
   report.set("python", evidence.python ? evidence.python->executable : Value())
       .set("compiler", compiler_json(evidence))
       .set("frameworks", frameworks_json(evidence.frameworks))
       .set("libraries", libraries_json(libraries_of(evidence)))
       .set("findings", findings_json(findings));
+  if (!options.machines.empty()) {
+    report.set("machines", machines_json(verdicts));
+  }
   if (!options.why.empty()) {
     report.set("why", why_json(evidence, options.why));
   }
@@ -40,8 +48,17 @@ std::string summary(const Evidence& evidence, const Options& options)
   const bool lists_cuda = !options.tree && options.why.empty(); // those show more of them
 
   std::vector<Strings> rows = toolchain_rows(evidence);
+  if (!options.root.empty()) {
+    rows.insert(rows.begin(),
+                {"image", options.root + "; the paths and fixes below are inside it"});
+  }
   if (evidence.command && !evidence.is(Command::Kind::python)) {
     rows.push_back({"command", evidence.command->program});
+  }
+  if (evidence.is(Command::Kind::native)
+      && evidence.command->executable != evidence.command->program
+      && !evidence.command->executable.empty()) {
+    rows.push_back({"program", evidence.command->executable});
   }
   if (evidence.python) {
     rows.push_back(
@@ -66,14 +83,59 @@ std::string summary(const Evidence& evidence, const Options& options)
   return table(rows) + table(cuda, "  ");
 }
 
-std::string as_text(const Evidence& evidence, const Findings& findings, const Options& options,
-                    const Palette& palette)
+std::string as_text(const std::vector<Verdict>& verdicts, const Findings& findings,
+                    const Options& options, const Palette& palette)
 {
+  const Evidence& evidence = verdicts[0].evidence;
   Strings sections{summary(evidence, options), options.tree ? render_tree(evidence, palette) : "",
                    options.why.empty() ? "" : render_why(evidence, options.why),
+                   options.machines.empty() ? "" : render_machines(verdicts, palette),
                    render_findings(findings, palette) + render_verdict(findings, palette)};
   std::erase(sections, "");
   return join(sections, "\n");
+}
+
+Answer answer_from(const std::vector<Verdict>& verdicts, const Options& options,
+                   const Palette& palette)
+{
+  const Findings findings = findings_on_all(verdicts);
+  return {.status = status_of(findings),
+          .text = options.json ? as_json(verdicts, findings, options)
+                               : as_text(verdicts, findings, options, palette)};
+}
+
+// An image is judged as it is, unless it is said to start its command under a profile.
+Answer check_image(Host& outside, Options options, const Palette& palette)
+{
+  const Image image = Image::at(outside, options.root, undo_changes(outside.environment()));
+  Host host(image.files, image.environment.entries());
+  options.ambient = options.ambient || (options.profile.empty() && options.project.empty());
+  LaunchRequest request = request_from(host, options);
+  request.libraries = Command::Libraries::allowed;
+  request.machines = machines_from(outside, options);
+  request.assumptions = image.unverified;
+  return answer_from(check_on_each(host, request), options, palette);
+}
+
+Answer check_here(Host& host, const Options& options, const Palette& palette)
+{
+  const LaunchCache cache(
+      host,
+      {"check", options.profile, options.project, options.gpu, options.isolation, options.why,
+       sformat("{}{}{}{}", options.ambient, options.tree, options.json, palette.is_on())},
+      options.command);
+  const bool uses_cache = !options.fresh && options.machines.empty();
+  if (std::optional<Answer> answer = uses_cache ? cache.find() : std::nullopt) {
+    return std::move(*answer);
+  }
+  LaunchRequest request = request_from(host, options);
+  request.libraries = Command::Libraries::allowed;
+  const std::vector<Verdict> verdicts = check_on_each(host, request);
+  Answer answer = answer_from(verdicts, options, palette);
+  if (uses_cache) {
+    cache.keep(answer, verdicts[0].plan.intent.target.unread_words);
+  }
+  return answer;
 }
 
 } // namespace
@@ -81,27 +143,10 @@ std::string as_text(const Evidence& evidence, const Findings& findings, const Op
 int command_check(Host& host, const Options& options)
 {
   const Palette palette(Stream::out);
-  const LaunchCache cache(
-      host,
-      {"check", options.profile, options.project, options.gpu, options.isolation, options.why,
-       sformat("{}{}{}{}", options.ambient, options.tree, options.json, palette.is_on())},
-      options.command);
-  std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
-  if (!answer) {
-    LaunchRequest request = request_from(host, options);
-    request.libraries = Command::Libraries::allowed;
-    const Verdict verdict = check(host, request);
-    const Evidence& evidence = verdict.evidence;
-    const Findings& findings = verdict.findings;
-    answer = {.status = status_of(findings),
-              .text = options.json ? as_json(evidence, findings, options)
-                                   : as_text(evidence, findings, options, palette)};
-    if (!options.fresh) {
-      cache.keep(*answer, verdict.plan.intent.target.unread_words);
-    }
-  }
-  print(answer->text);
-  return answer->status;
+  const Answer answer = options.root.empty() ? check_here(host, options, palette)
+                                             : check_image(host, options, palette);
+  print(answer.text);
+  return answer.status;
 }
 
 } // namespace cuenv

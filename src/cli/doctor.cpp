@@ -44,6 +44,8 @@ std::string as_json(const Examination& exam, const std::string& node)
   report.set("host", node)
       .set("kernel_module", Value::or_null(evidence.machine.kernel_module.text()));
   add_probe_json(report, exam.verdict.smoke.report);
+  report.set("machine",
+             machine_json(evidence.machine, evidence.visible_devices, evidence.probe_results));
   Value installations = Value::array();
   for (const ListedInstallation& listed : exam.installations) {
     installations.add(installation_json(listed.installation).set("chosen", listed.is_chosen));

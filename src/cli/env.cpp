@@ -38,8 +38,9 @@ int command_env(Host& host, const Options& options)
   print_message(render_findings(findings, Palette(Stream::err), Severity::warning, "cuenv: "));
   if (!has_error(findings)) {
     // A modulefile adds to the lists of whoever loads it, so it holds none of this user's entries.
-    print(dialect(format).script(format == "lmod" ? additions_to(intent.inherited, changes)
-                                                  : changes));
+    const bool is_modulefile = is_one_of(format, {"lmod", "tcl"});
+    print(
+        dialect(format).script(is_modulefile ? additions_to(intent.inherited, changes) : changes));
   }
   return status_of(findings);
 }

@@ -49,8 +49,8 @@ std::string nothing_changed(const Options& options)
 
 int undo_last_fix(Host& host, const Options& options)
 {
-  if (!options.command.empty() || !options.from.empty()) {
-    throw bad_input("--undo takes neither a command nor --from",
+  if (!options.command.empty() || !options.from.empty() || !options.machines.empty()) {
+    throw bad_input("--undo takes neither a command nor --from nor --for",
                     "run `cuenv fix --undo` in the directory or the environment of the fix");
   }
   LaunchRequest request = request_from(host, options);
@@ -100,11 +100,13 @@ int command_fix(Host& host, const Options& options)
                                {.may_change = !options.dry_run && (options.yes || can_ask()),
                                 .approve = approve,
                                 .report = report});
+  const std::string& named = result.verdict.evidence.machine.name;
+  const std::string machine = named.empty() ? host_name() : named;
   if (options.json) {
-    print(to_json(repair_json(result, host_name())));
+    print(to_json(repair_json(result, machine)));
   } else {
     const bool is_untouched = !result.plans.empty() && result.applied == 0 && !result.problem;
-    print(render_outcome(result, host_name(), palette)
+    print(render_outcome(result, machine, palette)
           + (is_untouched ? nothing_changed(options) : ""));
   }
   if (result.problem) {

@@ -1,4 +1,5 @@
 #include "provision/install.hpp"
+#include "cli/machines.hpp"
 #include "cli/report.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
@@ -51,17 +52,15 @@ void install(Host& host, const Choice& choice, const Options& options)
   const Provision provision = plan_aloud(host, choice, options);
   print_message(sformat("cuenv: installing {} for profile {} into {}\n", provision.describe(),
                         choice.evidence.profile.name, store_directory(host)));
-  const std::string root = carry_out(host, provision, choice);
+  const std::string root = carry_out(host, provision, choice, [](const std::string& text) {
+    print_message(sformat("cuenv: {}\n", text));
+  });
   print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
                 provision.wanted == Wanted::host_compiler ? "" : licence_line(host, root)));
 }
 
-} // namespace
-
-int command_install(Host& host, const Options& options)
+int install_what_is_wanted(Host& host, LaunchRequest request, const Options& options)
 {
-  LaunchRequest request = request_from(host, options);
-  request.may_lack_python = true;
   if (const std::optional<int> status = settled(host, choose_toolchain(host, request))) {
     return *status;
   }
@@ -100,6 +99,36 @@ int command_install(Host& host, const Options& options)
   const Findings& findings = after.findings;
   print_message(render_findings(findings, Palette(Stream::err), Severity::warning, "cuenv: "));
   return status_of(findings);
+}
+
+// What is still wrong with the GPUs and the drivers of the machines that were named.
+int report_misfits(const Host& world, const LaunchRequest& request)
+{
+  Host host = world.anew();
+  Findings findings = findings_on_all(check_on_each(host, request));
+  std::erase_if(findings, [](const Finding& finding) {
+    return finding.code != Code::unsupported_gpu && finding.code != Code::driver_too_old;
+  });
+  print_message(render_findings(findings, Palette(Stream::err), Severity::warning, "cuenv: "));
+  return status_of(findings);
+}
+
+} // namespace
+
+int command_install(Host& world, const Options& options)
+{
+  Host host = with_store(world, options.store);
+  LaunchRequest request = request_from(host, options);
+  request.may_lack_python = true;
+  const int status = install_what_is_wanted(host, request, options);
+  if (status != k_exit_ok || options.dry_run) {
+    return status;
+  }
+  if (!options.store.empty() && !contains(store_directories(world), store_directory(host))) {
+    print(sformat("users find it once XDG_DATA_DIRS holds {}\n",
+                  dir_name(dir_name(store_directory(host)))));
+  }
+  return request.machines.empty() ? status : report_misfits(host, request);
 }
 
 } // namespace cuenv

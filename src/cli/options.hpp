@@ -10,6 +10,9 @@ struct Options {
   std::string profile;
   Strings command; // what follows "--"
   Strings files;
+  Strings machines;
+  std::string root;
+  std::string store;
   std::string project;
   std::string gpu;
   std::string isolation;

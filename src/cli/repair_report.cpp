@@ -82,6 +82,11 @@ bool is_fixed(const Repair& repair)
 std::string verdict_line(const Repair& repair, const Palette& palette)
 {
   const Verdict& verdict = repair.verdict;
+  if (const Machine& machine = verdict.evidence.machine;
+      is_fixed(repair) && !machine.name.empty()) {
+    return sformat("{}: the check passes for {}, but nothing was computed there\n",
+                   palette.good("fixed"), join(machine.names(), ", "));
+  }
   if (is_fixed(repair)) {
     return sformat("{}: the check passes, {}\n", palette.good("fixed"),
                    repair.has_computed()

@@ -1,5 +1,6 @@
 #include "cli/report.hpp"
 
+#include "cli/machines.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -56,7 +57,10 @@ LaunchRequest request_from(Host& host, const Options& options)
           .gpu = mode_named<GpuMode>(gpu_mode_names(), options.gpu),
           .isolation = mode_named<Isolation>(isolation_names(), options.isolation),
           .is_ambient = options.ambient,
-          .source = options.from};
+          .source = options.from,
+          .machines =
+              options.root.empty() ? machines_from(host, options) : std::vector<OtherMachine>(),
+          .machine_arguments = options.machines};
 }
 
 Value report_json(const Evidence& evidence, const Findings& findings)
@@ -146,15 +150,20 @@ void add_probe_json(Value& report, const ProbeReport& probe)
                  .set("version", Value::or_null(driver_library_version(probe.driver_path).text()))
                  .set("cuda", Value::or_null(probe.ceiling.text()));
   }
-  Value devices = Value::array();
-  for (const Device& device : probe.devices) {
-    devices.add(Value::table()
-                    .set("index", device.index)
-                    .set("name", device.name)
-                    .set("compute_capability", dotted(device.capability))
-                    .set("memory", device.memory));
+  report.set("driver", driver).set("devices", devices_json(probe.devices));
+}
+
+Value devices_json(const std::vector<Device>& devices)
+{
+  Value list = Value::array();
+  for (const Device& device : devices) {
+    list.add(Value::table()
+                 .set("index", device.index)
+                 .set("name", device.name)
+                 .set("compute_capability", dotted(device.capability))
+                 .set("memory", device.memory));
   }
-  report.set("driver", driver).set("devices", devices);
+  return list;
 }
 
 std::vector<Strings> toolchain_rows(const Evidence& evidence)

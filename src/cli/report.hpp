@@ -23,6 +23,7 @@ Value frameworks_json(std::span<const Framework> frameworks);
 // `driver` and `devices`.
 void add_probe_json(Value& report, const ProbeReport& probe);
 
+Value devices_json(const std::vector<Device>& devices);
 // The profile and its toolchain.
 std::vector<Strings> toolchain_rows(const Evidence& evidence);
 

@@ -62,7 +62,11 @@ int command_run(Host& host, const Options& options)
                           options.command);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {
-    answer = work_out(host, options, palette, cache);
+    const Descriptor turn = options.fresh ? Descriptor() : cache.take_turn();
+    answer = options.fresh ? std::nullopt : cache.find();
+    if (!answer) {
+      answer = work_out(host, options, palette, cache);
+    }
   }
   print_message(answer->text);
   if (answer->status != k_exit_ok) {

@@ -1,12 +1,14 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "provision/removal.hpp"
+#include "toolchain/store.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 
-int command_uninstall(Host& host, const Options& options)
+int command_uninstall(Host& world, const Options& options)
 {
+  Host host = with_store(world, options.store);
   const RemovedToolchain removed = uninstall(host, options.subject);
   print(sformat("removed {} ({})\n", removed.name, human_size(removed.bytes)));
   return k_exit_ok;

@@ -14,12 +14,34 @@ void Process::mark_imports_supplied_later()
   }
 }
 
+// Another machine has its own build of such a file.
+bool Process::is_systems(Index object) const
+{
+  const auto holds_it = [&](const std::string& directory) {
+    return is_within(m_objects[object].real_path, directory);
+  };
+  return std::ranges::any_of(m_system->default_directories, holds_it)
+         || std::ranges::any_of(Strings{"/bin", "/sbin", "/usr/bin", "/usr/sbin", "/usr/lib"},
+                                holds_it);
+}
+
+bool Process::offers_version(Index provider, Index importer, std::string_view version) const
+{
+  constexpr int k_first_with_relr = 36;
+  const std::optional<int64_t> since = version == "GLIBC_ABI_DT_RELR"
+                                           ? k_first_with_relr
+                                           : parse_integer(before(after(version, "GLIBC_2."), "."));
+  if (m_glibc_minor != m_system->glibc_minor && since && is_systems(provider)) {
+    return is_systems(importer) || *since <= m_glibc_minor;
+  }
+  return m_mappings[provider].symbols->offers_version(version);
+}
+
 void Process::check_versions(Index object, Load& load) const
 {
   for (const VersionNeed& need : m_mappings[object].symbols->version_needs()) {
     const Index provider = find(std::string(need.file));
-    if (provider != k_no_index && !need.is_weak
-        && !m_mappings[provider].symbols->offers_version(need.name)) {
+    if (provider != k_no_index && !need.is_weak && !offers_version(provider, object, need.name)) {
       load.unresolved.push_back({object, provider, "", std::string(need.name), true});
       load.ok = false;
     }

@@ -54,10 +54,11 @@ struct Request {
   Via via = Via::none;
   bool is_dlopen = false;
   bool is_reused = false;
-  std::string bad_file;      // the file that ended the search, as it was opened
-  std::string real_bad_file; // the same with its links resolved
-  std::string problem;       // what is wrong with it
-  bool is_cut_off = false;   // so much that the loader is killed, and does not just fail
+  bool is_left_to_machine = false; // the one that the process runs on has a file for it
+  std::string bad_file;            // the file that ended the search, as it was opened
+  std::string real_bad_file;       // the same with its links resolved
+  std::string problem;             // what is wrong with it
+  bool is_cut_off = false;         // so much that the loader is killed, and does not just fail
   std::vector<Attempt> attempts;
 };
 

@@ -23,9 +23,11 @@ Process::Process(Host& host, const std::string& program, const Environment& envi
   const auto file = ElfFile::open(m_host, program);
   m_system = file->interpreter.empty() ? &LoaderSystem::native(m_host)
                                        : &LoaderSystem::of(m_host, file->interpreter);
-  m_refuses_executable_stacks = m_system->glibc_minor >= k_first_refusing_executable_stacks
-                                && !(file->is_program && file->wants_executable_stack)
-                                && !has(environment.text("GLIBC_TUNABLES"), "rtld.execstack=2");
+  // A program with a loader of its own takes that along.
+  const bool has_other_glibc = m_options.elsewhere && m_options.elsewhere->glibc_minor != 0
+                               && m_system == &LoaderSystem::native(m_host);
+  m_glibc_minor = has_other_glibc ? m_options.elsewhere->glibc_minor : m_system->glibc_minor;
+
   m_loads.push_back({.root = 0});
 
   Request start{.name = program, .load = 0, .via = Via::path};
@@ -49,6 +51,13 @@ Process::Process(Host& host, const std::string& program, const Environment& envi
   map_preloads(environment, preloads);
   m_global = map_closure({0}, preloads);
   link(m_global, m_binding);
+
+  // Any file that is mapped at the start may still make the stack executable, for good.
+  const auto wants_it = [](const Mapping& mapping) { return mapping.file->wants_executable_stack; };
+  m_refuses_executable_stacks =
+      m_glibc_minor >= k_first_refusing_executable_stacks
+      && std::none_of(m_mappings.begin() + (file->is_program ? 0 : 1), m_mappings.end(), wants_it)
+      && !has(environment.text("GLIBC_TUNABLES"), "rtld.execstack=2");
 }
 
 // The loader complains of a preload that fails, and goes on.
@@ -107,7 +116,7 @@ void Process::undo_last_load()
 Closure Process::finish() &&
 {
   mark_imports_supplied_later();
-  return {std::move(m_objects), std::move(m_requests), std::move(m_loads), m_system->glibc_minor};
+  return {std::move(m_objects), std::move(m_requests), std::move(m_loads), m_glibc_minor};
 }
 
 Index Process::find(const std::string& name) const
@@ -143,7 +152,10 @@ Index Process::ask(const std::string& name, Index requester, Asking asking)
     search(request);
   }
   if (request.object == k_no_index) {
-    m_loads.back().ok = false;
+    const std::optional<Elsewhere>& elsewhere = m_options.elsewhere;
+    request.is_left_to_machine = elsewhere && elsewhere->has_its_own && request.bad_file.empty()
+                                 && elsewhere->is_machines_own(name);
+    m_loads.back().ok = m_loads.back().ok && request.is_left_to_machine;
   } else if (!has(name, "$")) {
     add_name(name, request.object);
   }

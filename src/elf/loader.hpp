@@ -41,12 +41,24 @@ struct OpenMode {
   bool global = false;
 };
 
+// For a process that will run on another machine, which has these files but a system of its own.
+struct Elsewhere {
+  // Whether a library of this name comes with the machine, as a driver's do. This machine's copies
+  // are then passed over.
+  bool (*is_machines_own)(const std::string& name) = nullptr;
+  bool has_its_own = true; // so a request for one is answered there
+  // Whether a copy that a search path leads to will be found there all the same.
+  std::function<bool(const std::string& real_path)> goes_along;
+  int glibc_minor = 0; // 0: as here
+};
+
 struct LoaderOptions {
   bool checks_symbols = true;
   // An audit module's answer for a name: the path to open in its place.
   std::function<std::optional<std::string>(const std::string&)> redirect;
   // Whether a library that is not found may have had a symbol. Without this, it may have had any.
   bool (*may_supply)(std::string_view library, std::string_view symbol) = nullptr;
+  std::optional<Elsewhere> elsewhere;
 };
 
 class Process {
@@ -110,7 +122,11 @@ private:
   Directories directories_in(std::string_view list, std::string_view separators, Index owner);
   std::string expand(std::string_view text, Index owner) const;
 
+  bool stays_here(const std::string& name, const std::string& path, Via via) const;
+
   // binding.cpp: versions and symbols.
+  bool is_systems(Index object) const;
+  bool offers_version(Index provider, Index importer, std::string_view version) const;
   void check_versions(Index object, Load& load) const;
   void check_symbols(Index object, const std::vector<Index>& scope, Binding binding, Load& load);
   void mark_imports_supplied_later();
@@ -119,6 +135,7 @@ private:
   LoaderOptions m_options;
   const LoaderSystem* m_system = nullptr;
   Binding m_binding = Binding::lazy; // as LD_BIND_NOW says
+  int m_glibc_minor = 0;             // that of the machine where it runs
   bool m_refuses_executable_stacks = false;
   Directories m_library_path;
   Directories m_default_directories;

@@ -77,6 +77,14 @@ const Process::Directories& Process::run_path_of(Index object)
   return at->second;
 }
 
+bool Process::stays_here(const std::string& name, const std::string& path, Via via) const
+{
+  const std::optional<Elsewhere>& elsewhere = m_options.elsewhere;
+  return elsewhere && elsewhere->is_machines_own(name)
+         && (via == Via::cache || via == Via::default_directory
+             || !elsewhere->goes_along(m_host.real_path(path)));
+}
+
 Process::Search Process::try_file(const std::string& path, Via via, Index owner, Request& request)
 {
   const auto note = [&](std::string outcome) {
@@ -85,6 +93,10 @@ Process::Search Process::try_file(const std::string& path, Via via, Index owner,
   if (const int error = m_host.journal().target(path).error; error != 0) {
     note(error == ELOOP ? "a loop of links" : "");
     return error == ENOENT || error == EACCES ? Search::goes_on : Search::list_ends;
+  }
+  if (stays_here(request.name, path, via)) {
+    note("passed over: the machine that runs the job has its own");
+    return Search::goes_on;
   }
   const auto file = ElfFile::open(m_host, path);
   const bool is_foreign = file->machine != 0 && file->machine != m_mappings[0].file->machine;

@@ -4,6 +4,8 @@
 #include "catalog/libraries.hpp"
 #include "util/format.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 
 std::string Device::describe() const
@@ -11,11 +13,34 @@ std::string Device::describe() const
   return sformat("GPU {} ({}, compute capability {})", index, name, dotted(capability));
 }
 
+std::vector<Device> Machine::first_devices() const
+{
+  std::vector<Device> firsts(devices.begin(), devices.begin() + (devices.empty() ? 0 : 1));
+  for (const Machine& peer : peers) {
+    std::ranges::move(peer.first_devices(), std::back_inserter(firsts));
+  }
+  return firsts;
+}
+
+Strings Machine::names() const
+{
+  Strings all{name};
+  for (const Machine& peer : peers) {
+    append_unique(all, peer.name);
+  }
+  return all;
+}
+
 Version last_cudnn_for(const Machine& machine)
 {
-  const GpuFamily* family =
-      machine.devices.empty() ? nullptr : family_of(machine.devices[0].capability);
-  return family ? family->last_cudnn : Version();
+  Version last;
+  for (const Device& device : machine.first_devices()) {
+    if (const GpuFamily* family = family_of(device.capability);
+        family && family->last_cudnn && (!last || family->last_cudnn < last)) {
+      last = family->last_cudnn;
+    }
+  }
+  return last;
 }
 
 std::string cudnn_range(const Machine& machine, const Version& least)

@@ -28,6 +28,12 @@ struct Machine {
   // The library's, else the kernel module's.
   Version driver_version() const { return driver.version ? driver.version : kernel_module; }
 
+  // The GPU that a job takes first, here and on each peer.
+  std::vector<Device> first_devices() const;
+  // Its name and those of its peers.
+  Strings names() const;
+
+  std::string name; // empty unless the user has named or described it
   Version glibc;
   Version kernel_module; // unknown without one, and under WSL2
   Driver driver;
@@ -36,9 +42,10 @@ struct Machine {
   bool denies_device_access = false;
   bool is_wsl = false;
   bool is_container = false;
+  std::vector<Machine> peers; // others that any fix has to suit as well
 };
 
-// The newest cuDNN that runs on the first GPU; unknown if all do, or if there is none.
+// The newest cuDNN that runs on the first GPUs; unknown if all do, or if there is none.
 Version last_cudnn_for(const Machine& machine);
 // Those of the major of `least`, from there on, that run on it: ">=9.3,<9.11".
 std::string cudnn_range(const Machine& machine, const Version& least);
@@ -49,6 +56,8 @@ Version kernel_module_version(std::string_view text);
 Version driver_library_version(const std::string& real_path);
 // Whether a libcuda comes from a cuda-compat package.
 bool is_compat_driver(const std::string& real_path);
+constexpr const char* k_visible_devices = "CUDA_VISIBLE_DEVICES";
+
 // Whether CUDA_VISIBLE_DEVICES leaves no device, whatever the machine has.
 bool hides_every_device(const std::optional<std::string>& visible_devices);
 

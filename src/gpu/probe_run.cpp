@@ -31,6 +31,16 @@ private:
 
 } // namespace
 
+bool ProbeResult::tests_cudnn() const
+{
+  return stage == probe::k_stage_convolution || stage == probe::k_stage_convolutions;
+}
+
+bool ProbeResult::tests_library() const
+{
+  return tests_cudnn() || stage == probe::k_stage_sgemm || stage == probe::k_stage_large_sgemm;
+}
+
 bool is_busy(const ProbeResult& result)
 {
   return !result.ok && result.has_answered() && result.stage == probe::k_stage_context

@@ -14,6 +14,8 @@ struct ProbeResult {
   enum class End { answered, crashed, timed_out };
 
   bool has_answered() const { return end == End::answered; }
+  bool tests_cudnn() const;
+  bool tests_library() const; // cuBLAS or cuDNN
 
   std::string stage;
   int device = -1;

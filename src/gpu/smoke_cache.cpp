@@ -28,9 +28,8 @@ int64_t time_asleep()
 }
 
 // Changes when a library or a device file is replaced, or the device is taken away from us.
-std::string state_of(const std::string& path)
+std::string state_of(const std::string& path, Stamp stamp)
 {
-  Stamp stamp = stamp_now(path);
   stamp.modified_ns = 0;
   return std::string(stamp.bytes())
          + (stamp.is_file() || access(path.c_str(), R_OK | W_OK) == 0 ? "+" : "-");
@@ -59,7 +58,7 @@ struct Stored {
     write_cache_file(path, out.bytes());
   }
 
-  bool is_reusable(int ttl_seconds) const
+  bool is_reusable(Host& host, int ttl_seconds) const
   {
     const int64_t age = clock_ns(CLOCK_BOOTTIME) - ended;
     if (!is_pass || age < 0 || age >= ttl_seconds * k_second
@@ -67,7 +66,7 @@ struct Stored {
       return false;
     }
     for (size_t index = 0; index < files.size(); ++index) {
-      if (state_of(files[index]) != states[index]) {
+      if (state_of(files[index], host.journal().entry_as_checked(files[index])) != states[index]) {
         return false;
       }
     }
@@ -92,23 +91,24 @@ Stored probe_now(Host& host, const ProbeRequest& request)
   stored.files = report.nodes;
   append(stored.files, report.mapped);
   for (const std::string& path : stored.files) {
-    stored.states.push_back(state_of(path));
+    stored.states.push_back(state_of(path, stamp_now(path, FinalLink::kept)));
   }
   return stored;
 }
 
-std::string record_path(Host& host, const ProbeRequest& request, const std::string& identity)
+// The visible devices are no part of it.
+std::string key_of(Host& host, const ProbeRequest& request, const std::string& identity)
 {
   RecordWriter key;
   key.text(boot_identity(host)).text(identity).number(geteuid());
   key.text(request.cublas).text(request.cudnn);
   key.text(host.journal().target(helper_path(host, "cuenv-probe")).bytes());
-  for (const char* name : {"CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES",
-                           "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT", "CUDA_MPS_PIPE_DIRECTORY",
-                           "LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT"}) {
+  for (const char* name :
+       {"CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES", "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT",
+        "CUDA_MPS_PIPE_DIRECTORY", "LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT"}) {
     key.maybe(request.environment.get(name));
   }
-  return cache_file_path(host, "smoke", key.bytes());
+  return digest(key.bytes());
 }
 
 Descriptor wait_for_turn(const std::string& path)
@@ -120,36 +120,93 @@ Descriptor wait_for_turn(const std::string& path)
   }
 }
 
+// The answers that this process has had, so that it never waits for a failure twice.
+using Answered = std::map<std::string, Stored>;
+
+Stored answer_for(Host& host, const std::string& key, const ProbeRequest& request, int ttl_seconds)
+{
+  const int64_t asked = clock_ns(CLOCK_BOOTTIME);
+  const std::string whole_key =
+      RecordWriter().text(key).maybe(request.environment.peek(k_visible_devices)).bytes();
+  Answered& answered = host.memo<Answered>();
+  if (const auto found = answered.find(whole_key); found != answered.end() && ttl_seconds > 0) {
+    return found->second;
+  }
+  const std::string path = cache_file_path(host, "smoke", whole_key);
+  std::optional<Stored> stored = Stored::read(path);
+  if (stored && stored->is_reusable(host, ttl_seconds)) {
+    return std::move(*stored);
+  }
+  const Descriptor turn = ttl_seconds > 0 ? wait_for_turn(path) : Descriptor();
+  stored = Stored::read(path);
+  // A probe that failed while this launch waited is as good as its own.
+  const bool is_shared_failure = ttl_seconds > 0 && stored && !stored->is_pass
+                                 && stored->ended > asked
+                                 && stored->ended <= clock_ns(CLOCK_BOOTTIME);
+  if (!stored || !(is_shared_failure || stored->is_reusable(host, ttl_seconds))) {
+    stored = probe_now(host, request);
+    stored->write(path);
+  }
+  return answered[whole_key] = std::move(*stored);
+}
+
+// All of a report that the rules go by.
+std::string outcome_of(const ProbeReport& report)
+{
+  RecordWriter outcome;
+  outcome.text(report.driver_path).text(report.ceiling.text());
+  for (const Device& device : report.devices) {
+    outcome.number(device.index).text(device.name).number(device.capability);
+  }
+  for (const ProbeResult& result : report.results) {
+    outcome.text(result.stage).number(result.device).number(result.code);
+  }
+  return outcome.bytes();
+}
+
 } // namespace
 
-bool is_valid(const SmokeTicket& ticket)
+SmokeTicket SmokeTicket::read(RecordReader& in, const Environment& inherited)
 {
-  if (ticket.path.empty()) {
+  SmokeTicket ticket{.key = std::string(in.text())};
+  ticket.outcome = in.text();
+  ticket.ttl_seconds = static_cast<int>(in.number());
+  ProbeRequest& request = ticket.request;
+  request.cublas = in.text();
+  request.cudnn = in.text();
+  request.timeout_seconds = static_cast<int>(in.number());
+  request.environment = in.number() == 0 ? inherited : Environment();
+  request.environment.apply(decode_changes(in.text()));
+  return ticket;
+}
+
+void SmokeTicket::write(RecordWriter& out) const
+{
+  out.text(key).text(outcome).number(ttl_seconds);
+  out.text(request.cublas).text(request.cudnn).number(request.timeout_seconds);
+  out.number(request.environment.was_cleared() ? 1 : 0);
+  out.text(encode_changes(request.environment.changes()));
+}
+
+bool is_honoured(Host& host, const SmokeTicket& ticket)
+{
+  if (ticket.key.empty()) {
     return true;
   }
-  const std::optional<Stored> stored = Stored::read(ticket.path);
-  return stored && stored->ended == ticket.serial && stored->is_reusable(ticket.ttl_seconds);
+  const Stored stored = answer_for(host, ticket.key, ticket.request, ticket.ttl_seconds);
+  return stored.is_pass && outcome_of(ProbeReport::parse(stored.records)) == ticket.outcome;
 }
 
 SmokeAnswer probe_or_reuse(Host& host, const ProbeRequest& request, const std::string& identity,
                            int ttl_seconds)
 {
-  const int64_t asked = clock_ns(CLOCK_BOOTTIME);
-  const std::string path = record_path(host, request, identity);
-  std::optional<Stored> stored = Stored::read(path);
-  if (!stored || !stored->is_reusable(ttl_seconds)) {
-    const Descriptor turn = ttl_seconds > 0 ? wait_for_turn(path) : Descriptor();
-    stored = Stored::read(path);
-    // A probe that ended while this launch waited is as good as its own, even one that failed.
-    const bool is_shared = ttl_seconds > 0 && stored && stored->ended > asked
-                           && stored->ended <= clock_ns(CLOCK_BOOTTIME);
-    if (!stored || !(is_shared || stored->is_reusable(ttl_seconds))) {
-      stored = probe_now(host, request);
-      stored->write(path);
-    }
+  const std::string key = key_of(host, request, identity);
+  const Stored stored = answer_for(host, key, request, ttl_seconds);
+  SmokeAnswer answer{ProbeReport::parse(stored.records)};
+  if (stored.is_pass) {
+    answer.ticket = {key, request, ttl_seconds, outcome_of(answer.report)};
   }
-  return {ProbeReport::parse(stored->records),
-          stored->is_pass ? SmokeTicket{path, stored->ended, ttl_seconds} : SmokeTicket()};
+  return answer;
 }
 
 } // namespace cuenv

@@ -2,20 +2,27 @@
 
 #include "gpu/probe_run.hpp"
 #include "host/host.hpp"
+#include "util/record.hpp"
 
 // A passed smoke test is kept for a while, and launches that start together share one probe.
 
 namespace cuenv {
 
-// Names the pass that a launch relied on.
+// The pass that a launch relied on. It says how to get such a pass for whichever devices a later
+// launch sees, and what the probe has to say there for the verdict to be the same.
 struct SmokeTicket {
-  std::string path;   // empty: it relied on none
-  int64_t serial = 0; // when the probe ended
+  static SmokeTicket read(RecordReader& in, const Environment& inherited);
+  void write(RecordWriter& out) const;
+
+  std::string key; // all that the pass depends on but the devices; empty: it relied on none
+  ProbeRequest request;
   int ttl_seconds = 0;
+  std::string outcome;
 };
 
-// Whether the ticket's pass is still on record and may still be reused.
-bool is_valid(const SmokeTicket& ticket);
+// Whether the devices that are visible now have such a pass. Runs the probe unless one is on
+// record.
+bool is_honoured(Host& host, const SmokeTicket& ticket);
 
 struct SmokeAnswer {
   ProbeReport report;

@@ -3,8 +3,6 @@
 #include "elf/loader.hpp"
 #include "elf/symbols.hpp"
 
-#include <sys/utsname.h>
-
 #include <algorithm>
 
 namespace cuenv {
@@ -31,13 +29,15 @@ Strings installed_drivers(Host& host)
 
 } // namespace
 
-Driver look_for_driver(Host& host, const Environment& environment)
+Driver look_for_driver(Host& host, const Environment& environment,
+                       const std::optional<Elsewhere>& elsewhere)
 {
   const LoaderSystem& system = LoaderSystem::native(host);
   if (!system.is_glibc) {
     return {};
   }
-  Process process(host, system.interpreter, environment, {.checks_symbols = false});
+  Process process(host, system.interpreter, environment,
+                  {.checks_symbols = false, .elsewhere = elsewhere});
   const Request& request =
       process.requests()[process.loads()[process.dlopen("libcuda.so.1", 0)].root];
   if (request.object == k_no_index) {
@@ -99,13 +99,6 @@ bool is_stub_driver(Host& host, const std::string& real_path)
   return base_name(dir_name(real_path)) == "stubs"
          || (code.size() <= k_longest_stub_function
              && (has(code, k_x86_return_34) || has(code, k_arm_return_34)));
-}
-
-std::string host_name()
-{
-  utsname names{};
-  uname(&names);
-  return names.nodename;
 }
 
 std::string boot_identity(Host& host)

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "elf/loader.hpp"
 #include "gpu/machine.hpp"
 #include "gpu/probe_run.hpp"
 #include "host/host.hpp"
@@ -9,7 +10,8 @@
 namespace cuenv {
 
 // What a dlopen of the driver would find in `environment`, by the host's own loader.
-Driver look_for_driver(Host& host, const Environment& environment);
+Driver look_for_driver(Host& host, const Environment& environment,
+                       const std::optional<Elsewhere>& elsewhere = std::nullopt);
 // Whether there is a driver, and no libcuda.so for a linker's -lcuda to find.
 bool lacks_link_name(Host& host, const Driver& driver, const Environment& environment);
 
@@ -21,7 +23,6 @@ Machine with_probe(Host& host, Machine machine, const ProbeReport& report);
 
 // Whether a libcuda is the toolkit's link-time stub.
 bool is_stub_driver(Host& host, const std::string& real_path);
-std::string host_name();
 // Differs between machines and between boots.
 std::string boot_identity(Host& host);
 

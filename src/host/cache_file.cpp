@@ -5,6 +5,7 @@
 #include "util/text.hpp"
 #include "util/write.hpp"
 
+#include <fcntl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -20,12 +21,45 @@ std::string checksum(std::string_view content)
   return {reinterpret_cast<const char*>(&sum), sizeof(sum)};
 }
 
+// Whether the directory can be written to, or can be made.
+bool is_writable(const std::string& directory)
+{
+  for (const std::string& ancestor : ancestors(directory)) {
+    if (const bool is_granted = access(ancestor.c_str(), W_OK) == 0;
+        is_granted || errno != ENOENT) {
+      return is_granted;
+    }
+  }
+  return false;
+}
+
+std::string find_cache_directory(Host& host)
+{
+  if (const std::string cache = cache_home(host); !cache.empty() && is_writable(cache + "/cuenv")) {
+    return cache + "/cuenv";
+  }
+  try {
+    std::string spare = private_directory(host, "cuenv");
+    claim_private_directory(spare);
+    return spare;
+  } catch (const Error&) {
+    return {};
+  }
+}
+
+struct CacheDirectory {
+  std::optional<std::string> path;
+};
+
 } // namespace
 
-std::string cache_directory(Host& host)
+const std::string& cache_directory(Host& host)
 {
-  const std::string cache = cache_home(host);
-  return cache.empty() ? "" : cache + "/cuenv";
+  std::optional<std::string>& path = host.memo<CacheDirectory>().path;
+  if (!path) {
+    path = find_cache_directory(host);
+  }
+  return *path;
 }
 
 std::string cache_file_path(Host& host, std::string_view kind, std::string_view key)
@@ -36,9 +70,10 @@ std::string cache_file_path(Host& host, std::string_view kind, std::string_view 
 
 std::optional<std::string> read_cache_file(const std::string& path)
 {
-  const Descriptor file = path.empty() ? Descriptor() : open_regular(path);
+  const Descriptor file(
+      path.empty() ? -1 : open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
   struct stat info{};
-  if (!file || fstat(file.get(), &info) != 0 || info.st_uid != geteuid()
+  if (!file || fstat(file.get(), &info) != 0 || !S_ISREG(info.st_mode) || info.st_uid != geteuid()
       || static_cast<size_t>(info.st_size) > k_largest_file
       || static_cast<size_t>(info.st_size) < sizeof(size_t)) {
     return std::nullopt;

@@ -10,9 +10,10 @@
 
 namespace cuenv {
 
-// Empty without a home.
-std::string cache_directory(Host& host);
-// The file for `key` among those of one kind; empty without a home.
+// In the user's cache, or among the temporary files where that cannot be written to. Empty if
+// neither will do.
+const std::string& cache_directory(Host& host);
+// The file for `key` among those of one kind; empty without such a directory.
 std::string cache_file_path(Host& host, std::string_view kind, std::string_view key);
 
 // Nothing unless the file is this user's own and exactly as it was written.

@@ -27,6 +27,18 @@ std::string base_directory(Host& host, const char* variable, const char* below_h
   return home.empty() ? "" : path_join(home, below_home);
 }
 
+Strings listed_directories(Host& host, const char* variable, const char* usual)
+{
+  const std::string listed = host.environment().text(variable);
+  Strings directories;
+  for (const std::string& path : words(listed.empty() ? usual : listed, ":")) {
+    if (path.starts_with('/')) {
+      append_unique(directories, tidy_path(path));
+    }
+  }
+  return directories;
+}
+
 } // namespace
 
 std::string home_directory(Host& host)
@@ -41,11 +53,16 @@ std::string config_home(Host& host)
 
 Strings config_directories(Host& host)
 {
-  const std::string listed = host.environment().text("XDG_CONFIG_DIRS");
-  Strings directories{config_home(host)};
-  append(directories, words(listed.empty() ? "/etc/xdg" : listed, ":"));
-  std::erase_if(directories, [](const std::string& path) { return !path.starts_with('/'); });
+  Strings directories = listed_directories(host, "XDG_CONFIG_DIRS", "/etc/xdg");
+  if (const std::string own = config_home(host); !own.empty()) {
+    directories.insert(directories.begin(), own);
+  }
   return directories;
+}
+
+Strings site_data_directories(Host& host)
+{
+  return listed_directories(host, "XDG_DATA_DIRS", "/usr/local/share:/usr/share");
 }
 
 std::string data_home(Host& host)
@@ -73,10 +90,13 @@ std::string private_directory(Host& host, const std::string& name)
 
 void claim_private_directory(const std::string& path)
 {
-  if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
-    throw_cannot("create", path);
+  Stamp stamp = stamp_now(path, FinalLink::kept);
+  if (!stamp.exists()) {
+    if (mkdir(path.c_str(), 0700) != 0 && errno != EEXIST) {
+      throw_cannot("create", path);
+    }
+    stamp = stamp_now(path, FinalLink::kept);
   }
-  const Stamp stamp = stamp_now(path, FinalLink::kept);
   if (!stamp.is_directory() || stamp.owner != geteuid() || (stamp.mode & 0022) != 0) {
     throw failure(path + " is not a directory that only you can write to",
                   "remove it, or set TMPDIR to a directory of your own");

@@ -13,6 +13,8 @@ std::string config_home(Host& host);
 // The user's own, and then those of the site, from XDG_CONFIG_DIRS.
 Strings config_directories(Host& host);
 std::string data_home(Host& host);
+// The site's, from XDG_DATA_DIRS.
+Strings site_data_directories(Host& host);
 std::string state_home(Host& host);
 std::string cache_home(Host& host);
 

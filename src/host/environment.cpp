@@ -1,5 +1,7 @@
 #include "host/environment.hpp"
 
+#include "util/record.hpp"
+
 #include <algorithm>
 
 namespace cuenv {
@@ -10,6 +12,11 @@ std::optional<std::string> Environment::get(const std::string& name) const
     return change->second;
   }
   return m_inherited ? m_inherited->get(name) : std::nullopt;
+}
+
+std::optional<std::string> Environment::peek(const std::string& name) const
+{
+  return inherits(name) ? m_inherited->peek(name) : get(name);
 }
 
 void Environment::set(const std::string& name, std::optional<std::string> value)
@@ -70,6 +77,25 @@ Strings Environment::entries() const
     }
   }
   return all;
+}
+
+std::string encode_changes(const Environment::Changes& changes)
+{
+  RecordWriter out;
+  for (const auto& [name, value] : changes) {
+    out.text(name).maybe(value);
+  }
+  return out.bytes();
+}
+
+Environment::Changes decode_changes(std::string_view bytes)
+{
+  Environment::Changes changes;
+  for (RecordReader in(bytes); in.more();) {
+    const std::string name(in.text());
+    changes[name] = in.maybe();
+  }
+  return changes;
 }
 
 bool is_variable_name(std::string_view name)

@@ -17,6 +17,11 @@ public:
   explicit Environment(std::shared_ptr<Variables> inherited) : m_inherited(std::move(inherited)) {}
 
   std::optional<std::string> get(const std::string& name) const;
+  // As `get`, but off the journal's record, for one who sees to the value anew at each launch.
+  std::optional<std::string> peek(const std::string& name) const;
+  // Whether the variable, set or not, is as the host has it.
+  bool inherits(const std::string& name) const { return m_inherited && !m_changes.contains(name); }
+  bool was_cleared() const { return !m_inherited; }
   // Empty when unset.
   std::string text(const std::string& name) const { return get(name).value_or(""); }
   void set(const std::string& name, std::optional<std::string> value);
@@ -41,6 +46,10 @@ private:
   Changes m_own_changes;
   bool m_was_cleared = false; // since it was a base
 };
+
+// For a cache file, and back.
+std::string encode_changes(const Environment::Changes& changes);
+Environment::Changes decode_changes(std::string_view bytes);
 
 // Whether every shell can hold a variable of this name.
 bool is_variable_name(std::string_view name);

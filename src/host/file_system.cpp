@@ -8,7 +8,7 @@ std::optional<std::string>
 resolve_links(std::string start, const std::string& path,
               const std::function<std::string(const std::string&)>& target_of)
 {
-  int links_left = 40; // the kernel's own limit
+  int links_left = k_most_links;
   std::string resolved = std::move(start);
   const Strings names = words(path, "/");
   Strings pending(names.rbegin(), names.rend()); // the next name is the last
@@ -35,29 +35,55 @@ resolve_links(std::string start, const std::string& path,
   return resolved;
 }
 
+std::string FileSystem::outside(const std::string& real_path) const
+{
+  return !m_scratch.empty() && is_within(real_path, k_scratch_directory)
+             ? m_scratch + real_path.substr(std::string_view(k_scratch_directory).size())
+             : m_root + real_path;
+}
+
+FileSystem::Place FileSystem::find(const std::string& path, FinalLink final_link) const
+{
+  const Strings names = words(path.ends_with('/') ? path + "." : path, "/");
+  Strings pending(names.rbegin(), names.rend()); // the next name is the last
+  std::string at = "/";
+  for (int links_left = k_most_links; !pending.empty();) {
+    const std::string name = std::move(pending.back());
+    pending.pop_back();
+    if (name == "." || name == "..") {
+      at = name == "." ? at : dir_name(at);
+      continue;
+    }
+    std::string next = path_join(at, name);
+    const Stamp stamp = stamp_now(outside(next), FinalLink::kept);
+    if (stamp.is_link() && (!pending.empty() || final_link == FinalLink::followed)) {
+      if (links_left-- == 0) {
+        return {.stamp = {.error = ELOOP}};
+      }
+      const std::string target = link_text(outside(next));
+      const Strings inner = words(target, "/");
+      pending.insert(pending.end(), inner.rbegin(), inner.rend());
+      at = target.starts_with('/') ? "/" : at;
+    } else if (pending.empty() && stamp.exists()) {
+      return {outside(next), stamp};
+    } else if (!stamp.is_directory()) {
+      return {.stamp = {.error = stamp.exists() ? ENOTDIR : stamp.error}};
+    } else {
+      at = std::move(next);
+    }
+  }
+  return {outside(at), stamp_now(outside(at))};
+}
+
 std::string FileSystem::locate(const std::string& path, FinalLink final_link) const
 {
-  if (is_this_machines() || path.empty()) {
-    return path;
-  }
-  const std::string name = base_name(path);
-  const bool keeps_name = final_link == FinalLink::kept && !is_one_of(name, {"", ".", ".."});
-  const std::optional<std::string> inside =
-      resolve_links("/", keeps_name ? dir_name(path) : path,
-                    [this](const std::string& each) { return link_text(m_root + each); });
-  if (!inside) {
-    return {};
-  }
-  return m_root + (keeps_name ? path_join(*inside, name) : *inside);
+  return is_this_machines() || path.empty() ? path : find(path, final_link).path;
 }
 
 Stamp FileSystem::stamp(const std::string& path, FinalLink final_link) const
 {
-  if (is_this_machines() || path.empty()) {
-    return stamp_now(path, final_link);
-  }
-  const std::string located = locate(path, final_link);
-  return located.empty() ? Stamp{.error = ELOOP} : stamp_now(located, final_link);
+  return is_this_machines() || path.empty() ? stamp_now(path, final_link)
+                                            : find(path, final_link).stamp;
 }
 
 } // namespace cuenv

@@ -4,6 +4,7 @@
 #include "util/format.hpp"
 
 #include <fnmatch.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -29,15 +30,22 @@ Host Host::of_this_process()
   return {FileSystem(), std::move(variables)};
 }
 
+Host Host::with_variable(const std::string& name, const std::string& value) const
+{
+  Environment changed = environment();
+  changed.set(name, value);
+  return {m_files, changed.entries()};
+}
+
 bool Host::is_executable(const std::string& path)
 {
-  return is_file(path) && access(m_files.locate(path).c_str(), X_OK) == 0;
+  return m_journal.target(path).is_file() && access(m_files.locate(path).c_str(), X_OK) == 0;
 }
 
 bool Host::is_same_file(const std::string& a, const std::string& b)
 {
-  const Stamp& first = m_journal.target(a);
-  const Stamp& second = m_journal.target(b);
+  const Stamp& first = m_journal.identity(a);
+  const Stamp& second = m_journal.identity(b);
   return first.exists() && first.device == second.device && first.inode == second.inode;
 }
 
@@ -61,7 +69,9 @@ std::string Host::absolute_path(std::string_view path)
 std::string Host::real_path(const std::string& path)
 {
   const auto target_of = [this](const std::string& each) {
-    return m_journal.entry(each).is_link() ? link_text(m_files.locate(each, FinalLink::kept)) : "";
+    return m_journal.identity(each, FinalLink::kept).is_link()
+               ? link_text(m_files.locate(each, FinalLink::kept))
+               : "";
   };
   const std::string absolute = path.starts_with('/') ? path : path_join(working_directory(), path);
   // Most paths share their directory with many others, so that part is resolved once.
@@ -82,13 +92,13 @@ Strings Host::list_directory(const std::string& directory)
 Strings Host::glob(const std::string& directory, std::string_view pattern)
 {
   Strings paths{directory};
+  bool are_listed = true; // so they need no look of their own
   for (const std::string& component : words(pattern, "/")) {
     Strings deeper;
+    are_listed = component.find_first_of("*?[") != std::string::npos;
     for (const std::string& path : paths) {
-      if (component.find_first_of("*?[") == std::string::npos) {
-        if (std::string literal = path_join(path, component); exists(literal)) {
-          deeper.push_back(std::move(literal));
-        }
+      if (!are_listed) {
+        deeper.push_back(path_join(path, component));
         continue;
       }
       for (const std::string& name : list_directory(path)) {
@@ -99,6 +109,7 @@ Strings Host::glob(const std::string& directory, std::string_view pattern)
     }
     paths = std::move(deeper);
   }
+  std::erase_if(paths, [&](const std::string& path) { return !are_listed && !exists(path); });
   return paths;
 }
 
@@ -116,7 +127,8 @@ std::string Host::first_existing(const std::string& directory,
 std::string Host::find_upward(const std::string& directory, std::string_view name)
 {
   for (const std::string& ancestor : ancestors(directory)) {
-    if (std::string path = path_join(ancestor, name); m_journal.entry(path).exists()) {
+    if (std::string path = path_join(ancestor, name);
+        m_journal.identity(path, FinalLink::kept).exists()) {
       return path;
     }
   }
@@ -138,6 +150,13 @@ Descriptor Host::open_file(const std::string& path)
 std::optional<std::string> Host::read_file(const std::string& path, size_t limit)
 {
   return read_opened(open_file(path), limit);
+}
+
+std::string host_name()
+{
+  utsname names{};
+  uname(&names);
+  return names.nodename;
 }
 
 std::string read_toml_text(Host& host, const std::string& path)

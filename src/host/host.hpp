@@ -20,12 +20,16 @@ public:
   // The same world with nothing remembered, for one who has changed it or waited on others who may.
   Host anew() const { return {m_files, m_variables->entries()}; }
 
+  // The same with one more variable, or another value for it.
+  Host with_variable(const std::string& name, const std::string& value) const;
+
+  const FileSystem& files() const { return m_files; }
   Environment environment() const { return Environment(m_variables); }
   Journal& journal() { return m_journal; }
 
-  bool exists(const std::string& path) { return m_journal.target(path).exists(); }
-  bool is_file(const std::string& path) { return m_journal.target(path).is_file(); }
-  bool is_directory(const std::string& path) { return m_journal.target(path).is_directory(); }
+  bool exists(const std::string& path) { return m_journal.identity(path).exists(); }
+  bool is_file(const std::string& path) { return m_journal.identity(path).is_file(); }
+  bool is_directory(const std::string& path) { return m_journal.identity(path).is_directory(); }
   bool is_executable(const std::string& path);
   bool is_same_file(const std::string& a, const std::string& b);
 
@@ -69,6 +73,9 @@ private:
   std::unordered_map<std::string, std::string> m_real_directories;
   std::map<std::type_index, std::shared_ptr<void>> m_memos;
 };
+
+// This machine's.
+std::string host_name();
 
 // The content of a TOML file. Throws bad input if it is unreadable or larger than 1 MiB.
 std::string read_toml_text(Host& host, const std::string& path);

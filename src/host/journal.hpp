@@ -1,6 +1,7 @@
 #pragma once
 
 #include "host/file_system.hpp"
+#include "host/snapshot.hpp"
 #include "host/variables.hpp"
 
 #include <memory>
@@ -15,6 +16,8 @@ class Journal {
 public:
   Journal(FileSystem files, std::shared_ptr<const Variables> variables);
 
+  // For one who uses only whether a file is there, its type, and its device and inode.
+  const Stamp& identity(const std::string& path, FinalLink final_link = FinalLink::followed);
   // What `path` leads to. A directory counts as unchanged while it is the same directory.
   const Stamp& target(const std::string& path);
   // As `target`, but a directory also changes with its entries.
@@ -23,27 +26,23 @@ public:
   const Stamp& entry(const std::string& path);
   // A small file whose stamp says nothing of its content, as in /proc. Empty if unreadable.
   // It is this machine's, whatever the root.
-  std::string kernel_file(const std::string& path);
+  const std::string& kernel_file(const std::string& path);
 
-  // Everything seen so far; nothing if some of it is so fresh that a further change might not show.
-  std::optional<std::string> snapshot();
-  bool still_holds(std::string_view snapshot) const;
+  // Everything seen so far; nothing if some of it is so fresh that a further change might not show,
+  // or lies below another root.
+  std::optional<std::string> snapshot() const;
+  bool still_holds(std::string_view snapshot);
+  // An entry of this machine's, off the record. The last `still_holds` may have the answer.
+  Stamp entry_as_checked(const std::string& path) const;
 
 private:
   struct Seen {
     Stamp stamp;
-    bool with_contents = false;
+    Interest interest = Interest::identity;
   };
-
   using Answers = std::unordered_map<std::string, Seen>; // by path
 
-  Answers& answers(FinalLink final_link);
-  Seen& look(const std::string& path, FinalLink final_link);
-  bool is_settled(const Stamp& stamp) const;
-  bool contents_are_watched(const std::string& directory) const;
-  void watch_directories_with_many_misses();
-  bool is_implied_by_entry(const std::string& path, const Seen& target) const;
-  bool is_implied_by_parent(const std::string& path, const Seen& seen, FinalLink final_link) const;
+  const Stamp& look(const std::string& path, FinalLink final_link, Interest interest);
 
   FileSystem m_files;
   std::shared_ptr<const Variables> m_variables;
@@ -51,6 +50,7 @@ private:
   Answers m_targets;
   Answers m_entries;
   std::map<std::string, std::string> m_kernel_files;
+  std::vector<std::pair<std::string, Stamp>> m_checked_entries;
 };
 
 } // namespace cuenv

@@ -39,9 +39,9 @@ std::string describe_limit(const CommandEvidence& command)
 
 void check_blind_spots(const Evidence& evidence, Findings& findings)
 {
-  Strings notes;
+  Strings notes = evidence.assumptions;
   if (evidence.command) {
-    notes = evidence.command->unverified;
+    append(notes, evidence.command->unverified);
     notes.push_back(describe_limit(*evidence.command));
   }
   if (evidence.is(Command::Kind::opaque)) {

@@ -1,5 +1,6 @@
 // driver-too-old, for the CUDA in use and for the copies of CUDA that wheels and programs carry
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
@@ -58,36 +59,48 @@ Fix by_upgrading_to(const Version& driver, const Version& ceiling)
       ceiling ? sformat("or use a build for CUDA {} or older", ceiling.text()) : "");
 }
 
+std::string holder_of_version(const Machine& machine)
+{
+  if (!machine.driver.version) {
+    return "the kernel module";
+  }
+  return machine.driver.path.empty() ? "the machine's" : machine.driver.path;
+}
+
 // By the version in the name of libcuda, or the kernel module's.
 void check_floor(const Evidence& evidence, const Runtime& runtime, Findings& findings)
 {
   const Machine& machine = evidence.machine;
   const Version driver = machine.driver_version();
-  if (const Version floor = driver_floor(runtime.cuda); driver && driver < floor) {
-    findings.push_back(in_package(
-        evidence, runtime.role,
-        {Code::driver_too_old,
-         severity_of(runtime.role),
-         sformat("{} needs driver {} or later, but {} is {}", title_of(runtime), floor.text(),
-                 machine.driver.version ? machine.driver.path : "the kernel module", driver.text()),
-         by_upgrading_to(floor, cuda_of_driver(driver)),
-         {Cause::Kind::driver_age}}));
+  if (const Version floor = driver_floor(runtime.cuda);
+      driver && !is_driver_at_least(driver, floor)) {
+    findings.push_back(
+        in_package(evidence, runtime.role,
+                   {Code::driver_too_old,
+                    severity_of(runtime.role),
+                    sformat("{} needs driver {} or later, but {} is {}", title_of(runtime),
+                            floor.text(), holder_of_version(machine), driver.text()),
+                    by_upgrading_to(floor, cuda_of_driver(driver)),
+                    {Cause::Kind::driver_age}}));
   }
 }
 
 // By what the driver itself says.
 void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& findings)
 {
-  const Version& ceiling = evidence.machine.driver.ceiling;
-  if (!ceiling || evidence.machine.devices.empty() || ceiling >= runtime.cuda) {
+  const Driver& driver = evidence.machine.driver;
+  const Version& ceiling = driver.ceiling;
+  const bool has_failed = evidence.machine.devices.empty() && !evidence.probe_results.empty();
+  if (!ceiling || has_failed || ceiling >= runtime.cuda) {
     return;
   }
-  Finding finding{Code::driver_too_old,
-                  severity_of(runtime.role),
-                  sformat("{} is newer than the driver {}, which runs CUDA up to {}",
-                          title_of(runtime), evidence.machine.driver.path, ceiling.text()),
-                  by_upgrading_to(driver_floor(runtime.cuda), ceiling),
-                  {Cause::Kind::driver_age}};
+  Finding finding{
+      Code::driver_too_old,
+      severity_of(runtime.role),
+      sformat("{} is newer than the driver {}, which runs CUDA up to {}", title_of(runtime),
+              driver.path.empty() ? driver.version.text() : driver.path, ceiling.text()),
+      by_upgrading_to(driver_floor(runtime.cuda), ceiling),
+      {Cause::Kind::driver_age}};
   if (runs_on_ceiling(runtime.cuda, ceiling)) {
     const Release* release = release_of(runtime.cuda);
     finding.severity = Severity::warning;
@@ -96,7 +109,26 @@ void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& f
                       .noting("ignore = [\"driver-too-old\"] accepts the limits");
     finding.is_tolerable = true;
   }
-  findings.push_back(in_package(evidence, runtime.role, std::move(finding)));
+  // For a machine that is described by its driver's version, the floor has said the same.
+  if (!driver.path.empty() || finding.is_tolerable) {
+    findings.push_back(in_package(evidence, runtime.role, std::move(finding)));
+  }
+}
+
+// A driver knows no GPU that came after it. On a real machine the probe shows that.
+void check_knows_gpu(const Evidence& evidence, Findings& findings)
+{
+  const Version driver = evidence.machine.driver_version();
+  for (const Device& device : evidence.machine.devices) {
+    const GpuFamily* family = family_of(device.capability);
+    const Release* first = family ? release_of(family->first_cuda) : nullptr;
+    if (first && driver && driver[0] < first->own_driver[0] && evidence.probe_results.empty()) {
+      findings.push_back({Code::driver_too_old, Severity::error,
+                          sformat("{} needs driver {} or later, but the machine's is {}",
+                                  device.describe(), first->own_driver[0], driver.text()),
+                          by_upgrading_driver(first->own_driver.first(1))});
+    }
+  }
 }
 
 } // namespace
@@ -106,6 +138,7 @@ void check_driver_age(const Evidence& evidence, Findings& findings)
   if (evidence.profile.gpu == GpuMode::off) {
     return;
   }
+  check_knows_gpu(evidence, findings);
   for (const Runtime& runtime : runtimes_of(evidence)) {
     check_floor(evidence, runtime, findings);
     check_ceiling(evidence, runtime, findings);

@@ -38,7 +38,8 @@ void check_library(const Evidence& evidence, const Driver& driver, Findings& fin
                 path, k_wsl_directory),
         by_adding_to_library_path(evidence, path_join(k_wsl_directory, "lib"))
             .noting("or remove the Linux driver's packages"));
-  } else if (kernel && version && kernel != version && !is_compat_driver(path)) {
+  } else if (kernel && version && !version.starts_with(kernel) && !kernel.starts_with(version)
+             && !is_compat_driver(path)) {
     report(Code::driver_mismatch,
            sformat("{} is version {}, but the kernel module is {}", path, version.text(),
                    kernel.text()),

@@ -45,6 +45,7 @@ constexpr Rule k_rules[] = {
     {check_probe_results, Scope::probe},
     {check_shadowed_libraries, Scope::all},
     {check_static_tls, Scope::all},
+    {check_handoffs, Scope::all},
     {check_blind_spots, Scope::all},
 };
 

@@ -107,17 +107,6 @@ Cause cause_of(Code code, const Device* device)
   }
 }
 
-bool is_cudnn_stage(const std::string& stage)
-{
-  return stage == probe::k_stage_convolution || stage == probe::k_stage_convolutions;
-}
-
-bool is_library_stage(const std::string& stage)
-{
-  return is_cudnn_stage(stage) || stage == probe::k_stage_sgemm
-         || stage == probe::k_stage_large_sgemm;
-}
-
 std::string what_happened(const ProbeResult& result)
 {
   if (!result.has_answered()) {
@@ -134,7 +123,7 @@ std::string what_happened(const ProbeResult& result)
 Finding library_failure(const Evidence& evidence, const ProbeResult& result,
                         const std::string& where)
 {
-  const bool is_cudnn = is_cudnn_stage(result.stage);
+  const bool is_cudnn = result.tests_cudnn();
   const char* stem = is_cudnn ? "libcudnn" : "libcublas";
   const Toolchain* toolchain = evidence.toolchain();
   const bool matters =
@@ -195,7 +184,7 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
                     error->status, where, error->cause),
             error->fix};
   }
-  if (is_library_stage(result.stage)) {
+  if (result.tests_library()) {
     return library_failure(evidence, result, where);
   }
   return {Code::smoke_failed, Severity::error,
@@ -233,7 +222,7 @@ void check_probe_results(const Evidence& evidence, Findings& findings)
       continue;
     }
     Finding& finding = findings.emplace_back(describe(evidence, result));
-    if (finding.code == Code::smoke_failed && is_library_stage(result.stage) && misfit) {
+    if (finding.code == Code::smoke_failed && result.tests_library() && misfit) {
       finding.cause = *misfit;
     } else if (finding.cause == Cause()) {
       finding.cause = cause_of(finding.code, device_of(evidence, result));

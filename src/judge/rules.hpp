@@ -36,6 +36,7 @@ void check_gpu_code(const Evidence& evidence, Findings& findings);
 void check_probe_results(const Evidence& evidence, Findings& findings);
 void check_shadowed_libraries(const Evidence& evidence, Findings& findings);
 void check_static_tls(const Evidence& evidence, Findings& findings);
+void check_handoffs(const Evidence& evidence, Findings& findings);
 void check_blind_spots(const Evidence& evidence, Findings& findings);
 
 // What one rule knows and another needs.

@@ -243,13 +243,18 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
     const bool concerns_cuda = is_cuda_library(object.path)
                                || (provider && is_cuda_library(provider->path))
                                || std::ranges::any_of(gap.names, is_cuda_symbol);
-    const std::string message =
-        sformat("{} needs {} {}, which {}{}", object.real_path, is_version ? "version" : "symbol",
-                summarize(gap.names, 3),
-                provider ? sformat("{} lacks; that file is loaded {}", provider->real_path,
-                                   route_of(simulation, *provider))
-                         : "no loaded library has",
-                gap.fails_load ? "" : "; it fails at the first call");
+    const Machine& machine = evidence.machine;
+    const bool is_of_other_glibc = !machine.name.empty() && gap.names[0].starts_with("GLIBC_")
+                                   && is_version
+                                   && machine.glibc[1] == simulation.closure.glibc_minor;
+    const std::string lack = is_of_other_glibc ? sformat("glibc {} lacks", machine.glibc.text())
+                             : provider
+                                 ? sformat("{} lacks; that file is loaded {}", provider->real_path,
+                                           route_of(simulation, *provider))
+                                 : "no loaded library has";
+    const std::string message = sformat("{} needs {} {}, which {}{}", object.real_path,
+                                        is_version ? "version" : "symbol", summarize(gap.names, 3),
+                                        lack, gap.fails_load ? "" : "; it fails at the first call");
     findings.push_back(in_package(
         evidence, role,
         {is_version ? Code::missing_version : Code::missing_symbol,

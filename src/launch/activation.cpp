@@ -72,8 +72,9 @@ std::string wheel_that_would_mix(Host& host, const Selection& selection)
 void watch_selection(Host& host, const Intent& intent, Strings& watched)
 {
   const Profile& profile = intent.profile;
-  append(watched, {store_directory(host), config_home(host) + "/cuenv/profiles",
-                   config_home(host) + "/cuenv/packages", profile.cuda_root, profile.cudnn_root});
+  append(watched, store_directories(host));
+  append(watched, {config_home(host) + "/cuenv/profiles", config_home(host) + "/cuenv/packages",
+                   profile.cuda_root, profile.cudnn_root});
   append(watched, profile.files);
   if (intent.target.python) {
     append(watched, intent.target.python->path);

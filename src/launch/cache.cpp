@@ -2,9 +2,12 @@
 
 #include "gpu/this_machine.hpp"
 #include "host/cache_file.hpp"
+#include "host/directories.hpp"
 #include "host/host.hpp"
 #include "target/wrappers.hpp"
+#include "util/error.hpp"
 #include "util/record.hpp"
+#include "util/write.hpp"
 
 #include <unistd.h>
 
@@ -12,6 +15,7 @@ namespace cuenv {
 namespace {
 
 constexpr size_t k_longest_prefix = 8;
+constexpr int k_longest_wait_seconds = 30;
 constexpr size_t k_slot_digits = 3; // so the cache never holds more than 4096 answers
 
 std::string slot_for(Host& host, const std::string& key)
@@ -29,6 +33,9 @@ LaunchCache::LaunchCache(Host& host, const Strings& options, const Strings& comm
   context.text(stamp_now("/proc/self/exe").bytes()).text(boot_identity(m_host)).number(geteuid());
   context.number(!command.empty() && holds_python_call({command.begin() + 1, command.end()}) ? 1
                                                                                              : 0);
+  // One answer serves the ranks of all devices. Its ticket sees to what tells them apart.
+  const std::optional<std::string> devices = m_host.environment().peek(k_visible_devices);
+  context.maybe(hides_every_device(devices) ? devices : std::nullopt);
   m_context = context.text(m_host.working_directory()).list(options).bytes();
 }
 
@@ -44,7 +51,9 @@ std::string LaunchCache::key_for(std::optional<size_t> count) const
 
 std::optional<Answer> LaunchCache::read(const std::string& key) const
 {
-  return decode(m_host, read_cache_file(slot_for(m_host, key)).value_or(""), key);
+  std::optional<Answer> answer =
+      decode(m_host, read_cache_file(slot_for(m_host, key)).value_or(""), key);
+  return answer && is_honoured(m_host, answer->ticket) ? std::move(answer) : std::nullopt;
 }
 
 std::optional<Answer> LaunchCache::decode(Host& host, std::string_view content,
@@ -58,14 +67,9 @@ std::optional<Answer> LaunchCache::decode(Host& host, std::string_view content,
   answer.status = static_cast<int>(in.number());
   answer.text = in.text();
   answer.program = in.text();
-  answer.ticket.path = in.text();
-  answer.ticket.serial = in.number();
-  answer.ticket.ttl_seconds = static_cast<int>(in.number());
-  while (in.more()) {
-    const std::string name(in.text());
-    answer.changes[name] = in.maybe();
-  }
-  return in.ok() && is_valid(answer.ticket) ? std::optional(std::move(answer)) : std::nullopt;
+  answer.changes = decode_changes(in.text());
+  answer.ticket = SmokeTicket::read(in, host.environment());
+  return in.ok() ? std::optional(std::move(answer)) : std::nullopt;
 }
 
 std::optional<Answer> LaunchCache::find() const
@@ -76,6 +80,23 @@ std::optional<Answer> LaunchCache::find() const
     }
   }
   return read(key_for(std::nullopt));
+}
+
+Descriptor LaunchCache::take_turn() const
+{
+  try {
+    // The temporary files are the node's own, and have locks where a shared home may not.
+    const std::string directory = private_directory(m_host, "cuenv");
+    claim_private_directory(directory);
+    const std::string path = directory + "/turns/" + digest(key_for(1)).substr(0, k_slot_digits);
+    Descriptor turn = lock_file(path, IfTaken::give_up);
+    if (!turn) {
+      lock_file_within(path, k_longest_wait_seconds);
+    }
+    return turn;
+  } catch (const Error&) {
+    return {}; // each launch verifies for itself
+  }
 }
 
 void LaunchCache::keep(const Answer& answer, size_t unread_words) const
@@ -89,10 +110,7 @@ void LaunchCache::keep(const Answer& answer, size_t unread_words) const
   const std::string key = is_whole ? key_for(std::nullopt) : key_for(count);
   RecordWriter out;
   out.text(key).text(*seen).number(answer.status).text(answer.text).text(answer.program);
-  out.text(answer.ticket.path).number(answer.ticket.serial).number(answer.ticket.ttl_seconds);
-  for (const auto& [name, value] : answer.changes) {
-    out.text(name).maybe(value);
-  }
+  answer.ticket.write(out.text(encode_changes(answer.changes)));
   write_cache_file(slot_for(m_host, key), out.bytes());
 }
 

@@ -78,6 +78,18 @@ Verdict check(Host& host, const LaunchRequest& request)
   return verdict;
 }
 
+std::vector<Verdict> check_on_each(Host& host, LaunchRequest request)
+{
+  std::vector<Verdict> verdicts;
+  verdicts.push_back(check(host, request));
+  // Each takes the first place once, and the others keep their order.
+  for (size_t index = 1; index < request.machines.size(); ++index) {
+    std::swap(request.machines[0], request.machines[index]);
+    verdicts.push_back(check(host, request));
+  }
+  return verdicts;
+}
+
 Verdict with_smoke(Host& host, Verdict verdict, const SmokeOptions& options)
 {
   verdict.smoke = ask_probe(host, verdict.plan, verdict.evidence.machine, options);
@@ -90,7 +102,7 @@ Decision decide(Host& host, const LaunchRequest& request, const RunOptions& opti
 {
   Verdict verdict = check(host, request);
   const bool tests_gpu =
-      verdict.evidence.profile.gpu != GpuMode::off && !verdict.evidence.is(Command::Kind::repair)
+      verdict.evidence.uses_gpu() && !verdict.plan.intent.machine
       && (options.is_forced || !has_error(verdict.findings) || should_see_gpu_first(verdict));
   bool is_repeatable = !options.is_fresh;
   if (tests_gpu) {
@@ -98,7 +110,7 @@ Decision decide(Host& host, const LaunchRequest& request, const RunOptions& opti
     const SmokeTicket& ticket = verdict.smoke.ticket;
     is_repeatable = is_repeatable
                     && (verdict.evidence.machine.driver.failure
-                        || (!ticket.path.empty() && ticket.ttl_seconds > 0));
+                        || (!ticket.key.empty() && ticket.ttl_seconds > 0));
   }
   const bool is_refused = has_error(verdict.findings) && !options.is_forced;
   return {std::move(verdict), is_refused, is_repeatable && !is_refused};

@@ -30,6 +30,9 @@ struct Verdict {
 
 // All that needs no GPU.
 Verdict check(Host& host, const LaunchRequest& request);
+// The same for each of the request's machines in turn, or for this one if it names none.
+std::vector<Verdict> check_on_each(Host& host, LaunchRequest request);
+
 // The verdict, judged again with the probe's answer among the evidence.
 Verdict with_smoke(Host& host, Verdict verdict, const SmokeOptions& options);
 

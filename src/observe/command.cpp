@@ -41,7 +41,8 @@ Limit limit_of(Host& host, const std::string& path, const ElfFile& file)
 
 CommandEvidence observe_command(Host& host, const Command& command)
 {
-  CommandEvidence evidence{command.kind, command.program, command.executable, command.unverified};
+  CommandEvidence evidence{command.kind, command.program, command.executable, command.unverified,
+                           command.handoff};
   if (command.executable.empty()) {
     return evidence;
   }

@@ -28,6 +28,7 @@ struct CommandEvidence {
   std::string program;    // the file to exec
   std::string executable; // the ELF file that does the work; may be empty
   Strings unverified;     // what could not be followed, in words
+  Handoff handoff;
   Limit limit = Limit::none;
   std::string limit_detail; // why it is unreadable, or the other loader's path
   std::optional<DamagedFile> damage;
@@ -146,6 +147,8 @@ struct Drift {
 
 struct Evidence {
   bool is(Command::Kind kind) const { return command && command->kind == kind; }
+  // Whether the GPU is to be tested.
+  bool uses_gpu() const { return profile.gpu != GpuMode::off && !is(Command::Kind::repair); }
   // Null if there is none.
   const Toolchain* toolchain() const
   {
@@ -180,6 +183,7 @@ struct Evidence {
   std::optional<CommandEvidence> command; // none: the Python environment alone
   std::optional<Build> build;
   std::optional<std::string> visible_devices;
+  Strings assumptions; // what was taken for granted about an image, in words
 
   // The Python environment.
   std::optional<Python> python;

@@ -6,6 +6,8 @@
 #include "target/reach.hpp"
 #include "target/simulator.hpp"
 
+#include <algorithm>
+
 namespace cuenv {
 namespace {
 
@@ -27,6 +29,7 @@ Evidence restate(const Intent& intent, const Selection& selection)
   }
   // No rule is to read a variable by itself.
   evidence.selection.places.environment = {};
+  evidence.selection.places.bystander_roots = nullptr;
   return evidence;
 }
 
@@ -35,6 +38,35 @@ void set_reach(Host& host, const Plan& plan, Depth depth, Evidence& evidence)
   Reach reach = reach_of(host, plan.intent.target, evidence.profile, depth);
   evidence.reached = std::move(reach.modules);
   evidence.unread = std::move(reach.unverified);
+}
+
+void observe_for_devices(Host& host, Evidence& evidence)
+{
+  if (evidence.machine.devices.empty()) {
+    return;
+  }
+  evidence.gpu_code = observe_gpu_code(host, evidence);
+  for (auto& [name, tools] : evidence.jit_tools) {
+    read_ptxas_versions(host, *evidence.framework_named(name), tools);
+  }
+}
+
+// What the probe would add on that machine.
+void observe_other_machine(Host& host, const OtherMachine& other, Evidence& evidence)
+{
+  if (!evidence.uses_gpu()) {
+    evidence.machine.devices.clear();
+    return;
+  }
+  // How cuBLAS and cuDNN fared there says nothing of other releases of them.
+  const Toolchain* toolchain = evidence.toolchain();
+  const bool has_same_toolchain =
+      toolchain && toolchain->cuda.version.text() == other.probed_cuda
+      && (toolchain->cudnn ? toolchain->cudnn->version.text() : "") == other.probed_cudnn;
+  std::ranges::copy_if(
+      other.probe_results, std::back_inserter(evidence.probe_results),
+      [&](const ProbeResult& result) { return has_same_toolchain || !result.tests_library(); });
+  observe_for_devices(host, evidence);
 }
 
 } // namespace
@@ -55,10 +87,13 @@ Evidence observe(Host& host, const Plan& plan)
   if (target.command) {
     evidence.command = observe_command(host, *target.command);
   }
-  evidence.visible_devices = environment.get("CUDA_VISIBLE_DEVICES");
+  const std::optional<OtherMachine>& other = plan.intent.machine;
+  evidence.visible_devices = other && environment.inherits(k_visible_devices)
+                                 ? other->visible_devices
+                                 : environment.peek(k_visible_devices); // see LaunchCache
+  evidence.assumptions = plan.intent.assumptions;
   evidence.static_tls = plan.static_tls;
-  evidence.machine = read_machine(host);
-  evidence.machine.driver = look_for_driver(host, environment);
+  evidence.machine = machine_for(host, plan.intent, environment);
 
   evidence.native_distributions = target.distributions;
   evidence.packages = target.packages;
@@ -69,8 +104,12 @@ Evidence observe(Host& host, const Plan& plan)
   evidence.shared_files = observe_shared_files(host, evidence);
   evidence.jit_tools = observe_jit_tools(host, plan, evidence);
 
-  evidence.simulations = simulate(host, target, evidence.profile, environment,
-                                  Coverage::all_packages, loader_options_in(host, environment));
+  LoaderOptions options = loader_options_in(host, environment);
+  if (other) {
+    options.elsewhere = loader_on(host, *other);
+  }
+  evidence.simulations =
+      simulate(host, target, evidence.profile, environment, Coverage::all_packages, options);
   evidence.toolchain_files = observe_toolchain_files(host, evidence);
   evidence.libraries = observe_libraries(host, evidence);
   evidence.static_runtimes = observe_static_runtimes(host, evidence);
@@ -79,6 +118,9 @@ Evidence observe(Host& host, const Plan& plan)
   observe_absences(host, plan, evidence);
   evidence.drift = observe_drift(host, evidence);
   evidence.shadows = observe_shadows(host, plan);
+  if (other) {
+    observe_other_machine(host, *other, evidence);
+  }
   return evidence;
 }
 
@@ -86,13 +128,7 @@ void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence)
 {
   evidence.machine = with_probe(host, std::move(evidence.machine), report);
   evidence.probe_results = report.results;
-  if (evidence.machine.devices.empty()) {
-    return;
-  }
-  evidence.gpu_code = observe_gpu_code(host, evidence);
-  for (auto& [name, tools] : evidence.jit_tools) {
-    read_ptxas_versions(host, *evidence.framework_named(name), tools);
-  }
+  observe_for_devices(host, evidence);
 }
 
 void observe_reach(Host& host, const Plan& plan, Evidence& evidence)

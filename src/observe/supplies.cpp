@@ -1,5 +1,6 @@
 #include "catalog/builds.hpp"
 #include "catalog/releases.hpp"
+#include "gpu/this_machine.hpp"
 #include "host/directories.hpp"
 #include "host/process.hpp"
 #include "observe/observe.hpp"
@@ -20,6 +21,9 @@ Strings install_arguments_for(Host& host, const Intent& intent, const Evidence& 
   Strings arguments;
   if (!evidence.is_ambient && (evidence.profile.name != "auto" || intent.project)) {
     arguments.push_back(evidence.profile.name);
+  }
+  for (const std::string& machine : intent.machine_arguments) {
+    append(arguments, {"--for", machine});
   }
   const std::optional<Command>& command = intent.target.command;
   const std::string& leader = evidence.selection.pin.leader;
@@ -88,7 +92,7 @@ CondaEnvironment observe_conda(Host& host, const Intent& intent, const Evidence&
   const std::string program = find_conda(host, environment, prefix);
   const std::string name = program.empty() ? "conda" : base_name(program);
   // conda offers no build for CUDA where it sees no driver, and would take those out.
-  const Machine& machine = evidence.machine;
+  const Machine machine = read_machine(host);
   const bool lacks_driver =
       !machine.kernel_module && !machine.is_wsl && !environment.get("CONDA_OVERRIDE_CUDA");
   const std::string assumed =

@@ -15,8 +15,12 @@ using Tool = CatalogEntry::Tool;
 class ToolFinder {
 public:
   ToolFinder(Host& host, const Environment& environment, const Evidence& evidence,
-             const Python& python)
-      : m_host(host), m_environment(environment), m_evidence(evidence), m_python(python)
+             const Python& python, bool is_elsewhere)
+      : m_host(host),
+        m_environment(environment),
+        m_evidence(evidence),
+        m_python(python),
+        m_is_elsewhere(is_elsewhere)
   {
   }
 
@@ -29,7 +33,7 @@ public:
     case Tool::Kind::python_headers:
       return has_python_headers();
     case Tool::Kind::driver_link:
-      return can_link_to_driver(named);
+      return m_is_elsewhere || can_link_to_driver(named);
     case Tool::Kind::cuda_headers:
       return !needs_cuda_headers(package)
              || is_in_cuda(package, "cuda_runtime",
@@ -110,6 +114,7 @@ private:
   const Environment& m_environment;
   const Evidence& m_evidence;
   const Python& m_python;
+  bool m_is_elsewhere; // so the driver's files are not at hand
 };
 
 } // namespace
@@ -121,7 +126,8 @@ std::vector<MissingTool> observe_missing_tools(Host& host, const Plan& plan,
   if (!evidence.python || evidence.profile.gpu == GpuMode::off) {
     return missing;
   }
-  ToolFinder finder(host, plan.job_environment, evidence, *evidence.python);
+  ToolFinder finder(host, plan.job_environment, evidence, *evidence.python,
+                    plan.intent.machine.has_value());
   for (const GpuPackage& package : evidence.packages) {
     for (const Tool& tool : package.entry.tools) {
       const std::string named =

@@ -1,5 +1,6 @@
 #include "plan/build_variables.hpp"
 
+#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "shell/diff.hpp"
 #include "toolchain/compiler.hpp"
@@ -126,6 +127,24 @@ void name_host_compiler(Plan& plan)
   }
 }
 
+// A project may have machines that only another of its profiles serves, and naming one of those
+// would fail every build.
+std::vector<Architecture> architectures_of(const Plan& plan)
+{
+  const Profile& profile = plan.intent.profile;
+  if (!profile.cuda_arch.empty()) {
+    return profile.cuda_arch;
+  }
+  const std::optional<Toolchain>& toolchain = plan.selection.toolchain;
+  std::vector<Architecture> architectures;
+  for (const int capability : profile.capabilities_of_machines) {
+    if (!toolchain || builds_for(toolchain->cuda.version, capability)) {
+      architectures.push_back({.capability = capability});
+    }
+  }
+  return architectures;
+}
+
 void name_architectures(const std::vector<Architecture>& architectures, Environment& environment)
 {
   Strings for_cmake; // which builds PTX as well for a bare number
@@ -143,8 +162,9 @@ void name_architectures(const std::vector<Architecture>& architectures, Environm
 void set_build_variables(Host& host, Plan& plan)
 {
   const Profile& profile = plan.intent.profile;
-  if (!profile.cuda_arch.empty()) {
-    name_architectures(profile.cuda_arch, plan.environment);
+  if (const std::vector<Architecture> architectures = architectures_of(plan);
+      !architectures.empty()) {
+    name_architectures(architectures, plan.environment);
   }
   if (!plan.view) {
     return;

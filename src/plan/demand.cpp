@@ -138,6 +138,9 @@ Demand demand_of(Host& host, const Target& target, const Profile& profile)
   for (const Architecture& each : profile.cuda_arch) {
     pin.architectures.push_back(each.capability);
   }
+  if (profile.cuda_arch.empty()) {
+    pin.architectures = profile.capabilities_of_machines;
+  }
   const Candidate leader = leader_of(host, target, profile);
   pin.leader = leader.role.module;
   add_requests(host, target, profile, leader.role, demand);

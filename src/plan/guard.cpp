@@ -17,11 +17,9 @@ bool is_guard(const std::string& path)
   return base_name(path) == guard::k_file_name;
 }
 
-} // namespace
-
-void add_guard(Host& host, Environment& environment)
+std::string find_guard(Host& host)
 {
-  const std::string path = helper_path(host, guard::k_file_name);
+  std::string path = helper_path(host, guard::k_file_name);
   const auto file = ElfFile::open(host, path);
   if (!file->is_sound() || Symbols(*file).data_of("la_objsearch").empty()) {
     throw failure(sformat("the guard {} is damaged", path), "install cuenv again");
@@ -30,6 +28,17 @@ void add_guard(Host& host, Environment& environment)
     throw failure(sformat("LD_AUDIT cannot carry the path {}", path),
                   "install cuenv in a directory with no : or $ in its name");
   }
+  return path;
+}
+
+} // namespace
+
+void add_guard(Host& host, Environment& environment)
+{
+  // In an image nothing is run, and the model needs only the guard's name.
+  const std::string path = host.files().is_this_machines()
+                               ? find_guard(host)
+                               : path_join(k_scratch_directory, guard::k_file_name);
   // Each module sees the previous one's answer, so the last has the last word.
   Strings modules = words(environment.text("LD_AUDIT"), ":");
   std::erase_if(modules, is_guard);

@@ -122,7 +122,9 @@ void apply_profile(Host& host, Plan& plan)
     }
   }
   set_build_variables(host, plan);
-  offer_driver_link(host, plan);
+  if (!plan.intent.machine) {
+    offer_driver_link(host, plan);
+  }
   record_changes(plan.intent.inherited, plan.environment);
 }
 

@@ -1,6 +1,5 @@
 #include "plan/select.hpp"
 
-#include "gpu/this_machine.hpp"
 #include "host/process.hpp"
 #include "plan/demand.hpp"
 #include "toolchain/compiler.hpp"
@@ -16,6 +15,9 @@ bool is_compiled(const Target& target)
 // A script or a launcher is served by the project's Python environment, which it may activate.
 Demand demand_with_project(Host& host, const Intent& intent, Demand own)
 {
+  if (intent.target.is_python_of_script) {
+    return own;
+  }
   const std::string python = project_python(host, intent);
   const std::optional<Python>& on_path = intent.target.python;
   if (on_path && host.absolute_path(python) == on_path->executable) {
@@ -32,9 +34,15 @@ Demand demand_with_project(Host& host, const Intent& intent, Demand own)
 // profile names that Python.
 void add_project_libraries(Host& host, const Intent& intent, SearchPlaces& places)
 {
-  if (const std::string python = project_python(host, intent); !python.empty()) {
-    append(intent.profile.python.empty() ? places.bystander_roots : places.own_roots,
-           library_roots_of(host, python, intent.environment));
+  const auto roots = [profile = intent.profile, environment = intent.environment,
+                      directory = intent.project ? intent.project->directory : ""](Host& world) {
+    const std::string python = default_python(world, profile, directory, environment);
+    return python.empty() ? Strings() : library_roots_of(world, python, environment);
+  };
+  if (intent.profile.python.empty()) {
+    places.bystander_roots = roots;
+  } else {
+    append(places.own_roots, roots(host));
   }
 }
 
@@ -97,9 +105,7 @@ Selection select_libraries(Host& host, const Intent& intent)
     apply_lock(intent, *intent.lock.entry, pin);
   }
   if (pin.wants_cuda()) {
-    Machine machine = read_machine(host);
-    machine.driver = look_for_driver(host, intent.environment);
-    pin.driver = machine.driver_version();
+    pin.driver = machine_for(host, intent, intent.environment).driver_version();
   }
   return select_toolchain(host, std::move(pin), std::move(places));
 }

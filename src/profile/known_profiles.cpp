@@ -6,6 +6,7 @@
 #include "util/format.hpp"
 #include "util/schema.hpp"
 
+#include <algorithm>
 #include <set>
 
 namespace cuenv {
@@ -43,7 +44,7 @@ bool is_profile_name(std::string_view name)
 
 KnownProfiles::KnownProfiles(Host& host, const std::optional<Project>& project) : m_host(host)
 {
-  if (const std::string config = config_home(host); !config.empty()) {
+  for (const std::string& config : config_directories(host)) {
     m_directories.push_back(config + "/cuenv/profiles");
   }
   m_directories.emplace_back("/etc/cuenv/profiles");
@@ -61,7 +62,7 @@ void KnownProfiles::read_project_file(const ProjectFile& file)
 {
   const Value root = parse_toml(file.content, file.path);
   expect_format(file.path, root["version"], k_format);
-  const Strings top_keys{"default", "profiles", "version"};
+  const Strings top_keys{"default", "machines", "profiles", "version"};
   for (const Value& member : root.items) {
     if (!contains(top_keys, member.key)) {
       throw_at(file.path, member, sformat("unknown key \"{}\" outside a profile", member.key),
@@ -74,6 +75,7 @@ void KnownProfiles::read_project_file(const ProjectFile& file)
     expect_type(file.path, root["default"], Value::Type::string, "\"NAME\"");
     m_default = {file.path, root["default"]};
   }
+  read_machines(file.path, root["machines"], m_machines);
   if (!root["profiles"].is_null() && root["profiles"].type != Value::Type::table) {
     throw_at(file.path, root["profiles"], "profiles must be a table",
              "start each profile with [profiles.NAME]");
@@ -138,7 +140,13 @@ std::string KnownProfiles::default_name() const
   if (m_project.size() > 1) {
     return "";
   }
-  return m_project.empty() ? "auto" : m_project.begin()->first;
+  if (!m_project.empty()) {
+    return m_project.begin()->first;
+  }
+  const auto has_default = [this](const std::string& directory) {
+    return m_host.journal().identity(directory + "/default.toml", FinalLink::kept).exists();
+  };
+  return std::ranges::any_of(m_directories, has_default) ? "default" : "auto";
 }
 
 Profile KnownProfiles::resolve(const std::string& name, const Environment& environment) const
@@ -210,6 +218,13 @@ Profile KnownProfiles::resolve(const std::string& name, const Environment& envir
     apply(m_host, layers.back(), environment, profile);
     append_unique(profile.files, layers.back().file);
   }
+  std::set<int> capabilities;
+  for (const ProjectMachine& machine : m_machines) {
+    if (machine.gpu) {
+      capabilities.insert(machine.gpu->capability);
+    }
+  }
+  profile.capabilities_of_machines.assign(capabilities.begin(), capabilities.end());
   return profile;
 }
 

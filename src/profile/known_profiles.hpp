@@ -1,11 +1,12 @@
 #pragma once
 
+#include "profile/machines.hpp"
 #include "profile/profile.hpp"
 #include "profile/project.hpp"
 
 namespace cuenv {
 
-// Every profile that can be named here: the project's, the user's, the machine's and the built-in
+// Every profile that can be named here: the project's, the user's, the site's and the built-in
 // ones, of which the first with a name wins.
 class KnownProfiles {
 public:
@@ -26,6 +27,9 @@ public:
   // Those of cuenv.toml, which colleagues have too, without any that only cuenv.local.toml has.
   Strings shared_names() const;
 
+  // The project's.
+  const std::vector<ProjectMachine>& machines() const { return m_machines; }
+
 private:
   struct Definition {
     std::vector<Layer> layers; // later ones override
@@ -40,6 +44,7 @@ private:
   std::map<std::string, std::vector<Layer>> m_project;
   std::string m_project_file;
   Layer m_default; // the value of `default`, and its file
+  std::vector<ProjectMachine> m_machines;
   Strings m_directories;
 };
 

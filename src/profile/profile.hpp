@@ -37,6 +37,7 @@ struct Profile {
   std::string cudnn_root;
   bool compiler = false;
   std::vector<Architecture> cuda_arch;
+  std::vector<int> capabilities_of_machines; // the default for cuda_arch, in ascending order
   std::string python;
   Strings frameworks;
   std::vector<Requirement> requirements;

@@ -4,6 +4,8 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "provision/compilers.hpp"
+#include "remedy/build_choice.hpp"
+#include "toolchain/installer_cache.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -116,10 +118,11 @@ Recipe recipe_for_lock(const Evidence& evidence, const LockEntry& entry, const s
   return *recipe;
 }
 
-// Empty unless the pin leaves only what the first GPU cannot run.
+// Empty unless the pin leaves only what one of the first GPUs cannot run.
 std::string misfit_on(const Machine& machine, const Pin& pin, const Recipe& recipe)
 {
-  if (machine.devices.empty()) {
+  const std::vector<Device> devices = machine.first_devices();
+  if (devices.empty()) {
     return {};
   }
   const Version last = last_cudnn_for(machine);
@@ -134,9 +137,41 @@ std::string misfit_on(const Machine& machine, const Pin& pin, const Recipe& reci
                                                : "";
   return part.empty()
              ? ""
-             : sformat("the profile needs {}, which does not run on {}; `cuenv fix` looks for "
-                       "a build that does",
-                       part, machine.devices[0].describe());
+             : sformat("the profile needs {}, which does not run on {}", part,
+                       std::ranges::min_element(devices, {}, &Device::capability)->describe());
+}
+
+// Narrows what the pin prefers to the oldest driver and to all the first GPUs.
+void suit_pin_to(const Machine& machine, Pin& pin)
+{
+  for (const Machine& peer : machine.peers) {
+    const Version driver = peer.driver_version();
+    pin.driver = driver && (!pin.driver || driver < pin.driver) ? driver : pin.driver;
+  }
+  for (const Device& device : machine.first_devices()) {
+    pin.capability =
+        pin.capability == 0 ? device.capability : std::min(pin.capability, device.capability);
+    if (!machine.peers.empty()) {
+      pin.architectures.push_back(device.capability);
+    }
+  }
+  if (!machine.name.empty() && pin.preferred_cuda
+      && !runs_on({.cudas = {pin.preferred_cuda}}, machine)) {
+    pin.preferred_cuda = {};
+  }
+}
+
+// Whether the machines that the user has named could be better served by a toolchain of the
+// store's.
+bool is_unfit_for_named_machines(const Choice& choice)
+{
+  const std::optional<OtherMachine>& other = choice.intent.machine;
+  const Toolchain& toolchain = *choice.evidence.toolchain();
+  const bool wants_cudnn = toolchain.cudnn && choice.selection.pin.wants_cudnn();
+  return other && !choice.evidence.lock.entry && toolchain.cuda.source >= Source::store
+         && !runs_on({.cudas = {toolchain.cuda.version.first(2)},
+                      .cudnn = wants_cudnn ? toolchain.cudnn->version.first(2) : Version()},
+                     other->machine);
 }
 
 void hold_against_lock(Host& host, const LockEntry& locked, const Toolchain& toolchain,
@@ -222,7 +257,8 @@ Wanted what_is_wanted(Host& host, const Choice& choice)
   }
   const bool wants_other_cudnn =
       evidence.profile.compiler && toolchain->lacks_cudnn_header && evidence.can_replace_cudnn();
-  const bool is_whole = has_libraries(host, evidence) && !wants_other_cudnn;
+  const bool is_whole =
+      has_libraries(host, evidence) && !wants_other_cudnn && !is_unfit_for_named_machines(choice);
   // A named root gets its compiler even if it lacks a library, which no install could add.
   const bool is_named = !evidence.selection.pin.cuda_root.empty() && !evidence.selection.shortfall;
   if (!is_whole && !is_named) {
@@ -299,11 +335,13 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
             evidence.profile.name),
         "name a profile, as in `cuenv install cuda124`, or install a framework first");
   }
-  const Machine machine =
-      evidence.profile.gpu == GpuMode::off
-          ? Machine()
-          : see_machine(host, choice.intent.environment, evidence.profile.smoke_timeout);
-  pin.capability = machine.devices.empty() ? 0 : machine.devices[0].capability;
+  Machine machine;
+  if (choice.intent.machine) {
+    machine = choice.intent.machine->machine;
+  } else if (evidence.profile.gpu != GpuMode::off) {
+    machine = see_machine(host, choice.intent.environment, evidence.profile.smoke_timeout);
+  }
+  suit_pin_to(machine, pin);
   Recipe& recipe = provision.recipe;
   recipe = provision.locked
                ? recipe_for_lock(evidence, *provision.locked, from, provision.installers)
@@ -311,8 +349,16 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
   if (provision.locked_compiler && !provision.locked->is_from_environment && from.empty()) {
     add_compiler(*provision.locked_compiler, recipe);
   }
-  if (const std::string misfit = misfit_on(machine, pin, recipe); !misfit.empty()) {
-    provision.warnings.push_back(misfit);
+  const std::string misfit = misfit_on(machine, pin, recipe);
+  if (!machine.name.empty() && (!misfit.empty() || !runs_on({.cudas = {recipe.cuda}}, machine))) {
+    throw failure(
+        sformat("no toolchain that profile {} admits runs on {}{}", evidence.profile.name,
+                join(machine.names(), " and "), misfit.empty() ? "" : ": " + misfit),
+        "`cuenv fix` with the same --for looks for a build that does; or widen the pin, or "
+        "give these machines a profile each");
+  }
+  if (!misfit.empty()) {
+    provision.warnings.push_back(misfit + "; `cuenv fix` looks for a build that does");
   }
   if (!recipe.wheels.empty() && provision.installers.wheels.empty()) {
     recipe.wheels.clear();
@@ -326,12 +372,18 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
   return provision;
 }
 
-std::string carry_out(Host& host, const Provision& provision, const Choice& choice)
+std::string carry_out(Host& host, const Provision& provision, const Choice& choice,
+                      const std::function<void(const std::string&)>& report)
 {
   sweep_store(host);
   const TemporaryTree work(make_staging_directory(host));
+  const int64_t started_ns = stamp_now(work.path()).changed_ns;
   const FileMap checksums =
       run_installers(provision.recipe, provision.installers, work.path(), choice.intent.inherited);
+  for (const CacheGrowth& growth : growth_of_caches(provision.recipe, provision.installers,
+                                                    choice.intent.inherited, started_ns)) {
+    report(growth.describe());
+  }
 
   const std::string staged = work.path() + "/root"; // new, so the host remembers nothing of it
   if (provision.wanted == Wanted::host_compiler) {

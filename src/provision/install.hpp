@@ -33,7 +33,8 @@ struct Provision {
 Provision plan_provision(Host& host, const Choice& choice, const std::string& from);
 
 // Installs aside, checks the result, and only then gives it a name in the store, which is returned.
-// The caller holds the store's lock.
-std::string carry_out(Host& host, const Provision& provision, const Choice& choice);
+// `report` is told what is left in the installers' caches. The caller holds the store's lock.
+std::string carry_out(Host& host, const Provision& provision, const Choice& choice,
+                      const std::function<void(const std::string&)>& report);
 
 } // namespace cuenv

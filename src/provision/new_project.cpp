@@ -1,5 +1,6 @@
 #include "provision/new_project.hpp"
 
+#include "catalog/gpus.hpp"
 #include "launch/launch.hpp"
 #include "observe/observe.hpp"
 #include "profile/known_profiles.hpp"
@@ -42,7 +43,7 @@ std::string keys_pinning(const Version& cuda, const Version& cudnn, const Machin
   if (cudnn) {
     const std::string range = cudnn_range(machine, cudnn);
     text += sformat("cudnn = \"{}\"{}\n", range,
-                    range == cudnn_range({}, cudnn) ? "" : " # later ones do not run on this GPU");
+                    range == cudnn_range({}, cudnn) ? "" : " # later ones do not run on the GPU");
   }
   return text;
 }
@@ -60,9 +61,18 @@ std::optional<PackageBuild> build_to_move_to(Host& host, const Python& python,
   evidence.machine = machine;
   observe_supplies(host, verdict.plan.intent, verdict.plan.selection, Supplies::Extent::all,
                    evidence);
-  return runs_on(build_as_installed(evidence, framework), machine)
-             ? std::nullopt
-             : choose_build(evidence, {.framework = framework.name, .wants_another = true});
+  if (runs_on(build_as_installed(evidence, framework), machine)) {
+    return std::nullopt;
+  }
+  std::optional<PackageBuild> build =
+      choose_build(evidence, {.framework = framework.name, .wants_another = true});
+  if (!build && !machine.name.empty()) {
+    throw failure(
+        sformat("no known build of {} for this Python runs on {}", framework.title,
+                join(machine.names(), " and ")),
+        "give the older and the newer machines an environment each, or try another Python");
+  }
+  return build;
 }
 
 // The keys that pin what the build can really load, on this machine.
@@ -70,14 +80,16 @@ std::string pin_for(Host& host, const Target& target, const Framework& framework
                     const KnownProfiles& profiles, NewProject& project)
 {
   const Environment& environment = target.environment;
-  const Machine machine = see_machine(host, environment, Profile().smoke_timeout);
+  const Machine machine =
+      project.machine ? *project.machine : see_machine(host, environment, Profile().smoke_timeout);
   std::string text =
       sformat("# {} is built for {}.\n", framework.describe(), framework.built_for());
   if (const auto build = build_to_move_to(host, *target.python, framework, machine)) {
     project.needs_fix = true;
     return text
-           + sformat("# That does not run on this machine, so the pin is for {} {}, which does.\n",
-                     build->name(), build->full_version())
+           + sformat("# That does not run on {}, so the pin is for {} {}, which does.\n",
+                     project.machine ? "each of the machines" : "this machine", build->name(),
+                     build->full_version())
            + keys_pinning(build->cudas[0], build->variant.empty() ? build->cudnn : Version(),
                           machine);
   }
@@ -156,9 +168,38 @@ std::string keys_for(Host& host, const Target& target, const std::string& base,
   return text + "# gpu = \"optional\" # to run on machines with no GPU too\n";
 }
 
+std::string sections_for(const std::vector<OtherMachine>& machines)
+{
+  std::string text;
+  Strings names{"all"};
+  for (const OtherMachine& other : machines) {
+    const Machine& machine = other.machine;
+    std::string keys;
+    if (!machine.devices.empty() && family_of(machine.devices[0].capability)) {
+      // A report may name a card that the catalog does not know.
+      const Device& device = machine.devices[0];
+      keys += sformat("gpu = {}\n",
+                      toml_string(other.probe_results.empty() && machine.driver.path.empty()
+                                      ? device.name
+                                      : dotted(device.capability)));
+    }
+    for (const auto& [key, version] :
+         {std::pair("driver", machine.driver_version()), {"glibc", machine.glibc}}) {
+      keys += version ? sformat("{} = \"{}\"\n", key, version.text()) : "";
+    }
+    const std::string name = join(words(lowercase(machine.name), " @."), "-");
+    if (!keys.empty() && !name.empty() && !contains(names, name)) {
+      names.push_back(name);
+      text += sformat("\n[machines.{}]\n{}", toml_key(name), keys);
+    }
+  }
+  return text;
+}
+
 } // namespace
 
-NewProject create_project(Host& host, const std::string& profile)
+NewProject create_project(Host& host, const std::string& profile,
+                          const std::vector<OtherMachine>& machines)
 {
   const std::string path = path_join(host.working_directory(), k_project_file);
   if (host.journal().entry(path).exists()) {
@@ -174,13 +215,14 @@ NewProject create_project(Host& host, const std::string& profile)
   const std::string name = is_known || profile.empty() ? "main" : profile;
   const Target target =
       python_environment(host, python_for_new_project(host, environment), environment);
-  NewProject project{.path = path};
+  NewProject project{.path = path, .machine = with_peers(machines)};
   project.content =
       sformat("# The CUDA that this project runs on. Commit this file and cuenv.lock.\n"
               "# Keys for one machine go in cuenv.local.toml.\nversion = 1\ndefault = "
               "{}\n\n[profiles.{}]\n{}",
               toml_string(name), toml_key(name),
-              keys_for(host, target, is_known ? profile : "", profiles, project));
+              keys_for(host, target, is_known ? profile : "", profiles, project))
+      + sections_for(machines);
   write_file(path, project.content, {.replace = false});
   return project;
 }

@@ -12,13 +12,16 @@
 namespace cuenv {
 namespace {
 
-std::string toolchain_named(Host& host, const std::string& subject, const Strings& stored)
+// The stored toolchain's path, in whichever store; empty if the subject leads to none.
+std::string toolchain_named(Host& host, const std::string& subject)
 {
-  if (contains(stored, subject)) {
-    return subject;
-  }
   if (has(subject, "/")) {
-    return stored_name_of(host, subject);
+    return stored_toolchain_of(host, subject);
+  }
+  for (const std::string& path : entries_of_store(host)) {
+    if (base_name(path) == subject) {
+      return path;
+    }
   }
   if (subject.empty() || !contains(KnownProfiles(host, Project::find(host)).names(), subject)) {
     return {};
@@ -26,10 +29,10 @@ std::string toolchain_named(Host& host, const std::string& subject, const String
   const Intent intent =
       resolve(host, {.profile = subject, .project = Project::find(host), .may_lack_python = true});
   const std::optional<Toolchain> toolchain = select(host, intent).toolchain;
-  const std::string name = toolchain ? stored_name_of(host, toolchain->cuda.root) : "";
-  return name.empty() && toolchain && toolchain->compiler
-             ? stored_name_of(host, toolchain->compiler->root)
-             : name;
+  const std::string path = toolchain ? stored_toolchain_of(host, toolchain->cuda.root) : "";
+  return path.empty() && toolchain && toolchain->compiler
+             ? stored_toolchain_of(host, toolchain->compiler->root)
+             : path;
 }
 
 } // namespace
@@ -37,7 +40,14 @@ std::string toolchain_named(Host& host, const std::string& subject, const String
 RemovedToolchain uninstall(Host& host, const std::string& subject)
 {
   const Strings stored = stored_toolchains(host);
-  const std::string name = toolchain_named(host, subject, stored);
+  const std::string path = toolchain_named(host, subject);
+  const std::string name = base_name(path);
+  if (const std::string store = dir_name(path); !path.empty() && store != store_directory(host)) {
+    throw bad_input(
+        sformat("{} is in the site's store, which others may use", path),
+        sformat("whoever keeps that store removes it with `cuenv uninstall --store {} {}`",
+                shell_word(dir_name(dir_name(store))), shell_word(name)));
+  }
   if (!contains(stored, name)) {
     throw bad_input(
         subject.empty() ? "name a toolchain, or a profile that uses it"

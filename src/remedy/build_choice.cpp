@@ -36,13 +36,16 @@ bool runs_on_device(const PackageBuild& build, const Device& device, const Versi
 
 bool can_be_installed(const Evidence& evidence, const PackageBuild& build)
 {
-  const Version& glibc = evidence.machine.glibc;
+  const auto is_too_old = [&](const Machine& machine) {
+    return machine.glibc && machine.glibc < build.glibc;
+  };
   const auto forbids = [&](const Requirement& requirement) {
     return requirement.name() == build.name() && requirement.admits(build.full_version()) == false;
   };
   return evidence.python
          && build.runs_on_python(Version::parse(leading_number(evidence.python->version)))
-         && (!glibc || glibc >= build.glibc)
+         && !is_too_old(evidence.machine)
+         && std::ranges::none_of(evidence.machine.peers, is_too_old)
          && (build.variant.empty() || !evidence.supplies.torch_index.empty())
          && std::ranges::none_of(evidence.profile.requirements, forbids);
 }
@@ -137,8 +140,11 @@ bool runs_on(const PackageBuild& build, const Machine& machine)
   const Version& cuda = build.cudas[0];
   const Version driver = machine.driver_version();
   const Version ceiling = ceiling_of(machine);
-  return (!driver || driver >= driver_floor(cuda)) && (!ceiling || runs_on_ceiling(cuda, ceiling))
-         && (machine.devices.empty() || runs_on_device(build, machine.devices[0], ceiling));
+  return (!driver || is_driver_at_least(driver, driver_floor(cuda)))
+         && (!ceiling || runs_on_ceiling(cuda, ceiling))
+         && (machine.devices.empty() || runs_on_device(build, machine.devices[0], ceiling))
+         && std::ranges::all_of(machine.peers,
+                                [&](const Machine& peer) { return runs_on(build, peer); });
 }
 
 PackageBuild build_as_installed(const Evidence& evidence, const Framework& framework)
@@ -198,10 +204,12 @@ std::optional<PackageBuild> choose_build(const Evidence& evidence, const Wish& w
                || wish.cuda->admits_some(build.requires_its_cuda() ? cuda : series_of(cuda)))
            && (!wish.keeps_version || is_own_version(build)) && !(wish.wants_another && is_alike);
   };
+  const std::vector<Device> devices =
+      machine.peers.empty() ? machine.devices : machine.first_devices();
   const auto rank = [&](const PackageBuild& build) {
     const Version& cuda = build.cudas[0];
     const Version ceiling = ceiling_of(machine);
-    const auto unserved = std::ranges::count_if(machine.devices, [&](const Device& device) {
+    const auto unserved = std::ranges::count_if(devices, [&](const Device& device) {
       return !build.has_code_for(device.capability) || !runs_on_device(build, device, ceiling);
     });
     return std::tuple(

@@ -7,7 +7,8 @@
 
 namespace cuenv {
 
-// Whether a framework's build computes on the machine's first GPU, with its driver. What is not
+// Whether a framework's build computes on the machine's first GPU, with its driver, and on each
+// of its peers. What is not
 // known of the machine does not count against a build.
 bool runs_on(const PackageBuild& build, const Machine& machine);
 

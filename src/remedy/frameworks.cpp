@@ -45,6 +45,8 @@ public:
     if (const CondaEnvironment* conda = conda_of(m_evidence, m_package)) {
       if (const Version major = needs_other_build() ? major_for_conda() : Version()) {
         replace_fixes(by_moving_in_conda(m_evidence, *conda, m_framework, major), false);
+      } else if (is_unfit_for_machine()) {
+        say_that_no_build_fits();
       }
     } else if (const std::optional<PackageBuild> build = choose()) {
       const bool is_kept = m_framework.is_gpu_build && build->version == m_installed.version
@@ -52,6 +54,8 @@ public:
       replace_fixes(by_moving(m_evidence, m_framework.name, *build, faulty_extensions()), is_kept);
     } else if (is_for_cpu() && builds_of(m_framework.name, m_evidence.supplies.processor).empty()) {
       replace_fixes(by_taking_gpu_package(), false);
+    } else if (is_unfit_for_machine()) {
+      say_that_no_build_fits();
     }
     if (is_pin_shared()) {
       advise_separate_profiles();
@@ -316,6 +320,18 @@ private:
       const std::string admin_task = finding->fix.admin_task;
       finding->fix = fix.noting(other_way_in(*finding));
       finding->fix.admin_task = admin_task;
+    }
+  }
+
+  void say_that_no_build_fits() const
+  {
+    if (const Strings names = m_evidence.machine.names(); names.size() > 1) {
+      replace_fixes(
+          Fix::by_hand(Manual::build,
+                       sformat("no known build of {} for this Python runs on all of {}: give the "
+                               "older and the newer machines an environment each",
+                               m_framework.title, join(names, ", "))),
+          false);
     }
   }
 

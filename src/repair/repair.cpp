@@ -45,8 +45,10 @@ std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchReques
                              : "";
   };
   try {
-    Verdict verdict = check(
-        host, {.command = request.command, .libraries = request.libraries, .is_ambient = true});
+    Verdict verdict = check(host, {.command = request.command,
+                                   .libraries = request.libraries,
+                                   .is_ambient = true,
+                                   .machines = request.machines});
     std::erase_if(verdict.findings, [&](const Finding& finding) {
       return finding.severity != Severity::error || !is_lack(finding.code)
              || contains(under_cuenv.evidence.profile.ignore, name_of(finding.code));
@@ -71,16 +73,27 @@ Remedy restoring_part_of(const Verdict& verdict)
   return remedy(verdict.evidence, findings);
 }
 
+// Of several machines, the first with an error that has a remedy, else with any error, else with
+// anything to mend.
+Verdict most_urgent(std::vector<Verdict> verdicts)
+{
+  const auto urgency = [](const Verdict& verdict) {
+    return std::pair(has_error(verdict.findings),
+                     !remedy(verdict.evidence, verdict.findings).actions.empty());
+  };
+  return std::move(*std::ranges::max_element(verdicts, {}, urgency));
+}
+
 // A machine without a GPU is where many a job is prepared, so that is not what stands in the way.
 void examine(const Host& world, const LaunchRequest& request, Repair& repair)
 {
   std::unique_ptr<Host> host(new Host(world.anew()));
-  Verdict verdict = check(*host, reread(*host, request));
-  if (verdict.evidence.profile.gpu != GpuMode::off && !verdict.evidence.is(Command::Kind::repair)) {
+  Verdict verdict = most_urgent(check_on_each(*host, reread(*host, request)));
+  if (verdict.evidence.uses_gpu() && !verdict.plan.intent.machine) {
     verdict = with_smoke(*host, std::move(verdict), {});
   }
   for (Finding& finding : verdict.findings) {
-    if (finding.code == Code::no_gpu) {
+    if (finding.code == Code::no_gpu && request.machines.empty()) {
       finding.severity = std::min(finding.severity, Severity::warning);
     }
   }
@@ -170,7 +183,7 @@ private:
     m_options.report(sformat("installing {} into {}", provision.describe(), store_directory(host)));
     const Strings earlier = stored_toolchains(host);
     // One that takes the place of a damaged one stays.
-    if (const std::string name = base_name(carry_out(host, provision, choice));
+    if (const std::string name = base_name(carry_out(host, provision, choice, m_options.report));
         !contains(earlier, name)) {
       m_recorder.after_adding_toolchain(name);
     }

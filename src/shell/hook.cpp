@@ -5,6 +5,8 @@
 #include "shell/shell.hpp"
 #include "util/record.hpp"
 
+#include <chrono>
+
 namespace cuenv {
 namespace {
 
@@ -35,6 +37,12 @@ constexpr Script k_scripts[] = {
         ,
 #include "cuenv.fish.inc"
     },
+    {
+        "tcsh",
+#include "hook.tcsh.inc"
+        ,
+#include "cuenv.tcsh.inc"
+    },
 };
 
 const Script& scripts_of(std::string_view shell)
@@ -51,7 +59,10 @@ const Script& scripts_of(std::string_view shell)
 
 std::string hook_script(std::string_view shell, const std::string& cuenv)
 {
-  return replace_all(scripts_of(shell).hook, "@CUENV@", dialect(shell).literal(cuenv));
+  const std::string token =
+      std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
+  return replace_all(replace_all(scripts_of(shell).hook, "@TOKEN@", token), "@CUENV@",
+                     dialect(shell).literal(cuenv));
 }
 
 std::string completion_script(std::string_view shell)

@@ -4,7 +4,7 @@ namespace cuenv {
 
 std::string Dialect::script(const Environment::Changes& changes) const
 {
-  std::string text;
+  std::string text = heading();
   for (const auto& [name, value] : changes) {
     text += value ? assignment(name, *value) : removal(name);
   }
@@ -13,7 +13,7 @@ std::string Dialect::script(const Environment::Changes& changes) const
 
 const Strings& shell_names()
 {
-  static const Strings names{"bash", "zsh", "fish"};
+  static const Strings names{"bash", "zsh", "fish", "tcsh"};
   return names;
 }
 
@@ -24,6 +24,12 @@ const Dialect& dialect(std::string_view name)
   }
   if (name == "lmod") {
     return lmod_dialect();
+  }
+  if (name == "tcl") {
+    return tcl_dialect();
+  }
+  if (name == "tcsh") {
+    return tcsh_dialect();
   }
   return name == "fish" ? fish_dialect() : bash_dialect();
 }

@@ -18,17 +18,22 @@ public:
   // One word that stands for `text`, in a shell.
   virtual std::string literal(std::string_view text) const { return shell_word(text); }
 
+  // What a script has to start with.
+  virtual std::string heading() const { return {}; }
+
   std::string script(const Environment::Changes& changes) const;
 };
 
-// bash, zsh and fish.
+// bash, zsh, fish and tcsh.
 const Strings& shell_names();
-// The shells, dotenv and lmod.
+// The shells, dotenv, lmod and tcl.
 const Dialect& dialect(std::string_view name);
 
 const Dialect& bash_dialect();
 const Dialect& fish_dialect();
+const Dialect& tcsh_dialect();
 const Dialect& dotenv_dialect();
 const Dialect& lmod_dialect();
+const Dialect& tcl_dialect();
 
 } // namespace cuenv

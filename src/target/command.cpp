@@ -3,6 +3,7 @@
 #include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
 #include "host/process.hpp"
+#include "target/launchers.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -84,21 +85,57 @@ std::optional<std::string> step_through_script(Host& host, const std::string& pa
   return program;
 }
 
-std::optional<std::string> step_through_program(Host& host, const std::string& path,
-                                                Command& command)
+// The file that a launcher starts for the first word of its command; empty if that is not known.
+std::string find_started(Host& host, const Launcher* launcher, const std::string& word,
+                         const Command& command)
+{
+  // A tool of the toolkit's will come from the toolchain, which is not on PATH yet.
+  if (contains(tool_names(), word)) {
+    return launcher_named(word) ? word : "";
+  }
+  std::string local = path_join(command.directory, word);
+  if (launcher && launcher->takes_script && host.is_file(local)) {
+    return local;
+  }
+  std::string program = find_program(host, has(word, "/") ? local : word, command.environment);
+  if (host.is_executable(program)) {
+    return program;
+  }
+  return launcher && launcher->searches_working_directory && host.is_executable(local) ? local : "";
+}
+
+std::optional<std::string> step_into(Host& host, const Launcher* launcher, const Strings& inner,
+                                     Command& command)
+{
+  std::string program = inner.empty() ? "" : find_started(host, launcher, inner[0], command);
+  if (program.empty()) {
+    return std::nullopt;
+  }
+  command.arguments.assign(inner.begin() + 1, inner.end());
+  return program;
+}
+
+std::optional<std::string> step(Host& host, const std::string& path, Command& command)
 {
   const std::string name = base_name(path);
-  if (const std::optional<Strings> inner = unwrap(host, name, command)) {
-    const std::string first = inner->empty() ? "" : inner->front();
-    std::string program = find_program(
-        host, has(first, "/") ? path_join(command.directory, first) : first, command.environment);
-    // A tool of the toolkit's will come from the toolchain, which is not on PATH yet.
-    if (!host.is_executable(program) || contains(tool_names(), first)) {
-      give_up(command, sformat("cannot tell what {} will start", name));
-      return std::nullopt;
-    }
-    command.arguments.assign(inner->begin() + 1, inner->end());
+  const Launcher* launcher = launcher_named(name);
+  const std::optional<Strings> inner =
+      launcher ? follow_launcher(host, *launcher, path, command) : std::nullopt;
+  if (auto program = inner ? step_into(host, launcher, *inner, command) : std::nullopt) {
     return program;
+  }
+  const bool is_script = ElfFile::open(host, path)->condition == ElfFile::Condition::not_elf;
+  const bool may_guess = launcher ? launcher->strategy == Launcher::Strategy::none : !is_script;
+  const std::optional<Strings> guess = may_guess ? guess_python_call(name, command) : std::nullopt;
+  if (auto program = guess ? step_into(host, nullptr, *guess, command) : std::nullopt) {
+    return program;
+  }
+  if (inner || guess || !host.exists(path) || (is_script && command.hides_python)) {
+    give_up(command, sformat("cannot tell what {} will start", name));
+    return std::nullopt;
+  }
+  if (is_script) {
+    return step_through_script(host, path, command);
   }
   command.executable = path;
   if (is_python_name(name) || is_python_name(base_name(host.real_path(path)))) {
@@ -107,6 +144,23 @@ std::optional<std::string> step_through_program(Host& host, const std::string& p
     command.kind = Command::Kind::opaque;
   }
   return std::nullopt;
+}
+
+// From the command's program to the file that does the work.
+Command follow(Host& host, Command command)
+{
+  bool repairs = false;
+  std::optional<std::string> path = command.program;
+  for (int steps = 0; path && steps < k_most_steps; ++steps) {
+    repairs = repairs || is_repair(base_name(*path), command.arguments);
+    path = step(host, *path, command);
+  }
+  if (path) {
+    give_up(command,
+            sformat("{} goes through more than {} wrappers", command.program, k_most_steps));
+  }
+  command.kind = repairs ? Command::Kind::repair : command.kind;
+  return command;
 }
 
 std::string find_first_word(Host& host, const std::string& word, const Environment& environment,
@@ -159,20 +213,16 @@ Command Command::resolve(Host& host, const Strings& words, const Environment& en
                            : "name a program");
   }
 
-  bool repairs = false;
-  std::optional<std::string> path = command.program;
-  for (int step = 0; path && step < k_most_steps; ++step) {
-    repairs = repairs || is_repair(base_name(*path), command.arguments);
-    path = ElfFile::open(host, *path)->condition == ElfFile::Condition::not_elf
-               ? step_through_script(host, *path, command)
-               : step_through_program(host, *path, command);
-  }
-  if (path) {
-    give_up(command,
-            sformat("{} goes through more than {} wrappers", command.program, k_most_steps));
-  }
-  command.kind = repairs ? Kind::repair : command.kind;
-  return command;
+  return follow(host, std::move(command));
+}
+
+Command Command::behind_tool(Host& host, const Strings& words, const Environment& environment,
+                             const std::string& directory)
+{
+  return follow(host, {.program = words[0],
+                       .arguments = {words.begin() + 1, words.end()},
+                       .environment = environment,
+                       .directory = directory});
 }
 
 } // namespace cuenv

@@ -1,9 +1,22 @@
 #pragma once
 
+#include "catalog/launchers.hpp"
 #include "host/environment.hpp"
 #include "host/host.hpp"
 
 namespace cuenv {
+
+// How a launcher takes the job out of cuenv's sight.
+struct Handoff {
+  bool is_any() const { return is_to_nodes || !container.empty(); }
+
+  bool is_to_nodes = false;      // it runs on other machines
+  bool is_checked_there = false; // by a cuenv of its own
+  std::string launcher;          // the one that takes it there
+  Strings words;                 // that launcher's command line, where cuenv can be put into it
+  size_t command_start = 0;      // among those words
+  std::string container;         // the program that starts it in a container, if one does
+};
 
 // What a command line will really start, once PATH, #! lines and wrappers have had their say.
 struct Command {
@@ -22,6 +35,10 @@ struct Command {
   static Command resolve(Host& host, const Strings& words, const Environment& environment,
                          const std::string& directory, Libraries libraries = Libraries::refused);
 
+  // The same for a launcher that will come from the toolchain, and so need not be on PATH yet.
+  static Command behind_tool(Host& host, const Strings& words, const Environment& environment,
+                             const std::string& directory);
+
   Kind kind = Kind::native;
   std::string program;     // the file to exec
   std::string executable;  // the ELF file that does the work, links unresolved; may be empty
@@ -29,6 +46,9 @@ struct Command {
   Environment environment; // what it runs in, after `env NAME=value` and the like
   std::string directory;   // where it runs
   Strings unverified;      // what could not be followed, in words
+  Handoff handoff;
+  bool hides_python = false;     // any Python that it starts is not the one on PATH
+  bool reads_every_word = false; // the last of its words may matter too
 };
 
 // python, python3, python3.11, python3.13t.

@@ -1,6 +1,7 @@
 #include "target/intent.hpp"
 
 #include "catalog/libraries.hpp"
+#include "gpu/this_machine.hpp"
 #include "profile/known_profiles.hpp"
 #include "profile/trust.hpp"
 #include "shell/diff.hpp"
@@ -14,7 +15,8 @@ namespace {
 
 Profile read_profile(Host& host, const LaunchRequest& request, const Environment& inherited)
 {
-  if (request.project) {
+  // Nothing of an image is run, so its files need no trust.
+  if (request.project && host.files().is_this_machines()) {
     refuse_strangers(host, *request.project);
   }
   Profile profile = KnownProfiles(host, request.project).resolve(request.profile, inherited);
@@ -44,12 +46,38 @@ bool may_create_environment(const Target& target, const Strings& command)
          && (command[0] == "uv" || std::ranges::none_of(command, is_pip));
 }
 
+Target target_of_tool(Host& host, const Strings& words, const Environment& environment)
+{
+  if (!launcher_named(words[0])) {
+    return {.command = Command(), .environment = environment.as_base()};
+  }
+  return target_of(
+      host, Command::behind_tool(host, words, environment.as_base(), host.working_directory()),
+      words.size());
+}
+
+std::optional<OtherMachine> other_machine_for(Host& host, const LaunchRequest& request,
+                                              const Target& target)
+{
+  if (request.machines.empty()) {
+    const bool is_elsewhere =
+        !host.files().is_this_machines() || (target.command && target.command->handoff.is_to_nodes);
+    return is_elsewhere ? std::optional(OtherMachine()) : std::nullopt;
+  }
+  OtherMachine first = request.machines[0];
+  first.machine = *with_peers(request.machines);
+  return first;
+}
+
 } // namespace
 
 Intent resolve(Host& host, const LaunchRequest& request)
 {
-  Intent intent{
-      .is_ambient = request.is_ambient, .inherited = host.environment(), .source = request.source};
+  Intent intent{.is_ambient = request.is_ambient,
+                .inherited = host.environment(),
+                .source = request.source,
+                .machine_arguments = request.machine_arguments,
+                .assumptions = request.assumptions};
   if (!request.is_ambient) {
     intent.project = request.project;
     intent.inherited = undo_changes(host.environment());
@@ -67,12 +95,13 @@ Intent resolve(Host& host, const LaunchRequest& request)
     intent.target = python_environment(host, project_python(host, intent), intent.environment);
   } else if (contains(tool_names(), request.command[0])) {
     intent.tool_command = request.command;
-    intent.target = {.command = Command(), .environment = intent.environment.as_base()};
+    intent.target = target_of_tool(host, request.command, intent.environment);
   } else {
     intent.target = find_target(host, request.command, intent.environment, request.libraries);
   }
 
-  if (!intent.tool_command.empty()) {
+  intent.machine = other_machine_for(host, request, intent.target);
+  if (!intent.tool_command.empty() && !launcher_named(request.command[0])) {
     intent.build =
         build_of(host, {.program = request.command[0],
                         .arguments = {request.command.begin() + 1, request.command.end()}});
@@ -87,6 +116,16 @@ Intent resolve(Host& host, const LaunchRequest& request)
     throw bad_input(finding.message, finding.fix.text());
   }
   return intent;
+}
+
+Machine machine_for(Host& host, const Intent& intent, const Environment& environment)
+{
+  if (intent.machine) {
+    return as_found_by_job(host, *intent.machine, environment);
+  }
+  Machine machine = read_machine(host);
+  machine.driver = look_for_driver(host, environment);
+  return machine;
 }
 
 std::string project_python(Host& host, const Intent& intent)

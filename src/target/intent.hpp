@@ -1,6 +1,7 @@
 #pragma once
 
 #include "finding/finding.hpp"
+#include "gpu/other_machine.hpp"
 #include "profile/project.hpp"
 #include "target/build.hpp"
 #include "target/target.hpp"
@@ -20,6 +21,10 @@ struct LaunchRequest {
   bool ignores_lock = false;
   bool may_lack_python = false; // the profile's environment need not exist yet
   std::string source;           // the only one that fixes may name, "pypi" or "conda"; may be empty
+  // Where it will run, if not here. The first is judged, and a fix has to suit all.
+  std::vector<OtherMachine> machines;
+  Strings machine_arguments; // how the user has named them
+  Strings assumptions;       // what is taken for granted about an image, in words
 };
 
 // What the project's lock says of one profile.
@@ -40,14 +45,21 @@ struct Intent {
   Environment environment;   // with this profile's variables and its Python
   Target target;
   // The command, if it is one of the toolkit's programs. Those come from the toolchain, so the
-  // target is a blank until `prepare` has put that on PATH.
+  // target is a blank, or what such a program launches, until `prepare` has put that on PATH.
   Strings tool_command;
   std::optional<Build> build;
-  std::string source; // the request's
+  std::optional<OtherMachine> machine; // where it runs, if not here
+  // These are the request's.
+  std::string source;
+  Strings machine_arguments;
+  Strings assumptions;
 };
 
 // The first stage. Throws for a profile, a lock or a command that cannot be used.
 Intent resolve(Host& host, const LaunchRequest& request);
+
+// The machine that the command runs on, with the driver that it finds in `environment`.
+Machine machine_for(Host& host, const Intent& intent, const Environment& environment);
 
 // The interpreter that serves the project where no command names one; empty if there is none.
 std::string project_python(Host& host, const Intent& intent);

@@ -1,16 +1,12 @@
 #include "target/reach.hpp"
 
-#include "target/shell_script.hpp"
+#include "target/job_script.hpp"
 #include "target/wrappers.hpp"
-#include "util/error.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
-
-constexpr size_t k_largest_shell_script = 1 << 20;
-constexpr int k_most_shell_commands = 256;
 
 // A Reach in the making, which holds each module once.
 class ReachBuilder {
@@ -48,157 +44,24 @@ private:
   Reach m_reach;
 };
 
-// What a shell will run: the text of its -c option, or of its script.
-struct Script {
-  std::string text;
-  std::string path; // empty for -c
-};
-
-Script script_of(Host& host, const Command& shell)
+// What the script's commands import in the Python that is judged.
+void add_imports_of_script(Host& host, const Command& shell, const Python& judged,
+                           ReachBuilder& reached)
 {
-  const Strings& arguments = shell.arguments;
-  bool is_inline = false;
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    const std::string& word = arguments[index];
-    if (!word.starts_with('-') && !word.starts_with('+')) {
-      if (is_inline) {
-        return {word, ""};
-      }
-      const std::string path = path_join(shell.directory, word);
-      return {host.read_file(path, k_largest_shell_script).value_or(""), path};
+  for (const auto& [command, is_certain] :
+       JobScript::read(host, shell, JobScript::Commands::all).pythons) {
+    if (!is_certain) {
+      continue;
     }
-    if (!word.starts_with("--")) {
-      if (word.starts_with('-') && has(word, "n")) {
-        return {}; // it only checks the syntax
-      }
-      is_inline = is_inline || has(word, "c");
-      index += word.ends_with('o') ? 1 : 0; // as in -euo pipefail
-    }
-  }
-  return {};
-}
-
-// Scripts commonly find their files by their own directory, which is the one expansion made here.
-void expand_own_directory(Strings& words, const Script& script)
-{
-  for (std::string& word : words) {
-    for (const char* idiom :
-         {"$(dirname \"$0\")", "$(dirname $0)", "$(dirname \"${BASH_SOURCE[0]}\")"}) {
-      if (!script.path.empty() && word.starts_with(idiom)) {
-        word = replace_all(word, idiom, dir_name(script.path));
-      }
+    const Invocation invocation = Invocation::parse(command.arguments);
+    const Python python =
+        Python::at(host, command.executable, invocation, command.environment, command.directory);
+    if (host.is_same_file(python.prefix, judged.prefix)) {
+      reached.add(imports_of(host, invocation, python, command.environment, command.directory,
+                             Depth::installed));
     }
   }
 }
-
-// Whether the script may end at this command without having failed.
-bool may_end_well(const Strings& words)
-{
-  return words[0] == "exec"
-             ? words.size() > 1
-             : words[0] == "exit"
-                   && (words.size() == 1 || parse_integer(words[1]).value_or(0) == 0);
-}
-
-// Removes the assignments that a command starts with, or exports, and makes them in `environment`.
-void take_assignments(Strings& words, Environment& environment)
-{
-  auto next = words.begin() + (words[0] == "export" ? 1 : 0);
-  for (; next != words.end() && has(*next, "=") && is_variable_name(before(*next, "=")); ++next) {
-    environment.set(std::string(before(*next, "=")), std::string(after(*next, "=")));
-  }
-  words.erase(words.begin(), next);
-}
-
-// Follows a shell script for as long as it is known which Python, and which files, its words mean.
-class ShellFollower {
-public:
-  ShellFollower(Host& host, const Python& judged, ReachBuilder& reached)
-      : m_host(host), m_judged(judged), m_reached(reached)
-  {
-  }
-
-  void follow(Command shell)
-  {
-    const Script script = script_of(m_host, shell);
-    for (auto& [words, is_certain] : commands_in_script(script.text)) {
-      expand_own_directory(words, script);
-      if (m_is_lost || m_commands_left-- <= 0 || changes_python(words, shell)) {
-        m_is_lost = true;
-        return;
-      }
-      take_assignments(words, shell.environment);
-      if (words.empty()) {
-        continue;
-      }
-      const bool is_last = may_end_well(words);
-      if (is_one_of(words[0], {"cd", "pushd", "popd"})) {
-        const bool is_plain = is_certain && words.size() == 2 && !has(words[1], "$");
-        shell.directory = is_plain ? path_join(shell.directory, words[1]) : "";
-        m_is_lost = !m_host.is_directory(shell.directory);
-      } else if (is_certain) {
-        const bool is_exec = is_last && words[0] == "exec";
-        follow_command({words.begin() + (is_exec ? 1 : 0), words.end()}, shell);
-      }
-      if (is_last) {
-        return;
-      }
-    }
-  }
-
-private:
-  // Whether the command may change which Python a later one starts, or what that can import.
-  bool changes_python(const Strings& words, const Command& shell) const
-  {
-    if (is_one_of(words[0], {"source", "."})) {
-      return words.size() < 2
-             || !m_host.is_same_file(path_join(shell.directory, words[1]),
-                                     m_judged.prefix + "/bin/activate");
-    }
-    const auto sets_search_path = [](const std::string& word) {
-      return word.starts_with("PATH=") || word.starts_with("PYTHONPATH=")
-             || word.starts_with("PYTHONHOME=") || word.starts_with("LD_LIBRARY_PATH=");
-    };
-    return is_one_of(words[0], {"eval", "module", "ml", "workon", "deactivate", "pyenv", "spack"})
-           || std::ranges::any_of(words, sets_search_path)
-           || is_repair(base_name(words[0]), {words.begin() + 1, words.end()});
-  }
-
-  void follow_command(Strings words, const Command& shell)
-  {
-    const std::optional<Command> command = resolve_in(std::move(words), shell);
-    if (command && command->kind == Command::Kind::python) {
-      const Invocation invocation = Invocation::parse(command->arguments);
-      const Python python = Python::at(m_host, command->executable, invocation,
-                                       command->environment, command->directory);
-      if (m_host.is_same_file(python.prefix, m_judged.prefix)) {
-        m_reached.add(imports_of(m_host, invocation, python, command->environment,
-                                 command->directory, Depth::installed));
-      }
-    } else if (command && is_shell(base_name(command->executable))) {
-      follow(*command);
-    }
-  }
-
-  // Nothing for a built-in, a function, or any other word that names no program.
-  std::optional<Command> resolve_in(Strings words, const Command& shell) const
-  {
-    if (has(words[0], "/")) {
-      words[0] = path_join(shell.directory, words[0]);
-    }
-    try {
-      return Command::resolve(m_host, words, shell.environment, shell.directory);
-    } catch (const Error&) {
-      return std::nullopt;
-    }
-  }
-
-  Host& m_host;
-  const Python& m_judged;
-  ReachBuilder& m_reached;
-  int m_commands_left = k_most_shell_commands;
-  bool m_is_lost = false;
-};
 
 // With no code to read, as in `cuenv check` alone or a bare `python`, the question is about the
 // environment.
@@ -297,7 +160,7 @@ Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth d
       reached.add(imports_of(host, target.invocation, *target.python, target.environment,
                              command.directory, depth));
     } else if (is_shell(base_name(command.executable))) {
-      ShellFollower(host, *target.python, reached).follow(command);
+      add_imports_of_script(host, command, *target.python, reached);
     }
   }
   add_implied(host, target, depth, reached);

@@ -234,7 +234,76 @@ private:
   std::set<std::string> m_functions; // each hides any program of its name
 };
 
+class Expander {
+public:
+  Expander(const Environment& environment, Unset unset) : m_environment(environment), m_unset(unset)
+  {
+  }
+
+  std::optional<std::string> expand(std::string_view word)
+  {
+    const bool is_in_home = word == "~" || word.starts_with("~/");
+    const std::string pattern =
+        is_in_home ? "${HOME}" + std::string(word.substr(1)) : std::string(word);
+    std::string result;
+    std::string_view rest = pattern;
+    while (has(rest, "$")) {
+      result += before(rest, "$");
+      rest = after(rest, "$");
+      const std::optional<std::string> value = value_of(take_variable(rest));
+      if (!value || result.size() > k_longest_word) {
+        return std::nullopt;
+      }
+      result += *value;
+    }
+    return result.append(rest);
+  }
+
+private:
+  static constexpr size_t k_longest_word = 65536;
+
+  // What follows a dollar sign, without its braces.
+  static std::string_view take_variable(std::string_view& rest)
+  {
+    if (rest.starts_with('{')) {
+      const std::string_view inner = before(rest.substr(1), "}");
+      rest = after(rest, "}");
+      return inner;
+    }
+    size_t length = 0;
+    while (length < rest.size() && is_word(rest.substr(length, 1), "_")) {
+      ++length;
+    }
+    const std::string_view name = rest.substr(0, length);
+    rest.remove_prefix(length);
+    return name;
+  }
+
+  std::optional<std::string> value_of(std::string_view variable)
+  {
+    const std::string name(before(variable, ":-"));
+    if (!is_variable_name(name) || has(variable, "{") || m_lookups_left-- <= 0) {
+      return std::nullopt;
+    }
+    const std::optional<std::string> value = m_environment.get(name);
+    if (has(variable, ":-") && value.value_or("").empty()) {
+      return expand(after(variable, ":-"));
+    }
+    return value || m_unset == Unset::is_empty ? expand(value.value_or("")) : std::nullopt;
+  }
+
+  const Environment& m_environment;
+  Unset m_unset;
+  int m_lookups_left = 64; // a variable may name itself
+};
+
 } // namespace
+
+std::optional<std::string> expand_word(std::string_view word, const Environment& environment,
+                                       Unset unset)
+{
+  return Expander(environment, unset).expand(word);
+}
 
 std::vector<ShellCommand> commands_in_script(std::string_view text)
 {

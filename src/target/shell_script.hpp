@@ -1,6 +1,6 @@
 #pragma once
 
-#include "util/text.hpp"
+#include "host/environment.hpp"
 
 namespace cuenv {
 
@@ -14,5 +14,13 @@ struct ShellCommand {
 // The commands in the text of a script, in order. Those in here-documents and substitutions
 // are not among them.
 std::vector<ShellCommand> commands_in_script(std::string_view text);
+
+// What a variable that the environment lacks stands for.
+enum class Unset { is_unknown, is_empty };
+
+// A word with ~, $NAME, ${NAME} and ${NAME:-value} filled in, also within the variables' values.
+// Nothing if it holds any other expansion, or a variable that is not known.
+std::optional<std::string> expand_word(std::string_view word, const Environment& environment,
+                                       Unset unset = Unset::is_unknown);
 
 } // namespace cuenv

@@ -3,8 +3,10 @@
 #include "catalog/libraries.hpp"
 #include "host/process.hpp"
 #include "target/build.hpp"
+#include "target/job_script.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
+#include "util/format.hpp"
 
 namespace cuenv {
 namespace {
@@ -50,6 +52,42 @@ void add_python(Host& host, Target& target, const std::string& executable,
   target.frameworks = find_frameworks(context);
   target.distributions = native_distributions(host, python);
   target.packages = find_gpu_packages(context, target.distributions, target.frameworks);
+}
+
+// The interpreter that a shell or a launcher is likely to start; empty if it would be another than
+// any that is known.
+std::string python_behind(Host& host, Target& target)
+{
+  Command& command = *target.command;
+  if (command.hides_python) {
+    return {};
+  }
+  JobScript script{.environment = target.environment};
+  if (is_shell(base_name(command.executable))) {
+    script = JobScript::read(host, command, JobScript::Commands::likely);
+    command.handoff = script.handoff;
+  }
+  if (!script.lost_at.empty()) {
+    command.unverified.push_back(
+        sformat("which Python `{}` leads to cannot be told, so none was checked", script.lost_at));
+    return {};
+  }
+  target.is_python_guessed = true;
+  if (script.pythons.empty()) {
+    target.is_python_of_script = script.activates;
+    return python_on_path(host, script.environment);
+  }
+  // The steps before the last usually only prepare it.
+  const std::string& last = script.pythons.back().command.executable;
+  for (const JobScript::Python& python : script.pythons) {
+    if (dir_name(python.command.executable) != dir_name(last)) {
+      append_unique(command.unverified, sformat("the script also starts {}, which was not checked",
+                                                python.command.executable));
+    }
+  }
+  target.is_python_of_script =
+      script.activates || dir_name(last) != dir_name(python_on_path(host, target.environment));
+  return last;
 }
 
 } // namespace
@@ -98,12 +136,20 @@ Target python_environment(Host& host, const std::string& executable, const Envir
 Target find_target(Host& host, const Strings& words, const Environment& environment,
                    Command::Libraries libraries)
 {
+  return target_of(
+      host,
+      Command::resolve(host, words, environment.as_base(), host.working_directory(), libraries),
+      words.size());
+}
+
+Target target_of(Host& host, Command followed, size_t word_count)
+{
   Target target;
-  const Command& command = target.command.emplace(
-      Command::resolve(host, words, environment.as_base(), host.working_directory(), libraries));
+  const Command& command = target.command.emplace(std::move(followed));
   target.environment = command.environment;
   // The toolkit's own programs are reached through wrapper scripts, but start no Python.
-  if (contains(tool_names(), base_name(command.program))) {
+  if (const std::string name = base_name(command.program);
+      contains(tool_names(), name) && !launcher_named(name)) {
     target.command->kind = Command::Kind::native;
   }
   if (command.kind == Command::Kind::python) {
@@ -114,8 +160,7 @@ Target find_target(Host& host, const Strings& words, const Environment& environm
     target.unread_words =
         may_build || may_run_its_arguments(invocation) ? 0 : invocation.rest.size();
   } else if (command.kind == Command::Kind::opaque) {
-    target.is_python_guessed = true;
-    add_python(host, target, python_on_path(host, target.environment), {.skips_first_entry = true});
+    add_python(host, target, python_behind(host, target), {.skips_first_entry = true});
   } else if (command.kind == Command::Kind::native && command.program == command.executable) {
     const std::string name = base_name(command.program);
     target.unread_words =
@@ -123,7 +168,8 @@ Target find_target(Host& host, const Strings& words, const Environment& environm
             ? 0
             : command.arguments.size();
   }
-  target.unread_words = std::min(target.unread_words, words.size() - 1);
+  target.unread_words =
+      command.reads_every_word ? 0 : std::min(target.unread_words, word_count - 1);
   return target;
 }
 

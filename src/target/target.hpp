@@ -14,8 +14,9 @@ struct Target {
   std::optional<Command> command; // none: the Python environment alone
   Environment environment;        // with what wrappers such as env do to it as its own changes
   std::optional<Python> python;
-  bool is_python_guessed = false; // the command does not name it
-  Invocation invocation;          // Python's own command line
+  bool is_python_guessed = false;   // the command does not name it
+  bool is_python_of_script = false; // a shell script activates or names it
+  Invocation invocation;            // Python's own command line
   Imports imports;
   std::vector<Framework> frameworks;
   std::vector<NativeDistribution> distributions;
@@ -26,6 +27,9 @@ struct Target {
 // What `words` will start in `environment`, and the GPU packages that it can import.
 Target find_target(Host& host, const Strings& words, const Environment& environment,
                    Command::Libraries libraries);
+// The same for a command that has been followed already. `word_count` is the length of its line.
+Target target_of(Host& host, Command followed, size_t word_count);
+
 // A Python environment alone, with no command. `executable` may be empty.
 Target python_environment(Host& host, const std::string& executable,
                           const Environment& environment);

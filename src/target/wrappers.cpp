@@ -10,131 +10,6 @@
 namespace cuenv {
 namespace {
 
-struct Syntax {
-  std::string_view name;
-  std::string_view valued; // the options that take a value, each between spaces
-  size_t operands = 0;     // before the command
-};
-
-constexpr Syntax k_wrappers[] = {
-    {"env", " -u --unset -C --chdir -S --split-string -a --argv0 "},
-    {"nohup", ""},
-    {"setsid", ""},
-    {"nice", " -n --adjustment "},
-    {"ionice", " -c --class -n --classdata "},
-    {"stdbuf", " -i -o -e --input --output --error "},
-    {"time", " -f --format -o --output "},
-    {"timeout", " -k --kill-after -s --signal ", 1},
-    {"taskset", "", 1},
-    {"chrt", "", 1},
-    {"flock", " -w --timeout -E --conflict-exit-code ", 1},
-    {"numactl", " -m -N -C -i -p --membind --cpunodebind --physcpubind --interleave --preferred "},
-};
-
-constexpr Syntax k_uv_run = {
-    "uv", " -p --python -w --with --with-editable --with-requirements --project --directory"
-          " --package --extra --no-extra --group --no-group --only-group --env-file --index"
-          " --default-index -i --index-url --extra-index-url -f --find-links --cache-dir"
-          " --config-file --color --link-mode --resolution --prerelease --exclude-newer "};
-
-struct Option {
-  std::string name;
-  std::string value;
-};
-
-// Removes the leading options from `words` and returns them.
-std::vector<Option> take_options(const Syntax& syntax, Strings& words)
-{
-  const auto is_valued = [&](const std::string& name) {
-    return has(syntax.valued, " " + name + " ");
-  };
-  std::vector<Option> options;
-  auto next = words.begin();
-  while (next != words.end() && next->starts_with('-')) {
-    const std::string& word = *next++;
-    if (word == "--") {
-      break;
-    }
-    if (is_valued(word) && next != words.end()) {
-      options.push_back({word, *next++});
-    } else if (is_valued(word.substr(0, 2))) {
-      options.push_back({word.substr(0, 2), word.substr(2)});
-    } else {
-      options.push_back({std::string(before(word, "=")), std::string(after(word, "="))});
-    }
-  }
-  words.erase(words.begin(),
-              next + std::min(static_cast<ptrdiff_t>(syntax.operands), words.end() - next));
-  return options;
-}
-
-void follow_env(const std::vector<Option>& options, Strings& rest, Command& command)
-{
-  for (const auto& [name, value] : options) {
-    if (is_one_of(name, {"-i", "-", "--ignore-environment"})) {
-      command.environment.clear();
-    } else if (is_one_of(name, {"-u", "--unset"})) {
-      command.environment.set(value, std::nullopt);
-    } else if (is_one_of(name, {"-C", "--chdir"})) {
-      command.directory = path_join(command.directory, value);
-    } else if (is_one_of(name, {"-S", "--split-string"})) {
-      Strings inner = words(value);
-      append(inner, rest);
-      rest = value.find_first_of("\\'\"$") == std::string::npos ? inner : Strings();
-      rest.insert(rest.begin(), "env");
-      return;
-    }
-  }
-  while (!rest.empty() && has(rest[0], "=")) {
-    command.environment.set(std::string(before(rest[0], "=")), std::string(after(rest[0], "=")));
-    rest.erase(rest.begin());
-  }
-}
-
-// The environment that `uv run` would use; empty if it has none yet.
-std::string uv_environment(Host& host, const std::vector<Option>& options, Command& command)
-{
-  std::string start;
-  bool uses_project = true;
-  for (const auto& [name, value] : options) {
-    if (name == "--directory") {
-      command.directory = path_join(command.directory, value);
-    } else if (name == "--project") {
-      start = value;
-    } else if (name == "--no-project" || name == "--active") {
-      uses_project = false;
-    }
-  }
-  start = tidy_path(path_join(command.directory, start));
-  const std::string project = uses_project ? host.find_upward(start, "pyproject.toml") : "";
-  const std::string named = command.environment.text("UV_PROJECT_ENVIRONMENT");
-  if (!project.empty() && !named.empty()) {
-    return path_join(dir_name(project), named);
-  }
-  const std::string active = command.environment.text("VIRTUAL_ENV");
-  return project.empty() && !active.empty() ? active : host.find_upward(start, ".venv");
-}
-
-Strings follow_uv_run(Host& host, Strings rest, Command& command)
-{
-  const std::vector<Option> options = take_options(k_uv_run, rest);
-  const std::string prefix = uv_environment(host, options, command);
-  command.unverified.emplace_back("uv may change the environment before it starts the command");
-  if (rest.empty() || prefix.empty()) {
-    return {};
-  }
-  command.environment.set("PATH", prefix + "/bin:" + command.environment.text("PATH"));
-  const auto is_module = [](const Option& option) {
-    return is_one_of(option.name, {"-m", "--module"});
-  };
-  if (std::ranges::any_of(options, is_module)) {
-    rest.insert(rest.begin(), {"python", "-m"});
-  } else if (rest[0].ends_with(".py")) {
-    rest.insert(rest.begin(), "python");
-  }
-  return rest;
-}
-
 Strings pyenv_versions(Host& host, const std::string& root, const Command& command)
 {
   Strings versions = words(command.environment.text("PYENV_VERSION"), ":");
@@ -205,38 +80,18 @@ bool is_shell(const std::string& name)
   return is_one_of(name, {"sh", "bash", "dash", "zsh", "ksh", "fish", "csh", "tcsh"});
 }
 
-std::optional<Strings> unwrap(Host& host, const std::string& name, Command& command)
+std::optional<Strings> guess_python_call(const std::string& name, Command& command)
 {
-  Strings rest = command.arguments;
-  if (name == "uv") {
-    take_options(k_uv_run, rest);
-    if (rest.empty() || rest[0] != "run") {
-      return std::nullopt;
-    }
-    rest = command.arguments; // options may stand on either side of "run"
-    rest.erase(std::ranges::find(rest, "run"));
-    return follow_uv_run(host, rest, command);
-  }
-  for (const Syntax& syntax : k_wrappers) {
-    if (name == syntax.name) {
-      const std::vector<Option> options = take_options(syntax, rest);
-      if (name == "env") {
-        follow_env(options, rest, command);
-      }
-      return rest.empty() ? std::nullopt : std::optional(rest);
-    }
-  }
-  // Any other program that is handed "python x.py" most likely runs it, unless that is elsewhere.
-  const auto python = find_python_call(rest);
-  const bool runs_it_elsewhere = is_shell(name) || is_python_name(name) || is_repair(name, {})
-                                 || is_one_of(name, {"ssh", "docker", "podman", "apptainer",
-                                                     "singularity", "kubectl", "echo", "printf"});
-  if (python == rest.end() || runs_it_elsewhere) {
+  const Strings& arguments = command.arguments;
+  const auto python = find_python_call(arguments);
+  const bool runs_it_otherwise = is_shell(name) || is_python_name(name) || is_repair(name, {})
+                                 || is_one_of(name, {"echo", "printf"});
+  if (python == arguments.end() || runs_it_otherwise || command.hides_python) {
     return std::nullopt;
   }
   command.unverified.push_back(
       sformat("{} is taken to start {} with the environment unchanged", name, *python));
-  return Strings(python, rest.cend());
+  return Strings(python, arguments.end());
 }
 
 bool is_repair(const std::string& name, const Strings& arguments)
@@ -273,9 +128,7 @@ bool holds_python_call(const Strings& words)
 
 bool arguments_matter(const std::string& name)
 {
-  return is_opaque(name) || is_repair(name, {})
-         || std::ranges::any_of(k_wrappers,
-                                [&](const Syntax& syntax) { return syntax.name == name; });
+  return is_opaque(name) || is_repair(name, {}) || launcher_named(name);
 }
 
 std::optional<std::string> follow_pyenv_shim(Host& host, const std::string& path,

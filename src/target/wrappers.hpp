@@ -3,13 +3,13 @@
 #include "host/host.hpp"
 #include "target/command.hpp"
 
-// Programs that start the command in their arguments.
+// What a program's name tells of what it will start. launchers.hpp has those whose command lines
+// are known.
 
 namespace cuenv {
 
-// If `name` is such a program, returns the words that it would start and applies what it does to
-// the environment and the directory. Empty words: it is one, but cannot be followed.
-std::optional<Strings> unwrap(Host& host, const std::string& name, Command& command);
+// Any other program that is handed "python x.py" most likely runs it. Returns those words.
+std::optional<Strings> guess_python_call(const std::string& name, Command& command);
 
 // Whether the program only manages packages when it is given these arguments.
 bool is_repair(const std::string& name, const Strings& arguments);

@@ -78,7 +78,7 @@ Strings conda_prefixes(Host& host, const Environment& environment)
   }
   // conda may have registered an install of ours that is not finished.
   std::erase_if(prefixes, [&](const std::string& prefix) {
-    return !host.is_directory(prefix + "/conda-meta") || !stored_name_of(host, prefix).empty();
+    return !host.is_directory(prefix + "/conda-meta") || !stored_toolchain_of(host, prefix).empty();
   });
   return prefixes;
 }
@@ -107,6 +107,10 @@ void drop_repeats(Host& host, std::vector<const Installation*>& installations)
 
 Strings Discovery::roots_of(Source source) const
 {
+  // What else this user has is of no use to those whom a site's store is filled for.
+  if (source != Source::store && is_store_named(m_host)) {
+    return {};
+  }
   switch (source) {
   case Source::profile:
     return {};
@@ -136,7 +140,7 @@ Strings Discovery::roots_of(Source source) const
   case Source::distribution:
     return distribution_roots(m_host);
   case Source::bystander:
-    return m_places.bystander_roots;
+    return m_places.bystander_roots ? m_places.bystander_roots(m_host) : Strings();
   }
   return {};
 }

@@ -10,7 +10,8 @@ namespace cuenv {
 struct SearchPlaces {
   Environment environment; // whose variables and PATH may name installations
   Strings own_roots;       // what the command brings
-  Strings bystander_roots; // those of a Python that it does not use
+  // Those of a Python that it does not use, found only if the search gets that far. May be null.
+  std::function<Strings(Host&)> bystander_roots;
 };
 
 // The installations on a host. A source is searched when it is first asked for, so that a

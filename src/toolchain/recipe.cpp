@@ -188,13 +188,12 @@ std::vector<Version> releases_for(const Pin& pin, Package::Source source)
            || std::ranges::any_of(pin.needed, is_absent);
   });
   const auto rank = [&](const Version& release) {
-    const bool runs = (!pin.driver || pin.driver >= driver_floor(release))
+    const bool runs = (!pin.driver || is_driver_at_least(pin.driver, driver_floor(release)))
                       && (pin.capability == 0 || pin.capability >= oldest_capability(release));
     const bool knows_gpu = pin.capability <= newest_capability(release);
     const bool runs_in_full = !pin.driver || cuda_of_driver(pin.driver) >= release;
-    const bool builds_all = std::ranges::all_of(pin.architectures, [&](int capability) {
-      return capability >= oldest_capability(release) && capability <= newest_capability(release);
-    });
+    const bool builds_all = std::ranges::all_of(
+        pin.architectures, [&](int capability) { return builds_for(release, capability); });
     return std::tuple(pin.preferred_cuda.size() >= 2 && release == pin.preferred_cuda.first(2),
                       builds_all, runs, knows_gpu, runs_in_full, release[0], release[1]);
   };

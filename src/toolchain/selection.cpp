@@ -152,14 +152,16 @@ private:
             m_pin.needs_compiler
                 && (is_cuda ? !lacks_for_building(m_host, each).empty() : lacks_header(each)),
             is_cuda && !each.version.starts_with(m_pin.preferred_cuda),
-            is_cuda && m_pin.driver && m_pin.driver < driver_floor(each.version)};
+            is_cuda && m_pin.driver
+                && !is_driver_at_least(m_pin.driver, driver_floor(each.version))};
   }
 
   bool is_better(const Installation& a, const Installation& b, const Installation* cuda) const
   {
     const auto rank = [&](const Installation& each) {
       const Release* release = cuda ? nullptr : release_of(each.version);
-      const bool outruns_driver = release && m_pin.driver && m_pin.driver < release->own_driver;
+      const bool outruns_driver =
+          release && m_pin.driver && !is_driver_at_least(m_pin.driver, release->own_driver);
       return std::tuple(flaws_of(each), cuda && each.root != cuda->root, each.source,
                         outruns_driver);
     };

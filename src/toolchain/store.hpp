@@ -9,13 +9,22 @@
 
 namespace cuenv {
 
-// Empty without a home.
+// A host whose one store is the site's in `data_directory`, and that has no other installations.
+// With an empty name it is only a new one.
+Host with_store(Host& host, const std::string& data_directory);
+bool is_store_named(Host& host);
+
+// The store that is written to; empty without a home.
 std::string store_directory(Host& host);
-// The paths of all that is in it, less the work in progress.
+// That one, and then the site's, which are only read.
+Strings store_directories(Host& host);
+// The paths of all that is in them, less the work in progress.
 Strings entries_of_store(Host& host);
-// The names of the directories that have a manifest.
+// The names of the directories in the first that have a manifest.
 Strings stored_toolchains(Host& host);
-// The stored toolchain that `root` lies in; empty if it lies in none.
+// The path of the toolchain, in any store, that `root` lies in; empty if it lies in none.
+std::string stored_toolchain_of(Host& host, const std::string& root);
+// Its name, if it is in the first.
 std::string stored_name_of(Host& host, const std::string& root);
 
 // The right to change the store.

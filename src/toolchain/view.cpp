@@ -1,11 +1,15 @@
 #include "toolchain/view.hpp"
 
 #include "host/directories.hpp"
+#include "toolchain/store.hpp"
 #include "toolchain/view_content.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
 #include "util/write.hpp"
+
+#include <fcntl.h>
+#include <sys/stat.h>
 
 #include <algorithm>
 #include <cstdio>
@@ -50,6 +54,26 @@ bool is_whole(const std::string& directory, const ViewContent& content)
             });
 }
 
+// A link whose text is the name of the one machine that is known to have used a view.
+std::string label_of(const std::string& view)
+{
+  return sformat("{}/.only-on/{}", dir_name(view), base_name(view));
+}
+
+// A verdict is kept only if what it rests on has not just been changed. With an old time on these
+// directories, the launch that builds them can keep its own, and any change will still show.
+void backdate_directories(const std::string& path)
+{
+  constexpr time_t k_seconds = 10;
+  if (stamp_now(path, FinalLink::kept).is_directory()) {
+    const timespec times[] = {{0, UTIME_OMIT}, {time(nullptr) - k_seconds, 0}};
+    utimensat(AT_FDCWD, path.c_str(), times, 0);
+    for (const std::string& name : list_directory_now(path)) {
+      backdate_directories(path_join(path, name));
+    }
+  }
+}
+
 void build(const std::string& directory, const ViewContent& content)
 {
   const std::string parent = dir_name(directory);
@@ -66,6 +90,11 @@ void build(const std::string& directory, const ViewContent& content)
   }
   if (!content.links.contains("lib64")) {
     make_directories(aside.path() + "/lib64");
+  }
+  backdate_directories(aside.path());
+  if (!stamp_now(directory).exists()) {
+    remove_tree(label_of(directory));
+    make_link(host_name(), label_of(directory));
   }
   if (rename(aside.path().c_str(), directory.c_str()) == 0 || is_whole(directory, content)) {
     return;
@@ -92,6 +121,11 @@ Strings view_directories(Host& host)
 std::string place(Host& host, const ViewContent& content)
 {
   const std::string name = name_for(content);
+  if (!host.files().is_this_machines()) {
+    std::string inside = path_join(k_scratch_directory, name);
+    build(path_join(host.files().locate(k_scratch_directory), name), placed_at(inside, content));
+    return inside;
+  }
   const Strings parents = view_directories(host);
   for (const std::string& parent : parents) {
     const bool is_last = &parent == &parents.back();
@@ -103,6 +137,10 @@ std::string place(Host& host, const ViewContent& content)
       if (const ViewContent placed = placed_at(directory, content); !is_whole(directory, placed)) {
         build(directory, placed);
       }
+      if (const std::string user = link_text(label_of(directory));
+          !user.empty() && user != host_name()) {
+        unlink(label_of(directory).c_str());
+      }
       return directory;
     } catch (const Error&) {
       if (is_last) {
@@ -111,6 +149,25 @@ std::string place(Host& host, const ViewContent& content)
     }
   }
   return {};
+}
+
+// Whether no machine that shares the view can still follow the link.
+bool is_dead_everywhere(Host& host, const std::string& view, const std::string& link)
+{
+  if (host.exists(link)) {
+    return false;
+  }
+  const std::string target = host.real_path(link);
+  if (!stored_name_of(host, target).empty()) {
+    return true;
+  }
+  // What lay on another file system than the view does, such as a node's own disk, may differ from
+  // node to node.
+  const Strings above = ancestors(target);
+  const auto remains =
+      std::ranges::find_if(above, [&](const std::string& each) { return host.exists(each); });
+  return link_text(label_of(view)) == host_name() && remains != above.end()
+         && host.journal().identity(*remains).device == host.journal().identity(view).device;
 }
 
 } // namespace
@@ -130,10 +187,11 @@ size_t remove_dead_views(Host& host)
       const bool is_view = name.size() == digest("").size() && is_word(name, "")
                            && host.journal().entry(view + "/lib64").exists();
       if (name.starts_with(".new-")
-          || (is_view && std::ranges::none_of(links, [&](const std::string& link) {
-                return host.exists(link);
+          || (is_view && std::ranges::all_of(links, [&](const std::string& link) {
+                return is_dead_everywhere(host, view, link);
               }))) {
         remove_tree(view);
+        remove_tree(label_of(view));
         ++removed;
       }
     }

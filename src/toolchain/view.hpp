@@ -20,8 +20,8 @@ struct View {
 // A directory, kept like a view, that has the driver's library as libcuda.so and as libcuda.so.1.
 std::string links_to_driver(Host& host, const std::string& real_path);
 
-// Removes the views none of whose libraries exist any more, and returns their number. Any other may
-// be in use by a job, on this machine or another.
+// Removes the views none of whose libraries exist any more on any machine, and returns their
+// number. Any other may be in use by a job.
 size_t remove_dead_views(Host& host);
 
 } // namespace cuenv

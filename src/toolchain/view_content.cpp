@@ -270,6 +270,24 @@ bool serves_builds(Host& host, const Toolchain& toolchain)
          && host.exists(cuda.root + "/lib64/stubs/libcuda.so");
 }
 
+// Whether the installation has this library under a name that is short enough for a soname, as in
+// libcublas.so.12 and libcudart.so.11.0.
+bool has_usual_soname(const Installation& part, const std::string& name)
+{
+  const bool is_cuda = part.product == Installation::Product::cuda;
+  const std::string listed = is_cuda ? soname_in(library_stem(name), part.version) : "";
+  const std::string prefix = sformat("{}.so.", stem_of(name));
+  for (auto other = part.libraries.lower_bound(prefix);
+       other != part.libraries.end() && other->first.starts_with(prefix); ++other) {
+    const Version suffix = version_suffix(other->first);
+    if (suffix.size() == 1 || other->first == listed
+        || (is_cuda && listed.empty() && suffix.size() == 2)) {
+      return true;
+    }
+  }
+  return false;
+}
+
 } // namespace
 
 ViewContent libraries_of(Host& host, const Toolchain& toolchain)
@@ -279,16 +297,15 @@ ViewContent libraries_of(Host& host, const Toolchain& toolchain)
   for (const Installation* part : toolchain.parts()) {
     for (const auto& [name, path] : part->libraries) {
       const std::string real = host.real_path(path);
-      const auto file = ElfFile::open(host, real);
-      if (file->is_sound() && file->machine != host_machine()) {
-        continue;
-      }
-      links["lib64/" + name] = real;
       const std::string stem = library_stem(name);
-      if (library_stem(file->soname) == stem && !has(file->soname, "/")) {
-        aliases.try_emplace("lib64/" + file->soname, real);
-        aliases.try_emplace(sformat("lib64/{}.so", stem), real);
+      // A launch depends on each file that is read here, so most are taken by their names.
+      const std::string soname =
+          has_usual_soname(*part, name) ? "" : ElfFile::open(host, real)->soname;
+      links["lib64/" + name] = real;
+      if (library_stem(soname) == stem && !has(soname, "/")) {
+        aliases.try_emplace("lib64/" + soname, real);
       }
+      aliases.try_emplace(sformat("lib64/{}.so", stem), real);
       // cuDNN 9 asks for its parts by their full version first, and would take that from anywhere.
       for (size_t count = 2; part->product == Installation::Product::cudnn && part->version[0] >= 9
                              && count <= part->version.size();

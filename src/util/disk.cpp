@@ -4,6 +4,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#ifdef SYS_openat2
+#include <linux/openat2.h>
+#endif
 
 #include <algorithm>
 #include <cerrno>
@@ -22,23 +26,6 @@ int64_t nanoseconds(const timespec& time)
   constexpr uint64_t k_second = 1'000'000'000;
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * k_second
                               + static_cast<uint64_t>(time.tv_nsec));
-}
-
-Stamp stamp_at(int directory, const std::string& path, FinalLink final_link)
-{
-  struct stat info{};
-  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
-  if (fstatat(directory, path.c_str(), &info, flags) != 0) {
-    return {.error = errno};
-  }
-  return {info.st_dev,
-          info.st_ino,
-          static_cast<uint64_t>(info.st_size),
-          nanoseconds(info.st_mtim),
-          nanoseconds(info.st_ctim),
-          info.st_mode,
-          info.st_uid,
-          info.st_gid};
 }
 
 } // namespace
@@ -66,17 +53,31 @@ std::string_view Stamp::bytes() const
 
 Stamp stamp_now(const std::string& path, FinalLink final_link)
 {
-  return stamp_at(AT_FDCWD, path, final_link);
+  struct stat info{};
+  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
+  if (fstatat(AT_FDCWD, path.c_str(), &info, flags) != 0) {
+    return {.error = errno};
+  }
+  return {info.st_dev,
+          info.st_ino,
+          static_cast<uint64_t>(info.st_size),
+          nanoseconds(info.st_mtim),
+          nanoseconds(info.st_ctim),
+          info.st_mode,
+          info.st_uid,
+          info.st_gid};
 }
 
-Stamp stamp_below(const Descriptor& directory, const std::string& path, FinalLink final_link)
+bool is_directory_without_links(const std::string& path)
 {
-  return stamp_at(directory.get(), path, final_link);
-}
-
-Descriptor open_for_lookups(const std::string& directory)
-{
-  return Descriptor(open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
+#ifdef SYS_openat2
+  // No directory can be opened for writing, so the error is the answer and nothing has to be
+  // closed.
+  const open_how how{.flags = O_WRONLY | O_DIRECTORY | O_CLOEXEC, .resolve = RESOLVE_NO_SYMLINKS};
+  return syscall(SYS_openat2, AT_FDCWD, path.c_str(), &how, sizeof(how)) < 0 && errno == EISDIR;
+#else
+  return false;
+#endif
 }
 
 std::string link_text(const std::string& path)
@@ -124,6 +125,14 @@ std::optional<std::string> read_opened(const Descriptor& file, size_t limit)
 std::optional<std::string> read_file_now(const std::string& path, size_t limit)
 {
   return read_opened(open_regular(path), limit);
+}
+
+std::string read_kernel_file(const std::string& path)
+{
+  char buffer[4096];
+  const Descriptor file(open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY));
+  const ssize_t size = file ? read(file.get(), buffer, sizeof(buffer)) : 0;
+  return {buffer, size < 0 ? 0 : static_cast<size_t>(size)};
 }
 
 MappedFile::MappedFile(const Descriptor& file)

@@ -28,14 +28,15 @@ struct Stamp {
   std::string_view bytes() const;
 };
 
+constexpr int k_most_links = 40; // in one path, by the kernel's own limit
+
 // What to do with a link at the end of a path.
 enum class FinalLink { followed, kept };
 
 Stamp stamp_now(const std::string& path, FinalLink final_link = FinalLink::followed);
-// The same for a path that is relative to an open directory.
-Stamp stamp_below(const Descriptor& directory, const std::string& path, FinalLink final_link);
-// A directory, opened only for paths to be looked up in it.
-Descriptor open_for_lookups(const std::string& directory);
+// Whether no part of a directory's path is a link, in one call. False on kernels before 5.6.
+bool is_directory_without_links(const std::string& path);
+
 // Where a link points; empty for anything else.
 std::string link_text(const std::string& path);
 // The names in a directory, sorted; none if it cannot be read.
@@ -47,6 +48,9 @@ constexpr size_t k_largest_text = size_t{64} << 20;
 // The first `limit` bytes of a file; nothing, with errno set, if it is not open or cannot be read.
 std::optional<std::string> read_opened(const Descriptor& file, size_t limit);
 std::optional<std::string> read_file_now(const std::string& path, size_t limit = k_largest_text);
+
+// A file of up to one page in /proc, which comes whole in one read. Empty if it cannot be read.
+std::string read_kernel_file(const std::string& path);
 
 // A regular file, mapped read-only. It is empty if the file is, or if `error` is set.
 class MappedFile {

@@ -9,9 +9,11 @@
 #include <sys/stat.h>
 
 #include <cerrno>
+#include <chrono>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <thread>
 
 namespace cuenv {
 namespace {
@@ -42,6 +44,27 @@ bool rename_without_replacing(const std::string& from, const std::string& to)
   // Some file systems have no hard links.
   return errno != EEXIST
          && renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
+}
+
+Descriptor open_lock_file(const std::string& path)
+{
+  make_directories(dir_name(path));
+  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600));
+  if (!file) {
+    throw_cannot("create", path);
+  }
+  return file;
+}
+
+// False only if another process has the lock.
+bool take_lock(const Descriptor& file, IfTaken if_taken)
+{
+  while (flock(file.get(), LOCK_EX | (if_taken == IfTaken::wait ? 0 : LOCK_NB)) != 0) {
+    if (errno != EINTR) {
+      return errno != EWOULDBLOCK;
+    }
+  }
+  return true;
 }
 
 } // namespace
@@ -113,20 +136,35 @@ void write_file(const std::string& path, std::string_view content, WriteOptions 
 
 Descriptor lock_file(const std::string& path, IfTaken if_taken)
 {
-  make_directories(dir_name(path));
-  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600));
-  if (!file) {
-    throw_cannot("create", path);
-  }
-  while (flock(file.get(), LOCK_EX | (if_taken == IfTaken::wait ? 0 : LOCK_NB)) != 0) {
-    if (errno == EWOULDBLOCK) {
+  Descriptor file = open_lock_file(path);
+  return take_lock(file, if_taken) ? std::move(file) : Descriptor();
+}
+
+Descriptor lock_file_within(const std::string& path, int seconds)
+{
+  constexpr auto k_pause = std::chrono::milliseconds(10);
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
+  Descriptor file = open_lock_file(path);
+  while (!take_lock(file, IfTaken::give_up)) {
+    if (std::chrono::steady_clock::now() > deadline) {
       return {};
     }
-    if (errno != EINTR) {
-      break;
-    }
+    std::this_thread::sleep_for(k_pause);
   }
   return file;
+}
+
+void open_to_all(const std::string& path)
+{
+  const Stamp stamp = stamp_now(path, FinalLink::kept);
+  const mode_t wanted = (stamp.mode & S_IXUSR) != 0 ? 0055 : 0044;
+  if (!stamp.is_link() && (stamp.mode & wanted) != wanted
+      && chmod(path.c_str(), (stamp.mode & ALLPERMS) | wanted) != 0) {
+    throw_cannot("set the mode of", path);
+  }
+  for (const std::string& name : stamp.is_directory() ? list_directory_now(path) : Strings()) {
+    open_to_all(path_join(path, name));
+  }
 }
 
 TemporaryTree::~TemporaryTree()

@@ -31,6 +31,12 @@ enum class IfTaken { wait, give_up };
 // has no locks the caller goes on without one. One who gives up gets no descriptor.
 Descriptor lock_file(const std::string& path, IfTaken if_taken = IfTaken::wait);
 
+// As `lock_file`, but gives up after so many seconds.
+Descriptor lock_file_within(const std::string& path, int seconds);
+
+// Lets every user read all that lies below `path`, and run what its owner may run.
+void open_to_all(const std::string& path);
+
 // Removes a tree at the end of a scope, unless it has been renamed away.
 class TemporaryTree {
 public:

@@ -1,0 +1,70 @@
+#include "catalog/launchers.hpp"
+
+#include "util/value.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr const char* k_text =
+#include "launchers.toml.inc"
+    ;
+
+// The enumerator at the name's position; the first where there is no name.
+template <typename Enum>
+Enum named(const Value& name, const Strings& names)
+{
+  return name.is_null() ? Enum()
+                        : static_cast<Enum>(std::ranges::find(names, name.text) - names.begin());
+}
+
+Launcher read_row(const Value& row)
+{
+  return {.names = row["names"].texts(),
+          .subcommands = row["subcommands"].texts(),
+          .valued = words(row["valued"].text),
+          .paired = words(row["paired"].text),
+          .flags = words(row["flags"].text),
+          .operands = static_cast<size_t>(parse_integer(row["operands"].text).value_or(0)),
+          .markers = row["markers"].texts(),
+          .separator = row["separator"].text,
+          .directory_options = words(row["directory"].text),
+          .variable_options = words(row["variable"].text),
+          .unmodelled_options = words(row["unmodelled"].text),
+          .inline_options = words(row["inline"].text),
+          .takes_script = row["script"].text == "true",
+          .searches_working_directory = row["local"].text == "true",
+          .place = named<Launcher::Place>(row["place"], {"here", "nodes", "container"}),
+          .hides_command = row["hidden"].text == "true",
+          .nodes_options = words(row["nodes_options"].text),
+          .nodes_variables = words(row["nodes_variables"].text),
+          .container_options = words(row["container_options"].text),
+          .strategy =
+              named<Launcher::Strategy>(row["strategy"], {"none", "env", "uv", "conda", "cuenv"})};
+}
+
+std::vector<Launcher> read_table()
+{
+  const Value root = parse_toml(k_text, "catalog/launchers.toml");
+  std::vector<Launcher> rows;
+  std::ranges::transform(root["launcher"].items, std::back_inserter(rows), read_row);
+  return rows;
+}
+
+} // namespace
+
+const std::vector<Launcher>& launchers()
+{
+  static const std::vector<Launcher> rows = read_table();
+  return rows;
+}
+
+const Launcher* launcher_named(std::string_view name)
+{
+  const auto found = std::ranges::find_if(
+      launchers(), [&](const Launcher& launcher) { return contains(launcher.names, name); });
+  return found == launchers().end() ? nullptr : &*found;
+}
+
+} // namespace cuenv

@@ -1,0 +1,40 @@
+#pragma once
+
+#include "util/disk.hpp"
+#include "util/record.hpp"
+
+#include <functional>
+#include <span>
+
+// Hundreds of looks at files, written down as the few checks that prove all of them.
+//
+// Each look is followed along its path, through links, which gives facts about single entries: this
+// name is absent, that one is this link, that one is this file. While the facts hold, so do the
+// looks. A directory's own stamp changes with its entries, so one look at it proves every fact
+// about them. Only the content of a file needs a look of its own.
+
+namespace cuenv {
+
+// How much of a file an answer rests on. Each includes those before it.
+enum class Interest {
+  identity, // whether it is there, of which type, and which file it is
+  stamp,    // a file's content, and anything's mode and owner
+  listing,  // a directory's entries
+};
+
+struct Look {
+  std::string_view path;
+  FinalLink final_link;
+  Interest interest;
+  Stamp stamp;
+};
+
+// Nothing if a file was changed so shortly before `started_ns`, when the looks began, that a
+// further change might not show.
+std::optional<std::string> checks_for(std::span<const Look> looks, int64_t started_ns);
+
+// Whether all the looks would still give their answers. `stamp_of_entry` is lstat.
+bool checks_hold(std::string_view checks,
+                 const std::function<Stamp(const std::string&)>& stamp_of_entry);
+
+} // namespace cuenv

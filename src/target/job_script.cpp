@@ -1,0 +1,378 @@
+#include "target/job_script.hpp"
+
+#include "host/process.hpp"
+#include "target/environments.hpp"
+#include "target/shell_script.hpp"
+#include "target/wrappers.hpp"
+#include "util/error.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr size_t k_largest_shell_script = 1 << 20;
+constexpr int k_most_commands = 2048;
+constexpr int k_most_programs = 256;
+constexpr int k_deepest_nesting = 8; // of scripts in scripts
+// The value of a variable that is set in a way that reading cannot follow.
+constexpr const char* k_unknown = "$(unknown)";
+
+// What a shell will run: the text of its -c option, or of its script.
+struct Script {
+  std::string text;
+  std::string path; // empty for -c
+};
+
+Script script_of(Host& host, const Command& shell)
+{
+  const Strings& arguments = shell.arguments;
+  bool is_inline = false;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const std::string& word = arguments[index];
+    if (!word.starts_with('-') && !word.starts_with('+')) {
+      if (is_inline) {
+        return {word, ""};
+      }
+      const std::string path = path_join(shell.directory, word);
+      return {host.read_file(path, k_largest_shell_script).value_or(""), path};
+    }
+    if (!word.starts_with("--")) {
+      if (word.starts_with('-') && has(word, "n")) {
+        return {}; // it only checks the syntax
+      }
+      is_inline = is_inline || has(word, "c");
+      index += word.ends_with('o') ? 1 : 0; // as in -euo pipefail
+    }
+  }
+  return {};
+}
+
+// Scripts commonly find their files by their own directory, which is the one expansion made here.
+void expand_own_directory(Strings& words, const Script& script)
+{
+  for (std::string& word : words) {
+    for (const char* idiom :
+         {"$(dirname \"$0\")", "$(dirname $0)", "$(dirname \"${BASH_SOURCE[0]}\")"}) {
+      if (!script.path.empty() && word.starts_with(idiom)) {
+        word = replace_all(word, idiom, dir_name(script.path));
+      }
+    }
+  }
+}
+
+// Whether the script may end at this command without having failed.
+bool may_end_well(const Strings& words)
+{
+  return words[0] == "exec"
+             ? words.size() > 1
+             : words[0] == "exit"
+                   && (words.size() == 1 || parse_integer(words[1]).value_or(0) == 0);
+}
+
+bool is_conda(std::string_view word)
+{
+  return is_one_of(base_name(word), {"conda", "mamba", "micromamba"});
+}
+
+// Whether a module's name, or the text for an eval, suggests that it brings a Python.
+bool may_bring_python(const std::string& word)
+{
+  return (word.starts_with('$') && !word.starts_with("$("))
+         || matches_any(lowercase(word),
+                        {"*python*", "*conda*", "*mamba*", "*forge*", "*torch*", "*tensorflow*",
+                         "*jax*", "*env*", "*activate*", "*pixi*", "*spack*", "*py-*", "restore"});
+}
+
+// One shell process.
+struct Shell {
+  Environment environment;
+  std::string directory; // empty where it is not known
+  std::string lost_at;   // the line since which it is not known which Python is on PATH
+  std::string conda;     // a file of the conda that it has been set up for
+};
+
+class ScriptFollower {
+public:
+  ScriptFollower(Host& host, JobScript::Commands commands) : m_host(host), m_commands(commands) {}
+
+  JobScript follow(const Command& command) &&
+  {
+    Shell shell{command.environment, command.directory};
+    m_job.handoff = command.handoff;
+    // A batch job starts where it was submitted.
+    for (const char* name : {"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}) {
+      if (command.handoff.is_to_nodes) {
+        shell.environment.set(name, m_host.working_directory());
+      }
+    }
+    run(script_of(m_host, command), shell, true, 0);
+    m_job.environment = shell.environment;
+    if (m_job.pythons.empty() && m_job.lost_at.empty()) {
+      m_job.lost_at = shell.lost_at;
+    }
+    return std::move(m_job);
+  }
+
+private:
+  void run(const Script& script, Shell& shell, bool is_reached, int depth)
+  {
+    for (auto& [words, is_unconditional] : commands_in_script(script.text)) {
+      if (m_commands_left-- <= 0 || depth > k_deepest_nesting) {
+        lose_python(words, shell);
+        return;
+      }
+      const bool is_certain = is_reached && is_unconditional;
+      expand_own_directory(words, script);
+      const bool is_last = may_end_well(words) || words[0] == "return";
+      if (is_last && words[0] == "exec") {
+        words.erase(words.begin());
+      }
+      step(words, shell, is_certain, depth);
+      if (is_last && is_unconditional) {
+        return;
+      }
+      m_is_doubtful = m_is_doubtful || is_last;
+      is_reached = is_reached && words[0] != "return";
+    }
+  }
+
+  void step(const Strings& line, Shell& shell, bool is_certain, int depth)
+  {
+    const auto is_assignment = [](const std::string& word) {
+      return has(word, "=") && is_variable_name(before(word, "="));
+    };
+    const auto first = line.begin() + (line[0] == "export" ? 1 : 0);
+    const auto program = std::find_if_not(first, line.end(), is_assignment);
+    const bool only_assigns = program == line.end() || line[0] == "export";
+    Shell for_one_command = only_assigns || program == first ? Shell() : shell;
+    Shell& current = only_assigns || program == first ? shell : for_one_command;
+    for (const std::string& word : std::span(first, program)) {
+      assign(word, current, is_certain || !only_assigns);
+    }
+    if (only_assigns) {
+      return;
+    }
+    const Strings words(program, line.end());
+    if (is_one_of(words[0], {"cd", "pushd", "popd"})) {
+      change_directory(words, shell, is_certain);
+    } else if (is_one_of(words[0], {"source", "."})) {
+      source(words, shell, is_certain, depth);
+    } else if (is_conda(words[0]) && words.size() > 1 && words[1] == "activate") {
+      activate_by_name(words, words[0], shell, is_certain);
+    } else if (is_one_of(words[0], {"module", "ml", "eval", "spack"})) {
+      load(words, shell);
+    } else if (is_one_of(words[0], {"workon", "deactivate", "pyenv", "setenv"})
+               || (is_conda(words[0]) && contains(words, "deactivate"))) {
+      lose_python(words, shell);
+    } else if (is_repair(base_name(words[0]), {words.begin() + 1, words.end()})) {
+      m_is_doubtful = true;
+    } else {
+      start(words, current, is_certain, depth);
+    }
+  }
+
+  void lose_python(const Strings& words, Shell& shell)
+  {
+    shell.lost_at = join(words, " ");
+    m_is_doubtful = true;
+  }
+
+  // Other values are expanded only when they are used, since each variable that is read ties a
+  // cached verdict to it.
+  void assign(const std::string& word, Shell& shell, bool is_certain)
+  {
+    const std::string name(before(word, "="));
+    const std::string value(after(word, "="));
+    m_is_doubtful =
+        m_is_doubtful || is_one_of(name, {"PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH"});
+    if (name != "PATH") {
+      shell.environment.set(name, is_certain ? value : k_unknown);
+      return;
+    }
+    const std::string earlier = python_on_path(shell);
+    Shell changed = shell;
+    const std::optional<std::string> path = expand_word(value, shell.environment);
+    changed.environment.set(name, path);
+    if (path && (is_certain || python_on_path(changed) == earlier)) {
+      shell.environment = changed.environment;
+      m_job.activates = m_job.activates || python_on_path(shell) != earlier;
+    } else if (!value.starts_with("$PATH:") && !value.starts_with("${PATH}:")) {
+      lose_python({word}, shell);
+    }
+  }
+
+  std::string python_on_path(const Shell& shell) const
+  {
+    return find_program(m_host, "python3", shell.environment) + ":"
+           + find_program(m_host, "python", shell.environment);
+  }
+
+  // Empty where it is not known.
+  static std::string path_of(const std::string& word, const Shell& shell)
+  {
+    const std::string path = expand_word(word, shell.environment).value_or("");
+    return path.empty() || (shell.directory.empty() && !path.starts_with('/'))
+               ? ""
+               : tidy_path(path_join(shell.directory, path));
+  }
+
+  void change_directory(const Strings& words, Shell& shell, bool is_certain)
+  {
+    shell.directory = is_certain && words.size() == 2 ? path_of(words[1], shell) : "";
+    if (!m_host.is_directory(shell.directory)) {
+      shell.directory.clear();
+      m_is_doubtful = true;
+    }
+  }
+
+  void load(const Strings& words, Shell& shell)
+  {
+    const std::string text = join(words, " ");
+    if (words[0] == "eval" && has(text, " hook") && (has(text, "conda") || has(text, "mamba"))) {
+      shell.conda = expand_word(before(after(text, "$("), " "), shell.environment).value_or("");
+      shell.lost_at = text; // it may activate the base environment
+    } else if (std::any_of(words.begin() + 1, words.end(), may_bring_python)) {
+      lose_python(words, shell);
+    } else {
+      m_is_doubtful = true;
+    }
+  }
+
+  void source(const Strings& words, Shell& shell, bool is_certain, int depth)
+  {
+    const std::string path = words.size() < 2 ? "" : path_of(words[1], shell);
+    const std::string name = words.size() < 2 ? "" : base_name(words[1]);
+    const std::string prefix = dir_name(dir_name(path));
+    if (is_one_of(name, {"conda.sh", "mamba.sh", "conda.csh"})) {
+      shell.conda = path;
+    } else if (name == "activate" && words.size() > 2) {
+      activate_by_name(words, has(words[1], "/") ? path : "conda", shell, is_certain);
+    } else if (!m_host.is_file(path)) {
+      lose_python(words, shell);
+    } else if (name.starts_with("activate") && m_host.is_file(prefix + "/pyvenv.cfg")) {
+      Environment activated = shell.environment;
+      activated.prepend_to_path(prefix + "/bin");
+      activated.set("VIRTUAL_ENV", prefix);
+      enter(words, activated, shell, is_certain);
+    } else if (name == "activate" && m_host.is_directory(prefix + "/conda-meta")) {
+      shell.conda = path;
+      enter_conda(words, prefix, shell, is_certain);
+    } else if (name.starts_with("activate")) {
+      lose_python(words, shell);
+    } else {
+      m_is_doubtful = true;
+      run({m_host.read_file(path, k_largest_shell_script).value_or(""), ""}, shell, is_certain,
+          depth + 1);
+    }
+  }
+
+  void activate_by_name(const Strings& words, const std::string& program, Shell& shell,
+                        bool is_certain)
+  {
+    const std::string name =
+        words.size() == 2 ? "base" : expand_word(words.back(), shell.environment).value_or("");
+    std::string asked = shell.conda.empty() || has(program, "/") ? program : shell.conda;
+    if (const std::string found = find_program(m_host, asked, shell.environment); !found.empty()) {
+      asked = found;
+    }
+    const std::string prefix =
+        has(name, "/") || name.empty()
+            ? path_of(name, shell)
+            : conda_environment_named(m_host, name, asked, shell.environment);
+    enter_conda(words, prefix, shell, is_certain);
+  }
+
+  void enter_conda(const Strings& words, const std::string& prefix, Shell& shell, bool is_certain)
+  {
+    if (prefix.empty() || !m_host.is_directory(prefix + "/conda-meta")) {
+      lose_python(words, shell);
+      return;
+    }
+    Environment activated = shell.environment;
+    m_is_doubtful = !activate_conda(m_host, prefix, activated).empty() || m_is_doubtful;
+    enter(words, activated, shell, is_certain);
+  }
+
+  void enter(const Strings& words, const Environment& activated, Shell& shell, bool is_certain)
+  {
+    if (is_certain) {
+      shell.environment = activated;
+      shell.lost_at.clear();
+      m_job.activates = true;
+    } else if (python_on_path({activated}) != python_on_path(shell)) {
+      lose_python(words, shell);
+    }
+  }
+
+  void start(Strings words, const Shell& shell, bool is_certain, int depth)
+  {
+    const auto names_python = [](const std::string& word) {
+      return is_python_name(base_name(word));
+    };
+    for (std::string& word : words) {
+      if (&word == words.data() || names_python(word)) {
+        word = expand_word(word, shell.environment).value_or(word);
+      }
+    }
+    const auto python = std::ranges::find_if(words, names_python);
+    const bool is_likely = python != words.end() || has(words[0], "/") || is_shell(words[0])
+                           || launcher_named(words[0]);
+    if (m_commands == JobScript::Commands::likely && !is_likely) {
+      return;
+    }
+    const bool ignores_path = has(python == words.end() ? words[0] : *python, "/");
+    const std::optional<Command> command = resolve_in(words, shell);
+    if (command && !m_job.handoff.is_any()) {
+      m_job.handoff = command->handoff;
+      m_job.handoff.words.clear(); // the user would have to change the script, not the command
+    }
+    m_job.handoff.is_checked_there =
+        m_job.handoff.is_checked_there
+        || std::ranges::any_of(words, [](const auto& word) { return base_name(word) == "cuenv"; });
+    const bool is_python = command ? command->kind == Command::Kind::python : python != words.end();
+    if (command && command->hides_python) {
+      m_job.lost_at = join(words, " ");
+    } else if (is_python && !shell.lost_at.empty() && !ignores_path) {
+      m_job.lost_at = shell.lost_at;
+    } else if (is_python && command) {
+      m_job.pythons.push_back({*command, is_certain && !m_is_doubtful});
+    } else if (python != words.end() && has(*python, "/") && !command) {
+      m_job.lost_at = join(words, " ");
+    } else if (command && is_shell(base_name(command->executable))) {
+      Shell inner{command->environment, command->directory, shell.lost_at};
+      run(script_of(m_host, *command), inner, is_certain, depth + 1);
+    }
+  }
+
+  // Nothing for a built-in, a function, or any other word that names no program.
+  std::optional<Command> resolve_in(Strings words, const Shell& shell)
+  {
+    if (has(words[0], "/")) {
+      words[0] = path_of(words[0], shell);
+    }
+    try {
+      return m_programs_left-- > 0 ? std::optional(Command::resolve(
+                                         m_host, words, shell.environment, shell.directory))
+                                   : std::nullopt;
+    } catch (const Error&) {
+      return std::nullopt;
+    }
+  }
+
+  Host& m_host;
+  JobScript::Commands m_commands;
+  JobScript m_job;
+  int m_commands_left = k_most_commands;
+  int m_programs_left = k_most_programs;
+  bool m_is_doubtful = false; // whether later commands run, or what they import, is not sure
+};
+
+} // namespace
+
+JobScript JobScript::read(Host& host, const Command& shell, Commands commands)
+{
+  return ScriptFollower(host, commands).follow(shell);
+}
+
+} // namespace cuenv

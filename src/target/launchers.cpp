@@ -1,0 +1,269 @@
+#include "target/launchers.hpp"
+
+#include "target/environments.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+using Place = Launcher::Place;
+using Next = Strings::const_iterator;
+
+LauncherOption take_option(const Launcher& launcher, Next& next, Next end)
+{
+  const std::string& word = *next++;
+  if (contains(launcher.paired, word) && next != end) {
+    std::string value = *next++;
+    if (!has(value, "=") && next != end) {
+      value += "=" + *next++;
+    }
+    return {word, value};
+  }
+  // One that has its value joined to it starts with one dash, as in -N2, or has an equals sign.
+  const bool is_valued = launcher.flags.empty()
+                             ? contains(launcher.valued, word)
+                             : !contains(launcher.flags, word) && !has(word, "=")
+                                   && (word.size() == 2 || word.starts_with("--"));
+  if (is_valued && next != end) {
+    return {word, *next++};
+  }
+  if (const std::string first = word.substr(0, 2); contains(launcher.valued, first)) {
+    return {first, word.substr(2)};
+  }
+  return {std::string(before(word, "=")), std::string(after(word, "="))};
+}
+
+void take_options(const Launcher& launcher, Next& next, Next end, LauncherLine& line)
+{
+  while (next != end && next->starts_with('-') && *next != "--") {
+    line.options.push_back(take_option(launcher, next, end));
+  }
+}
+
+void assign(std::string_view assignment, Environment& environment)
+{
+  if (has(assignment, "=")) {
+    environment.set(std::string(before(assignment, "=")), std::string(after(assignment, "=")));
+  }
+}
+
+void apply_options(const Launcher& launcher, const std::string& name, const LauncherLine& line,
+                   Command& command)
+{
+  for (const auto& [option, value] : line.options) {
+    if (contains(launcher.directory_options, option)) {
+      command.directory = path_join(command.directory, value);
+    } else if (contains(launcher.variable_options, option)) {
+      assign(value, command.environment);
+    } else if (contains(launcher.unmodelled_options, option) && value != "ALL") {
+      command.unverified.push_back(
+          sformat("what {} {} does to the environment is not taken into account", name, option));
+    }
+  }
+}
+
+Place place_of(const Launcher& launcher, const LauncherLine& line, const Environment& environment)
+{
+  const auto is_set = [&](const std::string& name) { return !environment.text(name).empty(); };
+  const std::optional<std::string> hosts = line.value_of(launcher.nodes_options);
+  const bool names_other_hosts =
+      hosts && (has(*hosts, ",") || !is_one_of(before(*hosts, ":"), {"localhost", "127.0.0.1"}));
+  return names_other_hosts || (!hosts && std::ranges::any_of(launcher.nodes_variables, is_set))
+             ? Place::nodes
+             : launcher.place;
+}
+
+Strings follow_env(LauncherLine line, Command& command)
+{
+  Strings& rest = line.command;
+  for (const auto& [name, value] : line.options) {
+    if (is_one_of(name, {"-i", "-", "--ignore-environment"})) {
+      command.environment.clear();
+    } else if (is_one_of(name, {"-u", "--unset"})) {
+      command.environment.set(value, std::nullopt);
+    } else if (is_one_of(name, {"-S", "--split-string"})) {
+      command.reads_every_word = true;
+      Strings inner{"env"};
+      if (value.find_first_of("\\'\"$") == std::string::npos) {
+        append(inner, words(value));
+        append(inner, rest);
+      }
+      return inner;
+    }
+  }
+  while (!rest.empty() && has(rest[0], "=")) {
+    assign(rest[0], command.environment);
+    rest.erase(rest.begin());
+  }
+  return std::move(rest);
+}
+
+// The environment that `uv run` would use; empty if it has none yet.
+std::string uv_environment(Host& host, const LauncherLine& line, const Command& command)
+{
+  const std::string start =
+      tidy_path(path_join(command.directory, line.value_of({"--project"}).value_or("")));
+  const std::string project =
+      line.value_of({"--no-project", "--active"}) ? "" : host.find_upward(start, "pyproject.toml");
+  const std::string named = command.environment.text("UV_PROJECT_ENVIRONMENT");
+  if (!project.empty() && !named.empty()) {
+    return path_join(dir_name(project), named);
+  }
+  const std::string active = command.environment.text("VIRTUAL_ENV");
+  return project.empty() && !active.empty() ? active : host.find_upward(start, ".venv");
+}
+
+Strings follow_uv_run(Host& host, const LauncherLine& line, Command& command)
+{
+  const std::string prefix = uv_environment(host, line, command);
+  command.unverified.emplace_back("uv may change the environment before it starts the command");
+  Strings rest = line.command;
+  if (rest.empty() || prefix.empty()) {
+    return {};
+  }
+  command.environment.prepend_to_path(prefix + "/bin");
+  if (line.value_of({"-m", "--module"})) {
+    rest.insert(rest.begin(), {"python", "-m"});
+  } else if (rest[0].ends_with(".py")) {
+    rest.insert(rest.begin(), "python");
+  }
+  return rest;
+}
+
+Strings follow_conda_run(Host& host, const std::string& program, const LauncherLine& line,
+                         Command& command)
+{
+  const std::optional<std::string> path = line.value_of({"-p", "--prefix"});
+  const std::optional<std::string> name = line.value_of({"-n", "--name"});
+  const std::string active = command.environment.text("CONDA_PREFIX");
+  Environment environment = command.environment;
+  if (const std::optional<std::string> root = line.value_of({"-r", "--root-prefix"})) {
+    environment.set("MAMBA_ROOT_PREFIX", host.absolute_path(*root));
+  }
+  const std::string prefix =
+      path ? host.absolute_path(*path)
+      : !name && !active.empty()
+          ? active
+          : conda_environment_named(host, name.value_or("base"), program, environment);
+  if (prefix.empty() || !host.is_directory(prefix)) {
+    command.hides_python = true;
+    return {};
+  }
+  append(command.unverified, activate_conda(host, prefix, command.environment));
+  return line.command;
+}
+
+// A cuenv behind the launcher checks each node. Its command means the same here, unless it names a
+// profile or a project of its own.
+std::optional<Strings> follow_cuenv_run(const LauncherLine& line, Command& command)
+{
+  if (!command.handoff.is_to_nodes) {
+    return std::nullopt;
+  }
+  command.handoff.is_checked_there = true;
+  if (contains(line.command, "--") || line.value_of({"--project"})) {
+    command.hides_python = true;
+    return Strings();
+  }
+  return line.command;
+}
+
+void note_handoff(const Launcher& launcher, const std::string& name, const LauncherLine& line,
+                  Command& command)
+{
+  Handoff& handoff = command.handoff;
+  const Place place = place_of(launcher, line, command.environment);
+  if (place == Place::nodes && !handoff.is_to_nodes) {
+    handoff.is_to_nodes = true;
+    handoff.launcher = name;
+    if (!launcher.takes_script && !launcher.hides_command) {
+      handoff.words = {name};
+      append(handoff.words, command.arguments);
+      handoff.command_start = handoff.words.size() - line.command.size();
+    }
+  }
+  if (place == Place::container || line.value_of(launcher.container_options)) {
+    handoff.container = name;
+  }
+}
+
+} // namespace
+
+std::optional<LauncherLine> LauncherLine::parse(const Launcher& launcher, const Strings& arguments)
+{
+  const auto end = arguments.end();
+  auto next = arguments.begin();
+  LauncherLine line;
+  if (!launcher.markers.empty()) {
+    next = std::ranges::find_first_of(arguments, launcher.markers);
+    return LauncherLine{.command = {next == end ? end : next + 1, end}};
+  }
+  if (launcher.hides_command && !launcher.subcommands.empty()) {
+    next = std::ranges::find_first_of(arguments, launcher.subcommands); // its options are not known
+  }
+  take_options(launcher, next, end, line);
+  if (!launcher.subcommands.empty()) {
+    if (next == end || !contains(launcher.subcommands, *next)) {
+      return std::nullopt;
+    }
+    take_options(launcher, ++next, end, line);
+  }
+  next += next != end && *next == "--" ? 1 : 0;
+  next += std::min(static_cast<ptrdiff_t>(launcher.operands), end - next);
+  line.command.assign(next, end);
+  return line;
+}
+
+std::optional<std::string> LauncherLine::value_of(const Strings& names) const
+{
+  std::optional<std::string> value;
+  for (const LauncherOption& option : options) {
+    value = contains(names, option.name) ? option.value : value;
+  }
+  return value;
+}
+
+std::optional<Strings> follow_launcher(Host& host, const Launcher& launcher,
+                                       const std::string& path, Command& command)
+{
+  const std::string name = base_name(path);
+  std::optional<LauncherLine> line = LauncherLine::parse(launcher, command.arguments);
+  if (!line) {
+    return std::nullopt;
+  }
+  note_handoff(launcher, name, *line, command);
+  if (launcher.hides_command || !command.handoff.container.empty()) {
+    command.hides_python = true;
+    return std::nullopt;
+  }
+  apply_options(launcher, name, *line, command);
+  Strings& inner = line->command;
+  if (!launcher.separator.empty()) {
+    command.reads_every_word = true;
+    if (const auto second = std::ranges::find(inner, launcher.separator); second != inner.end()) {
+      inner.erase(second, inner.end());
+      command.unverified.push_back(sformat("only the first of {}'s commands was checked", name));
+    }
+  }
+  if (const std::optional<std::string> text = line->value_of(launcher.inline_options)) {
+    return Strings{"/bin/sh", "-c", *text};
+  }
+  switch (launcher.strategy) {
+  case Launcher::Strategy::none:
+    break;
+  case Launcher::Strategy::env:
+    inner = follow_env(*line, command);
+    break;
+  case Launcher::Strategy::uv:
+    return follow_uv_run(host, *line, command);
+  case Launcher::Strategy::conda:
+    return follow_conda_run(host, path, *line, command);
+  case Launcher::Strategy::cuenv:
+    return follow_cuenv_run(*line, command);
+  }
+  return inner.empty() ? std::nullopt : std::optional(std::move(inner));
+}
+
+} // namespace cuenv
