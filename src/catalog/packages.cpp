@@ -141,4 +141,13 @@ const CatalogEntry* catalog_entry_for(Host& host, const std::string& distributio
   return nullptr;
 }
 
+bool is_cpu_package(Host& host, const std::string& distribution)
+{
+  constexpr const char* k_text =
+#include "cpu_packages.toml.inc"
+      ;
+  static const Strings names = parse_toml(k_text, "catalog/cpu_packages.toml")["names"].texts();
+  return contains(names, distribution) && !catalog_entry_for(host, distribution);
+}
+
 } // namespace cuenv

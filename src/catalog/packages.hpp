@@ -137,4 +137,7 @@ Strings framework_names(Host& host);
 const CatalogEntry* catalog_entry_named(Host& host, std::string_view name);
 const CatalogEntry* catalog_entry_for(Host& host, const std::string& distribution);
 
+// Whether a distribution is known to have nothing to do with a GPU, by catalog/cpu_packages.toml.
+bool is_cpu_package(Host& host, const std::string& distribution);
+
 } // namespace cuenv

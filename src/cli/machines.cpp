@@ -147,7 +147,9 @@ std::string render_machines(const std::vector<Verdict>& verdicts, const Palette&
          machine.driver_version() ? machine.driver_version().text() : "-",
          toolchain ? toolchain->cuda.version.text() : "-",
          (has_error(verdict.findings) ? palette.of(Severity::error, "not ok") : palette.good("ok"))
-             + (codes.empty() ? "" : ": " + codes)});
+             + (codes.empty()
+                    ? ""
+                    : (has_error(verdict.findings) ? ": " : ", with a warning: ") + codes)});
   }
   return table(rows);
 }

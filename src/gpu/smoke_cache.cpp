@@ -7,6 +7,7 @@
 #include "util/record.hpp"
 #include "util/write.hpp"
 
+#include <cstring>
 #include <ctime>
 
 namespace cuenv {
@@ -28,11 +29,24 @@ int64_t time_asleep()
 }
 
 // Changes when a library or a device file is replaced, or the device is taken away from us.
-std::string state_of(const std::string& path, Stamp stamp)
+std::string state_of(const std::string& path)
 {
+  Stamp stamp = stamp_now(path);
+  if (stamp.is_file()) {
+    return std::string(stamp.bytes());
+  }
   stamp.modified_ns = 0;
-  return std::string(stamp.bytes())
-         + (stamp.is_file() || access(path.c_str(), R_OK | W_OK) == 0 ? "+" : "-");
+  return std::string(stamp.bytes()) + (access(path.c_str(), R_OK | W_OK) == 0 ? "+" : "-");
+}
+
+// The command has many of the probe's libraries, and those need no second look.
+bool is_unchanged(Host& host, const std::string& path, const std::string& state)
+{
+  Stamp stamp;
+  if (state.size() == sizeof(stamp)) {
+    std::memcpy(&stamp, state.data(), sizeof(stamp));
+  }
+  return (stamp.is_file() && host.journal().has_just_seen(stamp)) || state_of(path) == state;
 }
 
 struct Stored {
@@ -66,7 +80,7 @@ struct Stored {
       return false;
     }
     for (size_t index = 0; index < files.size(); ++index) {
-      if (state_of(files[index], host.journal().entry_as_checked(files[index])) != states[index]) {
+      if (!is_unchanged(host, files[index], states[index])) {
         return false;
       }
     }
@@ -91,7 +105,7 @@ Stored probe_now(Host& host, const ProbeRequest& request)
   stored.files = report.nodes;
   append(stored.files, report.mapped);
   for (const std::string& path : stored.files) {
-    stored.states.push_back(state_of(path, stamp_now(path, FinalLink::kept)));
+    stored.states.push_back(state_of(path));
   }
   return stored;
 }

@@ -93,7 +93,7 @@ bool Journal::still_holds(std::string_view snapshot)
 {
   m_checked_entries.clear();
   const auto stamp_of_entry = [this](const std::string& path) {
-    return m_checked_entries.emplace_back(path, stamp_now(path, FinalLink::kept)).second;
+    return m_checked_entries.emplace_back(stamp_now(path, FinalLink::kept));
   };
   RecordReader in(snapshot);
   bool holds = m_files.is_this_machines();
@@ -114,11 +114,9 @@ bool Journal::still_holds(std::string_view snapshot)
   return holds && in.ok();
 }
 
-Stamp Journal::entry_as_checked(const std::string& path) const
+bool Journal::has_just_seen(const Stamp& stamp) const
 {
-  const auto found = std::ranges::find_if(
-      m_checked_entries, [&](const auto& checked) { return checked.first == path; });
-  return found == m_checked_entries.end() ? stamp_now(path, FinalLink::kept) : found->second;
+  return std::ranges::find(m_checked_entries, stamp) != m_checked_entries.end();
 }
 
 } // namespace cuenv

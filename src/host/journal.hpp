@@ -32,8 +32,8 @@ public:
   // or lies below another root.
   std::optional<std::string> snapshot() const;
   bool still_holds(std::string_view snapshot);
-  // An entry of this machine's, off the record. The last `still_holds` may have the answer.
-  Stamp entry_as_checked(const std::string& path) const;
+  // Whether the last `still_holds`, which held, has just seen a file with this very stamp.
+  bool has_just_seen(const Stamp& stamp) const;
 
 private:
   struct Seen {
@@ -50,7 +50,7 @@ private:
   Answers m_targets;
   Answers m_entries;
   std::map<std::string, std::string> m_kernel_files;
-  std::vector<std::pair<std::string, Stamp>> m_checked_entries;
+  std::vector<Stamp> m_checked_entries;
 };
 
 } // namespace cuenv

@@ -45,6 +45,12 @@ struct Fact {
   std::vector<std::pair<const std::string, Fact>*> entries;
 };
 
+// Where the kernel's walk along a path ends.
+struct End {
+  Fact* fact = nullptr;
+  bool is_early = false; // names are left, and this is no directory
+};
+
 class Prover {
 public:
   explicit Prover(int64_t started_ns) : m_started_ns(started_ns)
@@ -54,10 +60,15 @@ public:
 
   void add(const Look& look)
   {
-    Fact* fact = look.path.empty() ? nullptr : follow(look.path, look.final_link);
-    if (fact && relevant(fact->stamp, look.interest) == relevant(look.stamp, look.interest)) {
-      note_interest(*fact, look.interest);
-    } else if (!look.path.empty()) {
+    if (look.path.empty()) {
+      return; // that never names a file
+    }
+    const auto [fact, is_early] = follow(look.path, look.final_link);
+    const bool is_below_file = fact && is_early && fact->stamp.exists();
+    const Stamp found = is_below_file ? Stamp{.error = ENOTDIR} : fact ? fact->stamp : Stamp();
+    if (fact && relevant(found, look.interest) == relevant(look.stamp, look.interest)) {
+      note_interest(*fact, is_below_file ? Interest::identity : look.interest);
+    } else {
       write_check(m_checks, look.final_link == FinalLink::kept ? k_entry : k_target, look.path,
                   look.interest, look.stamp);
     }
@@ -102,9 +113,9 @@ private:
     return m_working_directory;
   }
 
-  // The entry at which the kernel's walk ends. Null where facts cannot stand for the look: the
-  // kernel's own directories change without a trace, and an error may have many causes.
-  Fact* follow(std::string_view path, FinalLink final_link)
+  // It gives no fact where none can stand for the look: the kernel's own directories change without
+  // a trace, and an error may have many causes.
+  End follow(std::string_view path, FinalLink final_link)
   {
     const Strings names =
         words(path_join(path.starts_with('/') ? "" : working_directory(), path), "/");
@@ -122,12 +133,12 @@ private:
       }
       std::string next = path_join(at, name);
       if (next == "/proc" || next == "/sys") {
-        return nullptr;
+        return {};
       }
       Fact& fact = fact_at(at, next);
       if (fact.stamp.is_link() && (!pending.empty() || final_link == FinalLink::followed)) {
         if (links_left-- == 0) {
-          return nullptr;
+          return {};
         }
         note_interest(fact, Interest::identity);
         const Strings inner = words(fact.link, "/");
@@ -136,11 +147,11 @@ private:
       } else if (fact.stamp.is_directory()) {
         at = std::move(next);
       } else {
-        return fact.stamp.error == ENOENT || (fact.stamp.exists() && pending.empty()) ? &fact
-                                                                                      : nullptr;
+        return {fact.stamp.error == ENOENT || fact.stamp.exists() ? &fact : nullptr,
+                !pending.empty()};
       }
     }
-    return &m_facts.at(at);
+    return {&m_facts.at(at)};
   }
 
   // File times advance in ticks, so a file changed twice within one tick keeps its stamp. A change

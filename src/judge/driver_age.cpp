@@ -109,8 +109,8 @@ void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& f
                       .noting("ignore = [\"driver-too-old\"] accepts the limits");
     finding.is_tolerable = true;
   }
-  // For a machine that is described by its driver's version, the floor has said the same.
-  if (!driver.path.empty() || finding.is_tolerable) {
+  // Where the ceiling only follows from a described version, the floor has said the same.
+  if (!driver.path.empty() || !driver.version || finding.is_tolerable) {
     findings.push_back(in_package(evidence, runtime.role, std::move(finding)));
   }
 }

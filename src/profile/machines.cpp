@@ -51,7 +51,10 @@ void read_machines(const std::string& file, const Value& table,
   if (!table.is_null() && table.type != Value::Type::table) {
     throw_at(file, table, "machines must be a table", k_example);
   }
-  for (const Value& section : table.items) {
+  std::vector<Value> sections = table.items;
+  std::ranges::sort(sections, {},
+                    [](const Value& section) { return std::pair(section.line, section.column); });
+  for (const Value& section : sections) {
     if (section.type != Value::Type::table || section.items.empty()) {
       throw_at(file, section, sformat("\"{}\" does not describe a machine", section.key),
                k_example);

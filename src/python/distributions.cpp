@@ -1,5 +1,6 @@
 #include "python/distributions.hpp"
 
+#include "catalog/packages.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 
@@ -155,6 +156,9 @@ std::vector<NativeDistribution> native_distributions(Host& host, const Python& p
                                  : installed_by_conda(host, python.base_prefix);
   std::vector<NativeDistribution> found;
   for (const Package& package : python.distributions) {
+    if (is_cpu_package(host, package.name)) {
+      continue;
+    }
     NativeDistribution distribution{package};
     if (const auto conda = condas.find(package.record);
         conda != condas.end() && is_from_conda(host, package)) {

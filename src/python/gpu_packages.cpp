@@ -27,6 +27,15 @@ struct GpuTies {
   Strings linked_modules;
 };
 
+// The catalog tells what such a package is built on, and only the build that it chooses is read.
+bool is_one_of_many_builds(const CatalogEntry& entry, const RecordedFile& library)
+{
+  return !entry.built_on.empty()
+         && std::ranges::any_of(entry.choices, [&](const CatalogEntry::Choice& choice) {
+              return matches(library.path, choice.files);
+            });
+}
+
 class Finder {
 public:
   Finder(const PackageContext& context, const std::vector<NativeDistribution>& distributions,
@@ -63,7 +72,8 @@ public:
     GpuTies ties;
     if (!package.is_part_of_framework && !package.is_support) {
       for (const RecordedFile& library : distribution.libraries) {
-        if (!is_support_library(library.path) || kind_of(library.path) == LibraryKind::companion) {
+        if ((!is_support_library(library.path) || kind_of(library.path) == LibraryKind::companion)
+            && !is_one_of_many_builds(package.entry, library)) {
           ties.add(ties_of(distribution, distribution.path_of(library)));
         }
       }
@@ -344,7 +354,7 @@ std::vector<GpuPackage> find_gpu_packages(const PackageContext& context,
   Finder finder(context, distributions, frameworks);
   std::vector<GpuPackage> packages;
   for (const Package& installed : context.python.distributions) {
-    if (is_superseded(context, installed)) {
+    if (is_cpu_package(context.host, installed.name) || is_superseded(context, installed)) {
       continue;
     }
     if (std::optional<GpuPackage> package = finder.examine(installed)) {

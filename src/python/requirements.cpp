@@ -1,6 +1,7 @@
 #include "python/requirements.hpp"
 
 #include "catalog/libraries.hpp"
+#include "catalog/packages.hpp"
 #include "elf/elf_file.hpp"
 #include "python/distributions.hpp"
 #include "python/markers.hpp"
@@ -72,7 +73,8 @@ std::vector<Dependency> follow(Host& host, const Python& python, const Package& 
       const Dependency& each = found.emplace_back(
           Dependency{std::move(*requirement), asked.requirer, installed != nullptr,
                      asked.is_extra || !is_asked, asked.package->name});
-      if (installed && (extent == Extent::transitive || name == k_bundle)) {
+      if (installed && (extent == Extent::transitive || name == k_bundle)
+          && !is_cpu_package(host, name)) {
         (each.is_extra ? optional : required)
             .push_back({installed, extras_asked_by(text), name == k_bundle ? asked.requirer : name,
                         each.is_extra});

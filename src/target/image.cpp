@@ -71,6 +71,11 @@ Image Image::at(Host& outside, const std::string& directory, const Environment& 
   Image image{root, FileSystem(root, scratch + "/images"), inherited};
   make_directories(scratch + "/images");
   Host inside(image.files, {});
+  if (inside.first_existing("/", {"bin", "lib", "lib64", "usr"}).empty()) {
+    throw bad_input(sformat("{} is no root of a file system: it has no bin, lib or usr", directory),
+                    "name the directory that holds those; `docker save` gives layers, and `docker "
+                    "export` the files");
+  }
   if (inside.is_directory("/.singularity.d")) {
     start_as_apptainer(inside, image);
   } else {

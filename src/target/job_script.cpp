@@ -325,7 +325,9 @@ private:
     const std::optional<Command> command = resolve_in(words, shell);
     if (command && !m_job.handoff.is_any()) {
       m_job.handoff = command->handoff;
-      m_job.handoff.words.clear(); // the user would have to change the script, not the command
+      // What the user has to change is the script, and not the command line.
+      m_job.handoff.words.clear();
+      m_job.handoff.command_start = 0;
     }
     m_job.handoff.is_checked_there =
         m_job.handoff.is_checked_there

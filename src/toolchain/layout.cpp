@@ -52,7 +52,9 @@ Strings of_major(Strings paths, int major)
 Layout wheels_at(Host& host, const std::string& site)
 {
   return {Kind::wheels, site + "/nvidia",
-          directories(host, site, "nvidia/*/lib nvidia/*/nvvm/lib64"), wheels_in(host, site)};
+          directories(host, site,
+                      "nvidia/*/lib nvidia/cuda_nvcc/nvvm/lib64 nvidia/cu[0-9]*/nvvm/lib64"),
+          wheels_in(host, site)};
 }
 
 // Debian's /usr/lib/cuda is a shell of empty directories; the files are the distribution's.
@@ -109,8 +111,10 @@ Tools tools_of(Host& host, const Layout& layout, int major)
   Strings programs;
   Strings bitcode;
   if (layout.kind == Kind::wheels) {
-    programs = of_major(directories(host, root, "cu*/bin"), major);
-    bitcode = of_major(directories(host, root, "cu*/nvvm/libdevice"), major);
+    programs =
+        of_major(directories(host, root, "cu[0-9]*/bin cuda_nvcc/bin cuda_sanitizer*/bin"), major);
+    bitcode = of_major(directories(host, root, "cu[0-9]*/nvvm/libdevice cuda_nvcc/nvvm/libdevice"),
+                       major);
     tools.include_directories = of_major(directories(host, root, "*/include"), major);
     tools.link_directories = of_major(directories(host, root, "*/lib"), major);
   } else {

@@ -57,7 +57,7 @@ bool is_whole(const std::string& directory, const ViewContent& content)
 // A link whose text is the name of the one machine that is known to have used a view.
 std::string label_of(const std::string& view)
 {
-  return sformat("{}/.only-on/{}", dir_name(view), base_name(view));
+  return sformat("{}/.only-on-{}", dir_name(view), base_name(view));
 }
 
 // A verdict is kept only if what it rests on has not just been changed. With an old time on these

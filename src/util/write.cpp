@@ -10,10 +10,11 @@
 
 #include <cerrno>
 #include <chrono>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <thread>
+#include <ctime>
 
 namespace cuenv {
 namespace {
@@ -56,16 +57,47 @@ Descriptor open_lock_file(const std::string& path)
   return file;
 }
 
-// False only if another process has the lock.
-bool take_lock(const Descriptor& file, IfTaken if_taken)
-{
-  while (flock(file.get(), LOCK_EX | (if_taken == IfTaken::wait ? 0 : LOCK_NB)) != 0) {
-    if (errno != EINTR) {
-      return errno != EWOULDBLOCK;
+// Interrupts a blocking call once a second, since flock has no time limit of its own. At the end of
+// the scope the signal is as it was, for a command to inherit.
+class Ticker {
+public:
+  Ticker()
+  {
+    struct sigaction interrupt{};
+    interrupt.sa_handler = [](int) {};
+    sigaction(SIGRTMAX, &interrupt, &m_action);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGRTMAX);
+    sigprocmask(SIG_UNBLOCK, &only, &m_mask);
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = SIGRTMAX;
+    const itimerspec each_second{{1, 0}, {1, 0}};
+    m_has_timer = timer_create(CLOCK_MONOTONIC, &event, &m_timer) == 0;
+    if (m_has_timer) {
+      timer_settime(m_timer, 0, &each_second, nullptr);
     }
   }
-  return true;
-}
+
+  Ticker(const Ticker&) = delete;
+  Ticker& operator=(const Ticker&) = delete;
+
+  ~Ticker()
+  {
+    if (m_has_timer) {
+      timer_delete(m_timer);
+    }
+    sigprocmask(SIG_SETMASK, &m_mask, nullptr);
+    sigaction(SIGRTMAX, &m_action, nullptr);
+  }
+
+private:
+  struct sigaction m_action{};
+  sigset_t m_mask{};
+  timer_t m_timer{};
+  bool m_has_timer = false;
+};
 
 } // namespace
 
@@ -137,19 +169,26 @@ void write_file(const std::string& path, std::string_view content, WriteOptions 
 Descriptor lock_file(const std::string& path, IfTaken if_taken)
 {
   Descriptor file = open_lock_file(path);
-  return take_lock(file, if_taken) ? std::move(file) : Descriptor();
+  while (flock(file.get(), LOCK_EX | (if_taken == IfTaken::wait ? 0 : LOCK_NB)) != 0) {
+    if (errno == EWOULDBLOCK) {
+      return {};
+    }
+    if (errno != EINTR) {
+      break;
+    }
+  }
+  return file;
 }
 
 Descriptor lock_file_within(const std::string& path, int seconds)
 {
-  constexpr auto k_pause = std::chrono::milliseconds(10);
   const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
   Descriptor file = open_lock_file(path);
-  while (!take_lock(file, IfTaken::give_up)) {
+  const Ticker ticker;
+  while (flock(file.get(), LOCK_EX) != 0 && errno == EINTR) {
     if (std::chrono::steady_clock::now() > deadline) {
       return {};
     }
-    std::this_thread::sleep_for(k_pause);
   }
   return file;
 }

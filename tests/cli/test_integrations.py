@@ -75,7 +75,7 @@ def test_completions_keep_in_step_with_the_command_line(box, kit, shell):
         for flag, values in re.findall(r"(--\w+) (\w+\|[\w|]+)", usage):
             expected[f"cuenv {command} {flag} "] = set(values.split("|"))
     expected["cuenv run tf2"] = {"tf213", "tf215", "tf218", "tf24"}
-    expected["cuenv hook "] = {"bash", "zsh", "fish"}
+    expected["cuenv hook "] = {"bash", "zsh", "fish", "tcsh"}
     expected["cuenv run p -- sha256s"] = {"sha256sum"}
     offered = dict(zip(expected, completions(box, shell, expected), strict=True))
     offered["cuenv "] -= {"--help", "--version"}
@@ -99,7 +99,7 @@ def test_dotenv_holds_a_value_or_says_that_it_cannot(box, kit):
     )
     assert (values["A"], values["CUDA_HOME"]) == (AWKWARD, str(kit))
     box.profile(env=dict(B="two\nlines"))
-    for form in ("dotenv", "lmod"):
+    for form in ("dotenv", "lmod", "tcl", "tcsh"):
         result = box.cuenv("env", "--format", form)
         assert (result.returncode, result.stdout) == (1, "") and "value of B" in result.stderr
 

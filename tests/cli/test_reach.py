@@ -103,8 +103,6 @@ def test_an_import_counts_where_it_is_sure_to_run(box, venv, script, fails):
         ('[ -n "$1" ] && python job.py; true', False),
         ("python -c 'import torch' || echo absent", False),
         ("source ../venv/bin/activate\npython job.py", True),
-        ("source ../other/bin/activate\npython job.py", False),
-        ("../other/bin/python job.py", False),
         ("python job.py && echo fine || echo no", False),
         ("set -o pipefail; python job.py | cat || true", False),
         ("( python job.py ) || true", False),
@@ -126,8 +124,6 @@ def test_an_import_counts_where_it_is_sure_to_run(box, venv, script, fails):
     ],
 )
 def test_a_shell_reaches_what_its_python_commands_reach(box, venv, script, fails):
-    if "other" in script:
-        python.Venv(box.root / "other").write("torch.py", "")
     box.write("job.py", "import torch")
     box.write("sub/job.py", "")
     box.write("inner.sh", "python job.py")

@@ -75,6 +75,7 @@ def samples(box):
     yield "hook-state", [line.split("=", 1)[1].strip("';") for line in exported if "CUENV_" in line]
 
     profiles = ["[profiles.p]\n" + path.read_text() for path in SOURCE.glob("profiles/tf*")]
+    profiles.append('[profiles.p]\n[machines.m]\ngpu = "V100"\ndriver = 535\nglibc = "2.28"\n')
     yield "project", [*profiles, *(path.read_bytes() for path in box.project.iterdir())]
 
     record = (
@@ -83,6 +84,16 @@ def samples(box):
         '[[environments]]\nprefix = "/v"\nbefore = { a = "1" }\nafter = {}\n'
     )
     yield "fix-files", [record, *profiles, 'profiles.p = { gpu = "off" }', "profiles.p.gpu = 1"]
+    box.add_driver()
+    report = box.cuenv("doctor", "auto", "--json").stdout
+    yield "machines", [report, "NVIDIA A100-SXM4-80GB@535.104.05", "rtx4090ti", "sm_86@R550"]
+    yield (
+        "launchers",
+        [
+            "run\n-n\nx\n--mca\na\nb\n-N2\n--\napp\n:\nother",
+            'V=~/v\nsource "${V:-.}/bin/activate" || exit\nconda activate x\nPATH=$V:$PATH srun python',
+        ],
+    )
     yield (
         "builds",
         [

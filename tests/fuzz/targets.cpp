@@ -7,6 +7,7 @@
 #include "elf/ld_cache.hpp"
 #include "elf/symbols.hpp"
 #include "gpu/machine.hpp"
+#include "gpu/other_machine.hpp"
 #include "gpu/running.hpp"
 #include "launch/cache.hpp"
 #include "profile/known_profiles.hpp"
@@ -23,6 +24,8 @@
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
 #include "target/build_files.hpp"
+#include "target/job_script.hpp"
+#include "target/launchers.hpp"
 #include "target/shell_script.hpp"
 #include "toolchain/driver_stub.hpp"
 #include "toolchain/lock.hpp"
@@ -193,11 +196,49 @@ void fuzz_builds(std::string_view input)
   require(ElfFile::from_bytes(driver_stub(input))->soname == "libcuda.so.1");
 }
 
+void fuzz_machines(std::string_view input)
+{
+  try {
+    const OtherMachine other = input.starts_with('{')
+                                   ? OtherMachine::from_report(parse_json(input), "node.json")
+                                   : OtherMachine::parse(std::string(input));
+    require(other.machine.first_devices().size() <= 1);
+  } catch (const Error& error) {
+    require(!error.fix().empty());
+  }
+}
+
+void fuzz_launchers(std::string_view input)
+{
+  const Strings arguments = split(input, "\n");
+  for (const Launcher& launcher : launchers()) {
+    const std::optional<LauncherLine> line = LauncherLine::parse(launcher, arguments);
+    require(!line || line->command.size() <= arguments.size());
+  }
+  Environment environment;
+  environment.set("A", std::string(input));
+  expand_word(input, environment, Unset::is_empty);
+  // Below a root that does not exist, no word of the script leads to a file.
+  Host host(FileSystem("/dev/null"), {});
+  JobScript::read(host, {.arguments = {"-c", std::string(input)}, .directory = "/"},
+                  JobScript::Commands::all);
+}
+
 const std::map<std::string, void (*)(std::string_view)> k_targets{
-    {"elf", fuzz_elf},       {"ld-cache", fuzz_ld_cache},     {"catalog-file", fuzz_catalog_file},
-    {"fatbin", fuzz_fatbin}, {"versions", fuzz_versions},     {"python", fuzz_python},
-    {"caches", fuzz_caches}, {"hook-state", fuzz_hook_state}, {"project", fuzz_project},
-    {"builds", fuzz_builds}, {"installers", fuzz_installers}, {"fix-files", fuzz_fix_files}};
+    {"elf", fuzz_elf},
+    {"ld-cache", fuzz_ld_cache},
+    {"catalog-file", fuzz_catalog_file},
+    {"fatbin", fuzz_fatbin},
+    {"versions", fuzz_versions},
+    {"python", fuzz_python},
+    {"caches", fuzz_caches},
+    {"hook-state", fuzz_hook_state},
+    {"project", fuzz_project},
+    {"builds", fuzz_builds},
+    {"installers", fuzz_installers},
+    {"fix-files", fuzz_fix_files},
+    {"machines", fuzz_machines},
+    {"launchers", fuzz_launchers}};
 
 } // namespace
 } // namespace cuenv

@@ -13,7 +13,8 @@ import tempfile
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-ROOT = Path(os.environ.get("CUENV_DEV_DIR") or CACHE / "cuenv-dev") / "stacks"
+DEV = Path(os.environ.get("CUENV_DEV_DIR") or CACHE / "cuenv-dev")
+ROOT = DEV / "stacks"
 UV = str(Path(sys.executable).with_name("uv"))
 
 # What an installer in a sandbox needs to reach the mirrors that this machine uses.

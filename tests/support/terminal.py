@@ -11,6 +11,7 @@ STARTS = {
     "bash": (["--norc", "--noprofile", "--noediting"], "PS1='READY''-$?>'"),
     "zsh": (["-f", "+Z"], "PS1='READY''-%?>'; unsetopt prompt_sp prompt_cr"),
     "fish": (["--no-config", "-i"], "function fish_prompt; echo READY''-$status'>'; end"),
+    "tcsh": (["-f", "-i"], "unset edit; set prompt='READY''-%?>'"),
 }
 
 
@@ -36,15 +37,12 @@ class Terminal:
         return re.findall(r"cuenv: [^\r\n]*", self.output)
 
     def hook(self):
-        is_fish = self.shell == "fish"
-        return self.type(
-            "cuenv hook fish | source" if is_fish else f'eval "$(cuenv hook {self.shell})"'
-        )
+        lines = {"fish": "cuenv hook fish | source", "tcsh": 'eval "`cuenv hook tcsh`"'}
+        return self.type(lines.get(self.shell, f'eval "$(cuenv hook {self.shell})"'))
 
     def set(self, name, value):
-        self.type(
-            f'set -gx {name} "{value}"' if self.shell == "fish" else f'export {name}="{value}"'
-        )
+        lines = {"fish": f'set -gx {name} "{value}"', "tcsh": f'setenv {name} "{value}"'}
+        self.type(lines.get(self.shell, f'export {name}="{value}"'))
 
     def variables(self):
         dump = self.box.root / "dump"

@@ -4,9 +4,12 @@
 
 #include <doctest/doctest.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <chrono>
 #include <filesystem>
+#include <fstream>
+#include <random>
 #include <thread>
 
 using namespace cuenv;
@@ -40,6 +43,8 @@ TEST_CASE("no path leaves a host's root")
   }
   CHECK_FALSE(host.exists("/escape"));
   CHECK_FALSE(host.exists("/../outside"));
+  CHECK_FALSE(host.exists("/absent/../etc/passwd"));
+  CHECK(host.journal().target("/etc/passwd/../passwd").error == ENOTDIR);
   CHECK(host.journal().entry("/escape").is_link());
   CHECK(host.journal().target("/loop").error == ELOOP);
   CHECK(host.glob("/absolute", "p*") == Strings{"/absolute/passwd"});
@@ -61,7 +66,7 @@ TEST_CASE("a host remembers what it has seen, and another one does not")
   CHECK_FALSE(host.journal().still_holds(seen));
 }
 
-TEST_CASE("a snapshot notices each change in and around the directory with most of its files")
+TEST_CASE("a snapshot notices each change in and around a directory that a link leads to")
 {
   const TemporaryTree scratch(scratch_directory());
   const std::string& root = scratch.path();
@@ -100,6 +105,78 @@ TEST_CASE("a snapshot notices each change in and around the directory with most 
       CHECK_FALSE(later.journal().still_holds(*seen));
     }
   }
+}
+
+TEST_CASE("a snapshot holds only while every look would give the same answer")
+{
+  const Strings names{"a", "b", "c"};
+  std::mt19937 random(1);
+  const auto some_path = [&](size_t most_parts, bool may_go_up) {
+    std::string path;
+    for (size_t count = 1 + random() % most_parts; count > 0; --count) {
+      path =
+          path_join(path, may_go_up && random() % 6 == 0 ? ".." : names[random() % names.size()]);
+    }
+    return path;
+  };
+  size_t held = 0;
+  size_t refused = 0;
+  for (int round = 0; round < 40; ++round) {
+    const TemporaryTree scratch(scratch_directory());
+    const std::string root = scratch.path() + "/1/2/3/4/5/6/7/8"; // no ".." gets out of the scratch
+    make_directories(root);
+    // Many of these fail, which changes nothing.
+    const auto change_something = [&] {
+      const std::filesystem::path path = path_join(root, some_path(3, false));
+      const std::filesystem::path other = path_join(root, some_path(2, false));
+      std::error_code ignored;
+      switch (random() % 6) {
+      case 0:
+        std::ofstream(path) << random();
+        break;
+      case 1:
+        std::filesystem::create_symlink(some_path(2, false), path, ignored);
+        break;
+      case 2:
+        std::filesystem::remove(path, ignored);
+        break;
+      case 3:
+        std::filesystem::rename(path, other, ignored);
+        std::filesystem::create_symlink(other, path, ignored);
+        break;
+      default:
+        std::filesystem::create_directories(path, ignored);
+      }
+    };
+    Strings asked(12);
+    std::ranges::generate(asked, [&] { return path_join(root, some_path(4, true)); });
+    const auto answers_of = [&](Host& host) {
+      Strings answers;
+      for (size_t index = 0; index < asked.size(); index += 4) {
+        append(answers,
+               {host.is_file(asked[index]) ? "file" : "other", host.real_path(asked[index + 1]),
+                host.read_file(asked[index + 2]).value_or("none"),
+                join(host.list_directory(asked[index + 3]), " ")});
+      }
+      return answers;
+    };
+    for (int count = 0; count < 20; ++count) {
+      change_something();
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(30)); // fresh files give no snapshot
+    Host first(FileSystem(), {});
+    const Strings answers = answers_of(first);
+    const std::optional<std::string> seen = first.journal().snapshot();
+    for (bool holds = seen.has_value(); holds && held < 100'000; ++held) {
+      change_something();
+      Host later(FileSystem(), {});
+      holds = later.journal().still_holds(*seen);
+      CHECK((!holds || answers_of(later) == answers));
+      refused += holds ? 0 : 1;
+    }
+  }
+  CHECK(refused > 20);
+  CHECK(held > refused * 2);
 }
 
 TEST_CASE("a host's journal holds the variables that were asked for")

@@ -52,6 +52,24 @@ TEST_CASE("check_driver_files")
   CHECK(verdict_of(check_driver_files, {.visible_devices = "0,-1"}) == "");
 }
 
+TEST_CASE("check_handoffs")
+{
+  Evidence evidence{.profile = {.name = "train"}, .command = CommandEvidence()};
+  Handoff& handoff = evidence.command->handoff;
+  CHECK(verdict_of(check_handoffs, evidence) == "");
+
+  handoff = {.is_to_nodes = true, .words = {"srun", "-N2", "./app"}, .command_start = 2};
+  CHECK(verdict_of(check_handoffs, evidence) == "warning unverified");
+  CHECK(
+      has(found_by(check_handoffs, evidence)[0].fix.text(), "`srun -N2 cuenv run train -- ./app`"));
+  evidence.machine.name = "A100@535";
+  CHECK(verdict_of(check_handoffs, evidence) == "note unverified");
+  handoff.is_checked_there = true;
+  CHECK(verdict_of(check_handoffs, evidence) == "");
+  handoff.container = "apptainer";
+  CHECK(verdict_of(check_handoffs, evidence) == "warning unverified");
+}
+
 TEST_CASE("check_driver_age")
 {
   Evidence evidence;
