@@ -27,7 +27,7 @@ class Bench:
         self.project = root / "project"
         self.project.mkdir()
         (root / "home").mkdir()
-        self.env = {"HOME": str(root / "home"), "PATH": "/usr/bin:/bin"}
+        self.env = {"HOME": str(root / "home"), "PATH": "/usr/bin:/bin", "TMPDIR": str(root)}
 
     def run(self, command: str) -> "subprocess.CompletedProcess[str]":
         words = shlex.split(command)
@@ -58,10 +58,19 @@ class Bench:
                 series += result["times"]
         return [statistics.median(series) for series in times]
 
-    def file_calls(self, command: str) -> int:
+    def file_calls(self, command: str, prefix: str = "") -> int:
+        """Every call with a path or a descriptor, up to the exec of the command."""
         log = self.root / "calls"
-        self.run(f"strace -o {log} -e trace=%file,%desc {command}")
+        self.warm(f"{prefix} strace -o {log} -e trace=%file,%desc {command}")
         return log.read_text().split("\nexecve(")[0].count("\n")
+
+    def print_file_calls(self, command: str) -> None:
+        print(f"| its file-system calls | {self.file_calls(command)} | | |")
+        script = (
+            'mount --bind -o ro "$HOME" "$HOME" && mount -o remount,bind,ro "$HOME" && exec "$@"'
+        )
+        prefix = shlex.join(["unshare", "-rm", "sh", "-c", script, "-"])
+        print(f"| the same with a read-only home | {self.file_calls(command, prefix)} | | |")
 
     def peak_megabytes(self, command: str) -> float:
         """The resident set at its largest, which counts the pages of mapped files too."""
@@ -88,7 +97,7 @@ def launch(bench: Bench) -> None:
     ours = f"{CUENV} run -- true"
     base, warm = bench.medians(["env true", ours], 100)
     row("warm `run` of `true` on CUDA 11.8 and cuDNN 8", warm, "`env true`", base)
-    print(f"| its file-system calls | {bench.file_calls(ours)} | | |")
+    bench.print_file_calls(ours)
     peers = {
         "the same with `--fresh`": f"{CUENV} run --fresh -- true",
         "`direnv exec`": "direnv exec . true",
@@ -101,20 +110,22 @@ def launch(bench: Bench) -> None:
     bench.run(f"{CUENV} lock").check_returncode()
     base, warm = bench.medians(["env true", ours], 100)
     row("warm `run` with a lock", warm, "`env true`", base)
+    bench.print_file_calls(ours)
 
     (bench.project / "cuenv.lock").unlink()
     bench.profile("[profiles.p]\n")
     bench.env["LD_LIBRARY_PATH"] = str(SOURCE / "build/tests")
     base, warm = bench.medians(["env true", ours], 100)
     row("warm `run` with no pin and a stand-in GPU's pass", warm, "`env true`", base)
+    bench.print_file_calls(ours)
 
 
 def check(bench: Bench) -> None:
-    for name in ("torch-cu12", "conda-torch"):
+    for name in ("torch-cu13", "torch-cu12", "conda-torch"):
         ours = f"{CUENV} check -- {stack(name)}/bin/python -c 'import torch'"
         base, warm = bench.medians(["env true", ours], 100)
         row(f"warm `check` of PyTorch ({name})", warm, "`env true`", base)
-        print(f"| its file-system calls | {bench.file_calls(ours)} | | |")
+        bench.print_file_calls(ours)
         base, fresh = bench.medians(["env true", ours.replace(" -- ", " --fresh -- ")], 3)
         row("the same with `--fresh`", fresh, "`env true`", base)
 
@@ -124,7 +135,7 @@ def packages(bench: Bench) -> None:
     ours = f"{CUENV} check -- {python} -c 'from vllm import LLM'"
     base, warm = bench.medians(["env true", ours], 100)
     row("warm `check` of vLLM", warm, "`env true`", base)
-    print(f"| its file-system calls | {bench.file_calls(ours)} | | |")
+    bench.print_file_calls(ours)
     fresh = ours.replace(" -- ", " --fresh -- ")
     base, seconds = bench.medians([f"{python} -c 'import torch'", fresh], 1)
     row("the same with `--fresh`", seconds, "`import torch`", base)

@@ -54,7 +54,7 @@ public:
   }
 };
 
-// For Environment Modules. Lmod reads it too.
+// For Environment Modules.
 class Tcl : public Dialect {
 public:
   std::string heading() const override

@@ -17,7 +17,6 @@ from support.terminal import Terminal
 
 AWKWARD = "a 'b' \"c\" $(touch ran) `touch ran` [exec touch ran] {} \\ ; é中 !x $HOME"
 MODULES = next(DEV.glob("modules/usr/lib/*/modulecmd.tcl"), None)
-LMOD = Path("/usr/share/lmod/lmod/init/bash")
 
 
 def in_namespace(box, setup, *command, **options):
@@ -121,15 +120,12 @@ def pinned(box):
     return elf.program(box.root / "app", needs=[kit / "lib64/libcudart.so.12"])
 
 
-@pytest.mark.parametrize("system", ["Environment Modules", "Lmod"])
-def test_a_tcl_modulefile_loads_and_unloads(box, pinned, system):
-    if not (LMOD.exists() if system == "Lmod" else MODULES):
-        pytest.skip(f"{system} is not installed")
+@pytest.mark.skipif(not MODULES, reason="Environment Modules is not unpacked: run scripts/setup test")
+def test_environment_modules_loads_and_unloads_the_modulefile(box, pinned):
     box.write("modules/pin", box.succeed("env", "--format", "tcl", LD_LIBRARY_PATH="/mine").stdout)
-    modules = f'module() {{ eval "$(tclsh {MODULES} bash "$@")"; }}'
     script = (
-        f"{f'. {LMOD}' if system == 'Lmod' else modules}; module use $PWD/modules; module load pin; "
-        f"{pinned} | head -1; printenv A; module unload pin; "
+        f'module() {{ eval "$(tclsh {MODULES} bash "$@")"; }}; module use $PWD/modules; '
+        f"module load pin; {pinned} | head -1; printenv A; module unload pin; "
         'echo "$LD_LIBRARY_PATH ${A-none} $CUDA_HOME $XLA_FLAGS"'
     )
     result = box.bare(
