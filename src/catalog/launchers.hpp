@@ -20,12 +20,16 @@ struct Launcher {
   std::string separator;
   Strings directory_options;
   Strings variable_options;
+  Strings variable_list_options;
   Strings unmodelled_options;
   Strings inline_options;
   bool takes_script = false;
+  std::string directive;
   bool searches_working_directory = false;
   Place place = Place::here;
+  bool only_allocates = false;
   bool hides_command = false;
+  Strings hiding_options;
   Strings nodes_options;
   Strings nodes_variables;
   Strings container_options;

@@ -46,6 +46,19 @@ Value part_json(const Installation* part)
 
 } // namespace
 
+Strings launch_options_of(const Options& options)
+{
+  Strings given;
+  for (const auto& [name, value] : {std::pair("--gpu", options.gpu),
+                                    {"--isolation", options.isolation},
+                                    {"--project", options.project}}) {
+    if (!value.empty()) {
+      append(given, {name, value});
+    }
+  }
+  return given;
+}
+
 LaunchRequest request_from(Host& host, const Options& options)
 {
   if (options.ambient && !options.profile.empty()) {
@@ -60,7 +73,8 @@ LaunchRequest request_from(Host& host, const Options& options)
           .source = options.from,
           .machines =
               options.root.empty() ? machines_from(host, options) : std::vector<OtherMachine>(),
-          .machine_arguments = options.machines};
+          .machine_arguments = options.machines,
+          .launch_options = launch_options_of(options)};
 }
 
 Value report_json(const Evidence& evidence, const Findings& findings)

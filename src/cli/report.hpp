@@ -12,6 +12,8 @@ namespace cuenv {
 
 constexpr int k_schema = 1;
 
+// The words that give --gpu, --isolation and --project again.
+Strings launch_options_of(const Options& options);
 LaunchRequest request_from(Host& host, const Options& options);
 
 // `schema`, `ok`, `profile`, `cuda` and `cudnn`.

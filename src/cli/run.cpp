@@ -14,13 +14,7 @@ Strings fix_command(const Options& options)
   if (!options.profile.empty()) {
     command.push_back(options.profile);
   }
-  for (const auto& [name, value] : {std::pair("--gpu", options.gpu),
-                                    {"--isolation", options.isolation},
-                                    {"--project", options.project}}) {
-    if (!value.empty()) {
-      append(command, {name, value});
-    }
-  }
+  append(command, launch_options_of(options));
   command.emplace_back("--");
   append(command, options.command);
   return command;

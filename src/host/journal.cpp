@@ -92,9 +92,6 @@ std::optional<std::string> Journal::snapshot() const
 bool Journal::still_holds(std::string_view snapshot)
 {
   m_checked_entries.clear();
-  const auto stamp_of_entry = [this](const std::string& path) {
-    return m_checked_entries.emplace_back(stamp_now(path, FinalLink::kept));
-  };
   RecordReader in(snapshot);
   bool holds = m_files.is_this_machines();
   while (holds && in.more()) {
@@ -105,11 +102,10 @@ bool Journal::still_holds(std::string_view snapshot)
     } else if (kind == k_kernel_file) {
       holds = in.text() == kernel_file(std::string(subject));
     } else {
-      holds = checks_hold(subject, stamp_of_entry);
+      std::optional<std::vector<Stamp>> seen = run_checks(subject);
+      holds = seen.has_value();
+      m_checked_entries = std::move(seen).value_or(std::vector<Stamp>());
     }
-  }
-  if (!holds) {
-    m_checked_entries.clear();
   }
   return holds && in.ok();
 }

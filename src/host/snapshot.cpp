@@ -15,6 +15,7 @@ namespace {
 // The kinds of check. Each has a path, an interest and a stamp.
 constexpr std::string_view k_entry = "e";
 constexpr std::string_view k_target = "t";
+constexpr std::string_view k_base = "b"; // later paths below it are looked up from there
 // These two are short cuts. Where one fails, the checks that it carries decide in its place.
 constexpr std::string_view k_same_entries = "s"; // of a directory
 constexpr std::string_view k_no_links = "n";     // anywhere in the path of a directory
@@ -77,6 +78,9 @@ public:
   // The map has each directory before its entries, so both passes go upward.
   std::optional<std::string> finish() &&
   {
+    if (const std::string base = busiest_directory(); base.size() > 1) {
+      write_check(m_checks, k_base, base, Interest::identity, {});
+    }
     for (auto& [path, fact] : m_facts | std::views::reverse) {
       prove_with_entries(path, fact);
     }
@@ -172,6 +176,29 @@ private:
     out.text(kind).text(path).number(static_cast<int>(interest)).text(part.bytes()).text(carried);
   }
 
+  // Most of a Python job's files lie in one site directory. Looking them up from there saves the
+  // kernel a walk down from the root for each, which pays for two more calls once they are many.
+  std::string busiest_directory() const
+  {
+    constexpr size_t k_many = 200;
+    std::vector<std::string_view> files;
+    for (const auto& [path, fact] : m_facts) {
+      if (fact.interest > Interest::identity && fact.stamp.exists()) {
+        files.emplace_back(path);
+      }
+    }
+    std::string_view busiest;
+    const size_t half = files.size() / 2;
+    for (size_t index = 0; files.size() >= k_many && index + half < files.size(); ++index) {
+      const std::string_view shared(files[index].begin(),
+                                    std::ranges::mismatch(files[index], files[index + half]).in1);
+      if (const size_t length = shared.rfind('/'); length > busiest.size()) {
+        busiest = shared.substr(0, length);
+      }
+    }
+    return std::string(busiest);
+  }
+
   void prove(RecordWriter& out, const std::string& path, Fact& fact)
   {
     write_check(out, k_entry, path, fact.interest.value_or(Interest::identity), fact.stamp);
@@ -225,29 +252,50 @@ private:
   bool m_is_settled = true;
 };
 
-bool all_hold(std::string_view checks, bool has_short_cuts,
-              const std::function<Stamp(const std::string&)>& stamp_of_entry)
-{
-  RecordReader in(checks);
-  std::string path;
-  while (in.more()) {
-    const std::string_view kind = in.text();
-    path = in.text();
-    const auto interest = static_cast<Interest>(in.number());
-    const std::string_view expected = in.text();
-    const std::string_view carried = in.text();
-    const bool holds =
-        kind == k_no_links
-            ? is_directory_without_links(path)
-            : relevant(kind == k_target ? stamp_now(path) : stamp_of_entry(path), interest).bytes()
-                  == expected;
-    if (!holds
-        && !(has_short_cuts && !carried.empty() && all_hold(carried, false, stamp_of_entry))) {
-      return false;
+class Checker {
+public:
+  bool all_hold(std::string_view checks, bool has_short_cuts)
+  {
+    RecordReader in(checks);
+    while (in.more()) {
+      const std::string_view kind = in.text();
+      m_path = in.text();
+      const auto interest = static_cast<Interest>(in.number());
+      const std::string_view expected = in.text();
+      const std::string_view carried = in.text();
+      if (!holds(kind, interest, expected)
+          && !(has_short_cuts && !carried.empty() && all_hold(carried, false))) {
+        return false;
+      }
     }
+    return in.ok();
   }
-  return in.ok();
-}
+
+  std::vector<Stamp> seen() && { return std::move(m_seen); }
+
+private:
+  bool holds(std::string_view kind, Interest interest, std::string_view expected)
+  {
+    if (kind == k_base) {
+      m_base = open_for_lookups(m_path);
+      m_base_path = m_path + "/";
+      return true;
+    }
+    if (kind == k_no_links) {
+      return is_directory_without_links(m_path);
+    }
+    const FinalLink final_link = kind == k_target ? FinalLink::followed : FinalLink::kept;
+    const bool is_below_base = m_base && kind != k_target && m_path.starts_with(m_base_path);
+    m_seen.push_back(is_below_base ? stamp_below(m_base, &m_path[m_base_path.size()], final_link)
+                                   : stamp_now(m_path, final_link));
+    return relevant(m_seen.back(), interest).bytes() == expected;
+  }
+
+  std::string m_path; // of the present check
+  Descriptor m_base;
+  std::string m_base_path;
+  std::vector<Stamp> m_seen;
+};
 
 } // namespace
 
@@ -260,10 +308,10 @@ std::optional<std::string> checks_for(std::span<const Look> looks, int64_t start
   return std::move(prover).finish();
 }
 
-bool checks_hold(std::string_view checks,
-                 const std::function<Stamp(const std::string&)>& stamp_of_entry)
+std::optional<std::vector<Stamp>> run_checks(std::string_view checks)
 {
-  return all_hold(checks, true, stamp_of_entry);
+  Checker checker;
+  return checker.all_hold(checks, true) ? std::optional(std::move(checker).seen()) : std::nullopt;
 }
 
 } // namespace cuenv

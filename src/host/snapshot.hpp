@@ -3,7 +3,6 @@
 #include "util/disk.hpp"
 #include "util/record.hpp"
 
-#include <functional>
 #include <span>
 
 // Hundreds of looks at files, written down as the few checks that prove all of them.
@@ -33,8 +32,7 @@ struct Look {
 // further change might not show.
 std::optional<std::string> checks_for(std::span<const Look> looks, int64_t started_ns);
 
-// Whether all the looks would still give their answers. `stamp_of_entry` is lstat.
-bool checks_hold(std::string_view checks,
-                 const std::function<Stamp(const std::string&)>& stamp_of_entry);
+// The stamps that the checks have seen, if all the looks would still give their answers.
+std::optional<std::vector<Stamp>> run_checks(std::string_view checks);
 
 } // namespace cuenv

@@ -15,7 +15,12 @@ Severity severity_of(const Role& role)
 Finding in_package(const Evidence& evidence, const Role& role, Finding finding)
 {
   finding.package = role.package;
-  finding.is_unreached = !reaches(evidence, role);
+  // A module or a search path may supply a library, but makes no build fit a GPU or a driver.
+  const bool is_of_machine =
+      finding.code == Code::unsupported_gpu || finding.cause.kind == Cause::Kind::driver_age;
+  finding.is_unreached =
+      !reaches(evidence, role)
+      && !(is_of_machine && contains(evidence.reached_on_other_paths, role.module));
   finding.depends_on_reach = finding.is_unreached;
   if (finding.is_unreached) {
     finding.severity = std::min(finding.severity, Severity::warning);

@@ -1,4 +1,4 @@
-// unverified, where a launcher takes the job to other machines or into a container
+// unverified, where a launcher takes the job to other machines, into a container or out of sight
 
 #include "judge/rules.hpp"
 #include "util/format.hpp"
@@ -9,10 +9,12 @@ namespace {
 Fix by_checking_each_node(const Evidence& evidence)
 {
   const Handoff& handoff = evidence.command->handoff;
-  Strings cuenv{"cuenv", "run", evidence.profile.name, "--"};
-  if (evidence.is_ambient || evidence.profile.name == "auto") {
-    std::erase(cuenv, evidence.profile.name);
+  Strings cuenv{"cuenv", "run"};
+  if (!evidence.is_ambient && evidence.profile.name != "auto") {
+    cuenv.push_back(evidence.profile.name);
   }
+  append(cuenv, evidence.launch_options);
+  cuenv.emplace_back("--");
   Strings words = handoff.words;
   words.insert(words.begin() + static_cast<ptrdiff_t>(handoff.command_start), cuenv.begin(),
                cuenv.end());
@@ -47,6 +49,15 @@ void check_handoffs(const Evidence& evidence, Findings& findings)
         {Code::unverified, evidence.machine.name.empty() ? Severity::warning : Severity::note,
          sformat("{} starts the job on other nodes, where no GPU is tested", handoff.launcher),
          by_checking_each_node(evidence)});
+  }
+  if (!evidence.machine.name.empty() && evidence.is(Command::Kind::opaque)
+      && handoff.container.empty() && evidence.frameworks.empty() && evidence.packages.empty()) {
+    findings.push_back(
+        {Code::unverified, Severity::warning,
+         sformat("no program or package that {} starts could be held against the machine",
+                 evidence.command->program),
+         Fix::by_hand(Manual::shell, "set up the job's environment in this shell, and check the "
+                                     "program or the Python command itself")});
   }
 }
 

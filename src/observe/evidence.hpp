@@ -183,17 +183,19 @@ struct Evidence {
   std::optional<CommandEvidence> command; // none: the Python environment alone
   std::optional<Build> build;
   std::optional<std::string> visible_devices;
-  Strings assumptions; // what was taken for granted about an image, in words
+  Strings launch_options; // those that take the place of the profile's keys
+  Strings assumptions;    // what was taken for granted about an image, in words
 
   // The Python environment.
   std::optional<Python> python;
   bool is_python_guessed = false; // the command does not name it
   bool lacks_python = false;      // the profile names an environment that is not there
   std::vector<Framework> frameworks;
-  Strings imported;             // the modules that the script imports anywhere
-  Strings reached;              // those that the command is shown to import
-  Strings unread;               // what could not be read for imports, in words
-  std::string hider_of_devices; // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
+  Strings imported;               // the modules that the script imports anywhere
+  Strings reached;                // those that the command is shown to import
+  Strings reached_on_other_paths; // with those behind a script's changes to the search paths
+  Strings unread;                 // what could not be read for imports, in words
+  std::string hider_of_devices;   // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
   std::vector<AbsentPackage> absent_packages;
   std::vector<GpuPackage> packages;
   std::vector<NativeDistribution> native_distributions;

@@ -37,6 +37,7 @@ void set_reach(Host& host, const Plan& plan, Depth depth, Evidence& evidence)
 {
   Reach reach = reach_of(host, plan.intent.target, evidence.profile, depth);
   evidence.reached = std::move(reach.modules);
+  evidence.reached_on_other_paths = std::move(reach.on_other_paths);
   evidence.unread = std::move(reach.unverified);
 }
 
@@ -91,6 +92,7 @@ Evidence observe(Host& host, const Plan& plan)
   evidence.visible_devices = other && environment.inherits(k_visible_devices)
                                  ? other->visible_devices
                                  : environment.peek(k_visible_devices); // see LaunchCache
+  evidence.launch_options = plan.intent.launch_options;
   evidence.assumptions = plan.intent.assumptions;
   evidence.static_tls = plan.static_tls;
   evidence.machine = machine_for(host, plan.intent, environment);

@@ -147,8 +147,9 @@ std::optional<std::string> step(Host& host, const std::string& path, Command& co
 }
 
 // From the command's program to the file that does the work.
-Command follow(Host& host, Command command)
+Command follow(Host& host, const Strings& words, Command command)
 {
+  command.words = words;
   bool repairs = false;
   std::optional<std::string> path = command.program;
   for (int steps = 0; path && steps < k_most_steps; ++steps) {
@@ -182,6 +183,20 @@ std::string find_first_word(Host& host, const std::string& word, const Environme
 
 } // namespace
 
+void Handoff::inherit(const Handoff& outer)
+{
+  if (outer.is_to_nodes && !is_to_nodes) {
+    is_to_nodes = true;
+    launcher = outer.launcher;
+    words = outer.words;
+    command_start = outer.command_start;
+  }
+  if (outer.is_checked_there && !is_checked_there) {
+    is_checked_there = true;
+    profile = outer.profile;
+  }
+}
+
 bool is_python_name(std::string_view name)
 {
   return name.starts_with("python")
@@ -213,16 +228,17 @@ Command Command::resolve(Host& host, const Strings& words, const Environment& en
                            : "name a program");
   }
 
-  return follow(host, std::move(command));
+  return follow(host, words, std::move(command));
 }
 
 Command Command::behind_tool(Host& host, const Strings& words, const Environment& environment,
                              const std::string& directory)
 {
-  return follow(host, {.program = words[0],
-                       .arguments = {words.begin() + 1, words.end()},
-                       .environment = environment,
-                       .directory = directory});
+  return follow(host, words,
+                {.program = words[0],
+                 .arguments = {words.begin() + 1, words.end()},
+                 .environment = environment,
+                 .directory = directory});
 }
 
 } // namespace cuenv

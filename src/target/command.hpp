@@ -9,11 +9,14 @@ namespace cuenv {
 // How a launcher takes the job out of cuenv's sight.
 struct Handoff {
   bool is_any() const { return is_to_nodes || !container.empty(); }
+  // For a command that is started by one with the `outer` handoff.
+  void inherit(const Handoff& outer);
 
   bool is_to_nodes = false;      // it runs on other machines
   bool is_checked_there = false; // by a cuenv of its own
+  std::string profile;           // the one that that cuenv names, if any
   std::string launcher;          // the one that takes it there
-  Strings words;                 // that launcher's command line, where cuenv can be put into it
+  Strings words;                 // the command line, where cuenv can be put into it
   size_t command_start = 0;      // among those words
   std::string container;         // the program that starts it in a container, if one does
 };
@@ -46,6 +49,7 @@ struct Command {
   Environment environment; // what it runs in, after `env NAME=value` and the like
   std::string directory;   // where it runs
   Strings unverified;      // what could not be followed, in words
+  Strings words;           // the command line as it was given
   Handoff handoff;
   bool hides_python = false;     // any Python that it starts is not the one on PATH
   bool reads_every_word = false; // the last of its words may matter too

@@ -56,6 +56,29 @@ Target target_of_tool(Host& host, const Strings& words, const Environment& envir
       words.size());
 }
 
+// The profile under which a cuenv within the command starts the job, unless that is the intent's.
+std::optional<std::string> profile_of_inner_cuenv(Host& host, const LaunchRequest& request,
+                                                  const Intent& intent)
+{
+  const std::optional<Command>& command = intent.target.command;
+  if (!command || !command->handoff.is_checked_there) {
+    return std::nullopt;
+  }
+  const std::string& named = command->handoff.profile;
+  const std::string name =
+      named.empty() ? KnownProfiles(host, request.project).default_name() : named;
+  return name == intent.profile.name ? std::nullopt : std::optional(name);
+}
+
+Target out_of_sight(const Target& target, const std::string& profile)
+{
+  Command command = *target.command;
+  command.kind = Command::Kind::opaque;
+  command.executable.clear();
+  command.unverified = {sformat("the job runs under another profile, \"{}\"", profile)};
+  return {.command = std::move(command), .environment = target.environment};
+}
+
 std::optional<OtherMachine> other_machine_for(Host& host, const LaunchRequest& request,
                                               const Target& target)
 {
@@ -77,6 +100,7 @@ Intent resolve(Host& host, const LaunchRequest& request)
                 .inherited = host.environment(),
                 .source = request.source,
                 .machine_arguments = request.machine_arguments,
+                .launch_options = request.launch_options,
                 .assumptions = request.assumptions};
   if (!request.is_ambient) {
     intent.project = request.project;
@@ -98,6 +122,16 @@ Intent resolve(Host& host, const LaunchRequest& request)
     intent.target = target_of_tool(host, request.command, intent.environment);
   } else {
     intent.target = find_target(host, request.command, intent.environment, request.libraries);
+  }
+
+  if (const std::optional<std::string> other = profile_of_inner_cuenv(host, request, intent)) {
+    if (request.profile.empty() && !request.is_ambient
+        && contains(KnownProfiles(host, request.project).names(), *other)) {
+      LaunchRequest under_other = request;
+      under_other.profile = *other;
+      return resolve(host, under_other);
+    }
+    intent.target = out_of_sight(intent.target, *other);
   }
 
   intent.machine = other_machine_for(host, request, intent.target);

@@ -24,6 +24,7 @@ struct LaunchRequest {
   // Where it will run, if not here. The first is judged, and a fix has to suit all.
   std::vector<OtherMachine> machines;
   Strings machine_arguments; // how the user has named them
+  Strings launch_options;    // --gpu, --isolation and --project, as they were given
   Strings assumptions;       // what is taken for granted about an image, in words
 };
 
@@ -52,6 +53,7 @@ struct Intent {
   // These are the request's.
   std::string source;
   Strings machine_arguments;
+  Strings launch_options;
   Strings assumptions;
 };
 

@@ -1,6 +1,7 @@
 #include "target/job_script.hpp"
 
 #include "host/process.hpp"
+#include "target/build.hpp"
 #include "target/environments.hpp"
 #include "target/shell_script.hpp"
 #include "target/wrappers.hpp"
@@ -84,37 +85,64 @@ bool may_bring_python(const std::string& word)
                          "*jax*", "*env*", "*activate*", "*pixi*", "*spack*", "*py-*", "restore"});
 }
 
+// Resolving these could only tie a cached verdict to more files.
+bool is_everyday_command(std::string_view word)
+{
+  return is_one_of(word,
+                   {"[",    "[[",       "cat",   "cp",  "date",  "echo",  "exit",   "false", "for",
+                    "grep", "hostname", "local", "ls",  "mkdir", "mv",    "printf", "pwd",   "rm",
+                    "set",  "shift",    "sleep", "tee", "test",  "touch", "true",   "wait"});
+}
+
 // One shell process.
 struct Shell {
   Environment environment;
-  std::string directory; // empty where it is not known
-  std::string lost_at;   // the line since which it is not known which Python is on PATH
-  std::string conda;     // a file of the conda that it has been set up for
+  std::string directory;             // empty where it is not known
+  Handoff handoff;                   // how it was started
+  std::string lost_at;               // the line since which it is not known which Python is on PATH
+  std::string conda;                 // a file of the conda that it has been set up for
+  bool may_have_other_conda = false; // a module's
 };
 
 class ScriptFollower {
 public:
-  ScriptFollower(Host& host, JobScript::Commands commands) : m_host(host), m_commands(commands) {}
+  using Certainty = JobScript::Certainty;
+
+  explicit ScriptFollower(Host& host) : m_host(host) {}
 
   JobScript follow(const Command& command) &&
   {
-    Shell shell{command.environment, command.directory};
+    Shell shell = shell_of(command);
     m_job.handoff = command.handoff;
-    // A batch job starts where it was submitted.
-    for (const char* name : {"SLURM_SUBMIT_DIR", "PBS_O_WORKDIR"}) {
-      if (command.handoff.is_to_nodes) {
-        shell.environment.set(name, m_host.working_directory());
-      }
-    }
     run(script_of(m_host, command), shell, true, 0);
     m_job.environment = shell.environment;
-    if (m_job.pythons.empty() && m_job.lost_at.empty()) {
-      m_job.lost_at = shell.lost_at;
+    if ((m_job.pythons.empty() || m_job.activates_last) && m_job.lost_at.empty()) {
+      m_job.lost_at = shell.lost_at.empty() && m_job.pythons.empty() ? m_hidden_at : shell.lost_at;
+    }
+    if (!m_has_job && !command.handoff.is_to_nodes) {
+      m_job.handoff = m_other_handoff;
+    }
+    m_job.handoff.container = m_container;
+    // What the user has to change is the script, and not the command line.
+    if (m_job.handoff.words != command.handoff.words) {
+      m_job.handoff.words.clear();
+      m_job.handoff.command_start = 0;
     }
     return std::move(m_job);
   }
 
 private:
+  Shell shell_of(const Command& command) const
+  {
+    Shell shell{command.environment, command.directory, command.handoff};
+    if (command.handoff.is_to_nodes) {
+      shell.environment.set("SLURM_SUBMIT_DIR", m_host.working_directory());
+    }
+    return shell;
+  }
+
+  void doubt(Certainty at_most) { m_certainty = std::min(m_certainty, at_most); }
+
   void run(const Script& script, Shell& shell, bool is_reached, int depth)
   {
     for (auto& [words, is_unconditional] : commands_in_script(script.text)) {
@@ -132,7 +160,7 @@ private:
       if (is_last && is_unconditional) {
         return;
       }
-      m_is_doubtful = m_is_doubtful || is_last;
+      doubt(is_last ? Certainty::may_run : m_certainty);
       is_reached = is_reached && words[0] != "return";
     }
   }
@@ -165,8 +193,9 @@ private:
     } else if (is_one_of(words[0], {"workon", "deactivate", "pyenv", "setenv"})
                || (is_conda(words[0]) && contains(words, "deactivate"))) {
       lose_python(words, shell);
-    } else if (is_repair(base_name(words[0]), {words.begin() + 1, words.end()})) {
-      m_is_doubtful = true;
+    } else if (is_repair(base_name(words[0]), {words.begin() + 1, words.end()})
+               && base_name(words[0]) != "cuenv") {
+      doubt(Certainty::may_run);
     } else {
       start(words, current, is_certain, depth);
     }
@@ -175,7 +204,8 @@ private:
   void lose_python(const Strings& words, Shell& shell)
   {
     shell.lost_at = join(words, " ");
-    m_is_doubtful = true;
+    m_job.activates_last = m_is_last_python_unsure;
+    doubt(Certainty::runs);
   }
 
   // Other values are expanded only when they are used, since each variable that is read ties a
@@ -184,8 +214,9 @@ private:
   {
     const std::string name(before(word, "="));
     const std::string value(after(word, "="));
-    m_is_doubtful =
-        m_is_doubtful || is_one_of(name, {"PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH"});
+    if (is_one_of(name, {"PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH"})) {
+      doubt(Certainty::runs);
+    }
     if (name != "PATH") {
       shell.environment.set(name, is_certain ? value : k_unknown);
       return;
@@ -196,7 +227,9 @@ private:
     changed.environment.set(name, path);
     if (path && (is_certain || python_on_path(changed) == earlier)) {
       shell.environment = changed.environment;
-      m_job.activates = m_job.activates || python_on_path(shell) != earlier;
+      if (python_on_path(shell) != earlier) {
+        note_activation();
+      }
     } else if (!value.starts_with("$PATH:") && !value.starts_with("${PATH}:")) {
       lose_python({word}, shell);
     }
@@ -222,7 +255,7 @@ private:
     shell.directory = is_certain && words.size() == 2 ? path_of(words[1], shell) : "";
     if (!m_host.is_directory(shell.directory)) {
       shell.directory.clear();
-      m_is_doubtful = true;
+      doubt(Certainty::may_run);
     }
   }
 
@@ -234,8 +267,10 @@ private:
       shell.lost_at = text; // it may activate the base environment
     } else if (std::any_of(words.begin() + 1, words.end(), may_bring_python)) {
       lose_python(words, shell);
-    } else {
-      m_is_doubtful = true;
+      shell.may_have_other_conda = true;
+    } else if (words[0] == "eval" || words.size() < 2
+               || !is_one_of(words[1], {"list", "avail", "use", "purge"})) {
+      doubt(Certainty::runs);
     }
   }
 
@@ -261,7 +296,6 @@ private:
     } else if (name.starts_with("activate")) {
       lose_python(words, shell);
     } else {
-      m_is_doubtful = true;
       run({m_host.read_file(path, k_largest_shell_script).value_or(""), ""}, shell, is_certain,
           depth + 1);
     }
@@ -280,7 +314,10 @@ private:
         has(name, "/") || name.empty()
             ? path_of(name, shell)
             : conda_environment_named(m_host, name, asked, shell.environment);
-    enter_conda(words, prefix, shell, is_certain);
+    // Every conda knows the environments in the user's own directory, and no other's.
+    const bool is_unsure = shell.may_have_other_conda && !has(shell.conda, "/") && !has(name, "/")
+                           && !has(prefix, "/.conda/envs/");
+    enter_conda(words, is_unsure ? "" : prefix, shell, is_certain);
   }
 
   void enter_conda(const Strings& words, const std::string& prefix, Shell& shell, bool is_certain)
@@ -290,8 +327,16 @@ private:
       return;
     }
     Environment activated = shell.environment;
-    m_is_doubtful = !activate_conda(m_host, prefix, activated).empty() || m_is_doubtful;
+    if (!activate_conda(m_host, prefix, activated).empty()) {
+      doubt(Certainty::runs);
+    }
     enter(words, activated, shell, is_certain);
+  }
+
+  void note_activation()
+  {
+    m_job.activates = true;
+    m_job.activates_last = m_is_last_python_unsure;
   }
 
   void enter(const Strings& words, const Environment& activated, Shell& shell, bool is_certain)
@@ -299,52 +344,91 @@ private:
     if (is_certain) {
       shell.environment = activated;
       shell.lost_at.clear();
-      m_job.activates = true;
+      note_activation();
     } else if (python_on_path({activated}) != python_on_path(shell)) {
       lose_python(words, shell);
     }
   }
 
-  void start(Strings words, const Shell& shell, bool is_certain, int depth)
+  // The first word, a Python's path, and a variable of the script's own that names a program.
+  static Strings with_programs_expanded(const Strings& written, const Shell& shell)
   {
-    const auto names_python = [](const std::string& word) {
-      return is_python_name(base_name(word));
-    };
-    for (std::string& word : words) {
-      if (&word == words.data() || names_python(word)) {
-        word = expand_word(word, shell.environment).value_or(word);
-      }
+    Strings expanded;
+    for (const std::string& word : written) {
+      const auto own = shell.environment.changes().find(std::string(trim(word, "${}")));
+      const bool is_own = word.starts_with('$') && own != shell.environment.changes().end()
+                          && own->second && matches_any(*own->second, {"*/*", "*python*"});
+      const std::string value = is_own || expanded.empty() || is_python_name(base_name(word))
+                                    ? expand_word(word, shell.environment).value_or(word)
+                                    : word;
+      append(expanded, is_own && !trim(value).empty() ? words(value) : Strings{value});
     }
-    const auto python = std::ranges::find_if(words, names_python);
-    const bool is_likely = python != words.end() || has(words[0], "/") || is_shell(words[0])
-                           || launcher_named(words[0]);
-    if (m_commands == JobScript::Commands::likely && !is_likely) {
+    return expanded;
+  }
+
+  void start(const Strings& written, const Shell& shell, bool is_certain, int depth)
+  {
+    if (is_everyday_command(written[0])) {
       return;
     }
+    const Strings words = with_programs_expanded(written, shell);
+    const auto python = std::ranges::find_if(
+        words, [](const std::string& word) { return is_python_name(base_name(word)); });
     const bool ignores_path = has(python == words.end() ? words[0] : *python, "/");
-    const std::optional<Command> command = resolve_in(words, shell);
-    if (command && !m_job.handoff.is_any()) {
-      m_job.handoff = command->handoff;
-      // What the user has to change is the script, and not the command line.
-      m_job.handoff.words.clear();
-      m_job.handoff.command_start = 0;
+    std::optional<Command> command = resolve_in(words, shell);
+    if (!command) {
+      if (python != words.end() && (ignores_path || !shell.lost_at.empty())) {
+        m_job.lost_at = ignores_path ? join(words, " ") : shell.lost_at;
+      }
+      return;
     }
-    m_job.handoff.is_checked_there =
-        m_job.handoff.is_checked_there
-        || std::ranges::any_of(words, [](const auto& word) { return base_name(word) == "cuenv"; });
-    const bool is_python = command ? command->kind == Command::Kind::python : python != words.end();
-    if (command && command->hides_python) {
-      m_job.lost_at = join(words, " ");
-    } else if (is_python && !shell.lost_at.empty() && !ignores_path) {
-      m_job.lost_at = shell.lost_at;
-    } else if (is_python && command) {
-      m_job.pythons.push_back({*command, is_certain && !m_is_doubtful});
-    } else if (python != words.end() && has(*python, "/") && !command) {
-      m_job.lost_at = join(words, " ");
-    } else if (command && is_shell(base_name(command->executable))) {
-      Shell inner{command->environment, command->directory, shell.lost_at};
+    Handoff& handoff = command->handoff;
+    // A job that submits the next one is no part of that.
+    const Launcher* launcher = launcher_named(handoff.launcher);
+    if (m_has_job && launcher && (launcher->takes_script || launcher->hides_command)) {
+      return;
+    }
+    handoff.inherit(shell.handoff);
+    m_container = handoff.container.empty() ? m_container : handoff.container;
+    m_other_handoff = m_other_handoff.is_to_nodes ? m_other_handoff : handoff;
+    m_job.handoff.is_checked_there = m_job.handoff.is_checked_there || handoff.is_checked_there;
+    const JobScript::Job job{*command, is_certain ? m_certainty : Certainty::may_run};
+    const std::string name = base_name(command->executable);
+    if (command->hides_python) {
+      (handoff.is_any() && !handoff.is_checked_there ? m_hidden_at : m_job.lost_at) =
+          join(words, " ");
+    } else if (command->kind == Command::Kind::python) {
+      add_python(job, ignores_path ? "" : shell.lost_at, is_certain);
+    } else if (is_shell(name)) {
+      Shell inner = shell_of(*command);
+      inner.lost_at = shell.lost_at;
       run(script_of(m_host, *command), inner, is_certain, depth + 1);
+    } else if (is_build_tool(name)
+               || matches_any(name, {"nvcc", "gcc*", "g++*", "cc", "c++", "mpic*"})) {
+      m_has_built = true;
+    } else if (command->kind == Command::Kind::native && !is_systems(command->executable)) {
+      m_job.last_program = {job.command, m_has_built ? Certainty::may_run : job.certainty};
+      m_job.handoff = m_job.pythons.empty() ? handoff : m_job.handoff;
+      m_has_job = true;
     }
+  }
+
+  void add_python(const JobScript::Job& job, const std::string& lost_at, bool is_certain)
+  {
+    if (lost_at.empty()) {
+      m_job.pythons.push_back(job);
+    } else {
+      m_job.lost_at = lost_at;
+    }
+    m_job.handoff = job.command.handoff;
+    m_job.activates_last = false;
+    m_is_last_python_unsure = !is_certain;
+    m_has_job = true;
+  }
+
+  static bool is_systems(const std::string& program)
+  {
+    return is_one_of(dir_name(program), {"/bin", "/sbin", "/usr/bin", "/usr/sbin"});
   }
 
   // Nothing for a built-in, a function, or any other word that names no program.
@@ -363,18 +447,23 @@ private:
   }
 
   Host& m_host;
-  JobScript::Commands m_commands;
   JobScript m_job;
   int m_commands_left = k_most_commands;
   int m_programs_left = k_most_programs;
-  bool m_is_doubtful = false; // whether later commands run, or what they import, is not sure
+  Certainty m_certainty = Certainty::runs_as_it_is; // the most that later commands can have
+  bool m_is_last_python_unsure = false;
+  bool m_has_job = false;
+  bool m_has_built = false; // so a program may not be the one that is there now
+  Handoff m_other_handoff;  // the first of a command that is no job, such as ssh
+  std::string m_container;
+  std::string m_hidden_at; // a line that may start a Python somewhere else
 };
 
 } // namespace
 
-JobScript JobScript::read(Host& host, const Command& shell, Commands commands)
+JobScript JobScript::read(Host& host, const Command& shell)
 {
-  return ScriptFollower(host, commands).follow(shell);
+  return ScriptFollower(host).follow(shell);
 }
 
 } // namespace cuenv

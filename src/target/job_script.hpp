@@ -7,23 +7,30 @@
 namespace cuenv {
 
 struct JobScript {
-  struct Python {
-    Command command;
-    // It runs whatever happens, and nothing before it has changed what it can import.
-    bool is_certain = false;
+  // Each holds all that those before it do.
+  enum class Certainty {
+    may_run,
+    runs,          // and no package is changed before it
+    runs_as_it_is, // nor is any path on which it looks for files
   };
 
-  // Which commands are followed to see whether they end in Python.
-  enum class Commands { likely, all };
+  // A Python, or a program that is not the system's.
+  struct Job {
+    Command command;
+    Certainty certainty = Certainty::may_run;
+  };
 
   // `shell` is a command whose executable is a shell.
-  static JobScript read(Host& host, const Command& shell, Commands commands);
+  static JobScript read(Host& host, const Command& shell);
 
-  std::vector<Python> pythons; // in order; only those whose environment is known
-  Environment environment;     // at its end
-  bool activates = false;      // it puts a Python environment of its own on PATH
+  std::vector<Job> pythons; // in order; only those whose environment is known
+  std::optional<Job> last_program;
+  Environment environment; // at its end
+  bool activates = false;  // it puts a Python environment of its own on PATH
+  // It does so behind its last Python, which may stand in a function that is called later.
+  bool activates_last = false;
   std::string lost_at; // a line after which it starts, or would start, a Python that is not known
-  Handoff handoff;     // of the first command that has one
+  Handoff handoff;     // of its last job
 };
 
 } // namespace cuenv

@@ -1,12 +1,15 @@
 #include "target/launchers.hpp"
 
 #include "target/environments.hpp"
+#include "target/shell_script.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
+
+constexpr size_t k_longest_directives = 65536;
 
 using Place = Launcher::Place;
 using Next = Strings::const_iterator;
@@ -52,27 +55,78 @@ void assign(std::string_view assignment, Environment& environment)
 void apply_options(const Launcher& launcher, const std::string& name, const LauncherLine& line,
                    Command& command)
 {
+  if (const std::optional<std::string> directory = line.value_of(launcher.directory_options)) {
+    command.directory = path_join(command.directory, *directory);
+  }
   for (const auto& [option, value] : line.options) {
-    if (contains(launcher.directory_options, option)) {
-      command.directory = path_join(command.directory, value);
-    } else if (contains(launcher.variable_options, option)) {
+    if (contains(launcher.variable_options, option)) {
       assign(value, command.environment);
-    } else if (contains(launcher.unmodelled_options, option) && value != "ALL") {
+    }
+    for (const std::string& item :
+         contains(launcher.variable_list_options, option) ? words(value, ",") : Strings()) {
+      assign(item, command.environment);
+    }
+    if (contains(launcher.unmodelled_options, option) && before(value, ",") != "ALL") {
       command.unverified.push_back(
           sformat("what {} {} does to the environment is not taken into account", name, option));
     }
   }
 }
 
-Place place_of(const Launcher& launcher, const LauncherLine& line, const Environment& environment)
+// A batch script may give options in its first comments. Those of the command line override them.
+void add_directives(Host& host, const Launcher& launcher, LauncherLine& line,
+                    const Command& command)
 {
-  const auto is_set = [&](const std::string& name) { return !environment.text(name).empty(); };
-  const std::optional<std::string> hosts = line.value_of(launcher.nodes_options);
-  const bool names_other_hosts =
-      hosts && (has(*hosts, ",") || !is_one_of(before(*hosts, ":"), {"localhost", "127.0.0.1"}));
-  return names_other_hosts || (!hosts && std::ranges::any_of(launcher.nodes_variables, is_set))
-             ? Place::nodes
-             : launcher.place;
+  if (line.command.empty()) {
+    return;
+  }
+  line.command[0] = path_join(command.directory, line.command[0]);
+  const std::string script = host.read_file(line.command[0], k_longest_directives).value_or("");
+  std::vector<LauncherOption> options;
+  for (std::string_view rest = script; !rest.empty();) {
+    const std::string_view text = trim(take_line(rest));
+    if (!text.empty() && !text.starts_with('#')) {
+      break;
+    }
+    const std::vector<ShellCommand> given =
+        text.starts_with(launcher.directive) ? commands_in_script(after(text, launcher.directive))
+                                             : std::vector<ShellCommand>();
+    if (const auto parsed =
+            given.empty() ? std::nullopt : LauncherLine::parse(launcher, given[0].words)) {
+      options.insert(options.end(), parsed->options.begin(), parsed->options.end());
+    }
+  }
+  line.options.insert(line.options.begin(), options.begin(), options.end());
+}
+
+// `hosts` is a list such as "a:4,b:4", or the name of a file with a host at the start of each line.
+bool names_only_this_host(Host& host, const std::string& hosts, const Environment& environment)
+{
+  Strings names;
+  for (const std::string& line : words(host.read_file(hosts).value_or(""), "\n")) {
+    names.emplace_back(before(trim(before(line, "#")), " "));
+  }
+  const Strings own{"localhost", "127.0.0.1", environment.text("SLURMD_NODENAME"),
+                    std::string(before(host_name(), "."))};
+  return std::ranges::all_of(names.empty() ? words(hosts, ", ") : names,
+                             [&](const std::string& each) {
+                               const std::string_view name = before(each, ":");
+                               return name.empty() || parse_integer(name) || contains(own, name)
+                                      || contains(own, before(name, "."));
+                             });
+}
+
+Place place_of(Host& host, const Launcher& launcher, const LauncherLine& line,
+               const Environment& environment)
+{
+  std::string hosts = line.value_of(launcher.nodes_options).value_or("");
+  for (const std::string& name : launcher.nodes_variables) {
+    hosts = hosts.empty() ? environment.text(name) : hosts;
+  }
+  if (hosts.empty()) {
+    return launcher.place;
+  }
+  return names_only_this_host(host, hosts, environment) ? Place::here : Place::nodes;
 }
 
 Strings follow_env(LauncherLine line, Command& command)
@@ -155,33 +209,42 @@ Strings follow_conda_run(Host& host, const std::string& program, const LauncherL
   return line.command;
 }
 
-// A cuenv behind the launcher checks each node. Its command means the same here, unless it names a
-// profile or a project of its own.
-std::optional<Strings> follow_cuenv_run(const LauncherLine& line, Command& command)
+// A cuenv within the command checks the machine that it gets to.
+Strings follow_cuenv_run(const Launcher& launcher, Command& command)
 {
-  if (!command.handoff.is_to_nodes) {
-    return std::nullopt;
+  const Strings& arguments = command.arguments;
+  const auto dashes = std::ranges::find(arguments, "--");
+  LauncherLine own;
+  for (auto next = std::ranges::find(arguments, "run") + 1; next < dashes;) {
+    take_options(launcher, next, dashes, own);
+    command.handoff.profile = next == dashes ? command.handoff.profile : *next++;
   }
   command.handoff.is_checked_there = true;
-  if (contains(line.command, "--") || line.value_of({"--project"})) {
+  command.reads_every_word = true;
+  if (dashes == arguments.end() || own.value_of({"--project", "--force"})) {
     command.hides_python = true;
-    return Strings();
+    return {};
   }
-  return line.command;
+  return {dashes + 1, arguments.end()};
 }
 
-void note_handoff(const Launcher& launcher, const std::string& name, const LauncherLine& line,
-                  Command& command)
+void note_handoff(Host& host, const Launcher& launcher, const std::string& name,
+                  const LauncherLine& line, Command& command)
 {
   Handoff& handoff = command.handoff;
-  const Place place = place_of(launcher, line, command.environment);
-  if (place == Place::nodes && !handoff.is_to_nodes) {
+  const Place place = place_of(host, launcher, line, command.environment);
+  if (place == Place::nodes && handoff.words.empty()) {
     handoff.is_to_nodes = true;
     handoff.launcher = name;
-    if (!launcher.takes_script && !launcher.hides_command) {
-      handoff.words = {name};
-      append(handoff.words, command.arguments);
-      handoff.command_start = handoff.words.size() - line.command.size();
+    const Strings& inner = line.command;
+    const bool has_place_for_cuenv =
+        !launcher.takes_script && !launcher.hides_command && !launcher.only_allocates
+        && !line.value_of(launcher.hiding_options) && !inner.empty()
+        && !contains(inner, launcher.separator) && inner.size() < command.words.size()
+        && std::equal(inner.rbegin(), inner.rend(), command.words.rbegin());
+    if (has_place_for_cuenv) {
+      handoff.words = command.words;
+      handoff.command_start = command.words.size() - inner.size();
     }
   }
   if (place == Place::container || line.value_of(launcher.container_options)) {
@@ -233,8 +296,12 @@ std::optional<Strings> follow_launcher(Host& host, const Launcher& launcher,
   if (!line) {
     return std::nullopt;
   }
-  note_handoff(launcher, name, *line, command);
-  if (launcher.hides_command || !command.handoff.container.empty()) {
+  if (launcher.takes_script) {
+    add_directives(host, launcher, *line, command);
+  }
+  note_handoff(host, launcher, name, *line, command);
+  if (launcher.hides_command || line->value_of(launcher.hiding_options)
+      || !command.handoff.container.empty()) {
     command.hides_python = true;
     return std::nullopt;
   }
@@ -261,7 +328,7 @@ std::optional<Strings> follow_launcher(Host& host, const Launcher& launcher,
   case Launcher::Strategy::conda:
     return follow_conda_run(host, path, *line, command);
   case Launcher::Strategy::cuenv:
-    return follow_cuenv_run(*line, command);
+    return follow_cuenv_run(launcher, command);
   }
   return inner.empty() ? std::nullopt : std::optional(std::move(inner));
 }

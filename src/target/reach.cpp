@@ -1,8 +1,5 @@
 #include "target/reach.hpp"
 
-#include "target/job_script.hpp"
-#include "target/wrappers.hpp"
-
 #include <algorithm>
 
 namespace cuenv {
@@ -45,12 +42,11 @@ private:
 };
 
 // What the script's commands import in the Python that is judged.
-void add_imports_of_script(Host& host, const Command& shell, const Python& judged,
-                           ReachBuilder& reached)
+void add_imports_of_script(Host& host, const JobScript& script, JobScript::Certainty least,
+                           const Python& judged, ReachBuilder& reached)
 {
-  for (const auto& [command, is_certain] :
-       JobScript::read(host, shell, JobScript::Commands::all).pythons) {
-    if (!is_certain) {
+  for (const auto& [command, certainty] : script.pythons) {
+    if (certainty < least) {
       continue;
     }
     const Invocation invocation = Invocation::parse(command.arguments);
@@ -65,10 +61,13 @@ void add_imports_of_script(Host& host, const Command& shell, const Python& judge
 
 // With no code to read, as in `cuenv check` alone or a bare `python`, the question is about the
 // environment.
-bool names_no_code(const Target& target)
+// So it is with a script that an image is only given at its start.
+bool names_no_code(Host& host, const Target& target)
 {
   const Invocation& call = target.invocation;
   return !target.command
+         || (!host.files().is_this_machines() && !call.script.empty()
+             && !host.exists(path_join(target.command->directory, call.script)))
          || (target.is(Command::Kind::python) && !call.only_informs && call.script.empty()
              && call.module.empty() && call.code.empty());
 }
@@ -151,7 +150,8 @@ Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth d
     reached.add(name);
   }
   reached.add(target.imports);
-  if (const Framework* sole = sole_framework(target.frameworks); sole && names_no_code(target)) {
+  if (const Framework* sole = sole_framework(target.frameworks);
+      sole && names_no_code(host, target)) {
     reached.add(sole->name);
   }
   if (depth == Depth::installed && target.command && target.python) {
@@ -159,12 +159,20 @@ Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth d
     if (command.kind == Command::Kind::python) {
       reached.add(imports_of(host, target.invocation, *target.python, target.environment,
                              command.directory, depth));
-    } else if (is_shell(base_name(command.executable))) {
-      add_imports_of_script(host, command, *target.python, reached);
+    } else if (target.script) {
+      add_imports_of_script(host, *target.script, JobScript::Certainty::runs_as_it_is,
+                            *target.python, reached);
     }
   }
   add_implied(host, target, depth, reached);
-  return std::move(reached).finish();
+  Reach reach = ReachBuilder(reached).finish();
+  if (depth == Depth::installed && target.script && target.python) {
+    add_imports_of_script(host, *target.script, JobScript::Certainty::runs, *target.python,
+                          reached);
+    add_implied(host, target, depth, reached);
+    reach.on_other_paths = reached.modules();
+  }
+  return reach;
 }
 
 const Strings& LazyReach::modules(Depth depth)

@@ -8,6 +8,8 @@ namespace cuenv {
 // The modules that the command is shown to import, top-level names first.
 struct Reach {
   Strings modules;
+  // With those that a shell script imports after it has changed where files are sought.
+  Strings on_other_paths;
   Strings unverified; // what was not read, in words
 };
 

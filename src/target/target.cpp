@@ -3,7 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "host/process.hpp"
 #include "target/build.hpp"
-#include "target/job_script.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -54,6 +53,24 @@ void add_python(Host& host, Target& target, const std::string& executable,
   target.packages = find_gpu_packages(context, target.distributions, target.frameworks);
 }
 
+// A batch script that does no more than start a program stands for that program.
+Command with_job_of(const JobScript& script, Command shell)
+{
+  const std::optional<JobScript::Job>& job = script.last_program;
+  shell.handoff = script.handoff;
+  if (!job || job->certainty != JobScript::Certainty::runs_as_it_is || !script.pythons.empty()
+      || !script.lost_at.empty() || script.activates || !script.handoff.is_to_nodes) {
+    return shell;
+  }
+  shell.kind = Command::Kind::native;
+  shell.executable = job->command.executable;
+  shell.arguments = job->command.arguments;
+  shell.reads_every_word = true;
+  shell.unverified.push_back(
+      sformat("of all that the script starts, {} was checked", shell.executable));
+  return shell;
+}
+
 // The interpreter that a shell or a launcher is likely to start; empty if it would be another than
 // any that is known.
 std::string python_behind(Host& host, Target& target)
@@ -62,24 +79,20 @@ std::string python_behind(Host& host, Target& target)
   if (command.hides_python) {
     return {};
   }
-  JobScript script{.environment = target.environment};
-  if (is_shell(base_name(command.executable))) {
-    script = JobScript::read(host, command, JobScript::Commands::likely);
-    command.handoff = script.handoff;
-  }
+  const JobScript script = target.script.value_or(JobScript{.environment = target.environment});
   if (!script.lost_at.empty()) {
     command.unverified.push_back(
         sformat("which Python `{}` leads to cannot be told, so none was checked", script.lost_at));
     return {};
   }
   target.is_python_guessed = true;
-  if (script.pythons.empty()) {
+  if (script.pythons.empty() || script.activates_last) {
     target.is_python_of_script = script.activates;
     return python_on_path(host, script.environment);
   }
   // The steps before the last usually only prepare it.
   const std::string& last = script.pythons.back().command.executable;
-  for (const JobScript::Python& python : script.pythons) {
+  for (const JobScript::Job& python : script.pythons) {
     if (dir_name(python.command.executable) != dir_name(last)) {
       append_unique(command.unverified, sformat("the script also starts {}, which was not checked",
                                                 python.command.executable));
@@ -145,6 +158,10 @@ Target find_target(Host& host, const Strings& words, const Environment& environm
 Target target_of(Host& host, Command followed, size_t word_count)
 {
   Target target;
+  if (followed.kind == Command::Kind::opaque && is_shell(base_name(followed.executable))) {
+    target.script = JobScript::read(host, followed);
+    followed = with_job_of(*target.script, std::move(followed));
+  }
   const Command& command = target.command.emplace(std::move(followed));
   target.environment = command.environment;
   // The toolkit's own programs are reached through wrapper scripts, but start no Python.

@@ -3,7 +3,7 @@
 #include "host/host.hpp"
 #include "profile/profile.hpp"
 #include "python/gpu_packages.hpp"
-#include "target/command.hpp"
+#include "target/job_script.hpp"
 
 namespace cuenv {
 
@@ -11,8 +11,9 @@ namespace cuenv {
 struct Target {
   bool is(Command::Kind kind) const { return command && command->kind == kind; }
 
-  std::optional<Command> command; // none: the Python environment alone
-  Environment environment;        // with what wrappers such as env do to it as its own changes
+  std::optional<Command> command;  // none: the Python environment alone
+  Environment environment;         // with what wrappers such as env do to it as its own changes
+  std::optional<JobScript> script; // of a command that is a shell
   std::optional<Python> python;
   bool is_python_guessed = false;   // the command does not name it
   bool is_python_of_script = false; // a shell script activates or names it

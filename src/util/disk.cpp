@@ -28,6 +28,23 @@ int64_t nanoseconds(const timespec& time)
                               + static_cast<uint64_t>(time.tv_nsec));
 }
 
+Stamp stamp_at(int directory, const char* path, FinalLink final_link)
+{
+  struct stat info{};
+  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
+  if (fstatat(directory, path, &info, flags) != 0) {
+    return {.error = errno};
+  }
+  return {info.st_dev,
+          info.st_ino,
+          static_cast<uint64_t>(info.st_size),
+          nanoseconds(info.st_mtim),
+          nanoseconds(info.st_ctim),
+          info.st_mode,
+          info.st_uid,
+          info.st_gid};
+}
+
 } // namespace
 
 bool Stamp::is_file() const
@@ -53,19 +70,17 @@ std::string_view Stamp::bytes() const
 
 Stamp stamp_now(const std::string& path, FinalLink final_link)
 {
-  struct stat info{};
-  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
-  if (fstatat(AT_FDCWD, path.c_str(), &info, flags) != 0) {
-    return {.error = errno};
-  }
-  return {info.st_dev,
-          info.st_ino,
-          static_cast<uint64_t>(info.st_size),
-          nanoseconds(info.st_mtim),
-          nanoseconds(info.st_ctim),
-          info.st_mode,
-          info.st_uid,
-          info.st_gid};
+  return stamp_at(AT_FDCWD, path.c_str(), final_link);
+}
+
+Stamp stamp_below(const Descriptor& directory, const char* path, FinalLink final_link)
+{
+  return stamp_at(directory.get(), path, final_link);
+}
+
+Descriptor open_for_lookups(const std::string& directory)
+{
+  return Descriptor(open(directory.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
 }
 
 bool is_directory_without_links(const std::string& path)

@@ -1,13 +1,15 @@
 """`check --root` against real execution under chroot."""
 
 import os
+import platform
 import shutil
+from pathlib import Path
 
 import pytest
 
-from support import cuda, elf
+from support import cuda, elf, python
 from support.differential import compare_start
-from support.images import CAN_CHROOT, add_path, in_chroot, move_in, tiny_image
+from support.images import CAN_CHROOT, add_path, add_program, in_chroot, move_in, tiny_image
 from support.layouts import BATCH, LAYOUTS, PLAIN_NAMES, Kit, Layout
 
 pytestmark = pytest.mark.skipif(not CAN_CHROOT, reason="user namespaces are not available")
@@ -107,6 +109,20 @@ def test_a_profile_is_applied_inside_and_nothing_is_written_there(box, image, is
         report = box.check("--root", image, *flags, "--", "/work/app")
         assert report.codes() == set() and report["cuda"]["root"] == "/usr/local/cuda-12.4"
     assert sorted(image.rglob("*")) == before
+
+
+def test_a_script_that_is_bound_in_at_the_start_reaches_the_images_framework(box, image):
+    venv = python.Venv(box.root / "venv", base="/usr/bin/python3")
+    files = cuda.wheels(venv.site)
+    python.torch(venv, files)
+    add_program(image, "/usr/bin/python3")
+    for library in ("libstdc++.so.6", "libgcc_s.so.1"):
+        add_path(image, next(Path("/usr/lib").glob(f"{platform.machine()}*/{library}")))
+    move_in(image, venv.prefix)
+    command = ["--root", image, "--", venv.python, box.write("train.py", "import torch").name]
+    assert box.check(*command)["ok"]
+    (image / files["cublas"].relative_to("/")).unlink()
+    assert box.check(*command).codes("error") == {"missing-library"}
 
 
 def test_what_is_no_image_is_refused(box):

@@ -13,7 +13,7 @@ LOCAL = [
     "gdb -q -batch -ex run --args",
     "cuda-gdb -q --args",
     "nsys profile -t cuda,nvtx --stats=true -f true -o report",
-    "ncu --set full -f -o report --nvtx -k regex:gemm",
+    "ncu --call-stack --set full -f -o report --nvtx -k regex:gemm",
     "compute-sanitizer --tool racecheck -q",
     "nvprof --print-gpu-trace -o trace.nvvp",
     "taskset -c 0",
@@ -36,7 +36,7 @@ ON_NODES = [
 def launchers(box):
     """Scripts that say that they were started, as several of the real ones are scripts."""
     names = {word for line in LOCAL + ON_NODES for word in line.split()[:1]}
-    for name in names - {"timeout"} | {"sbatch", "apptainer", "docker", "ssh"}:
+    for name in names - {"timeout"} | {"sbatch", "salloc", "apptainer", "docker", "ssh"}:
         box.write(f"../bin/{name}", "#!/bin/sh\necho started\n", executable=True)
     box.env["PATH"] = f"{box.root}/bin:{CUENV.parent}:/usr/bin:/bin"
 
@@ -98,6 +98,7 @@ def test_no_gpu_is_demanded_here_for_a_job_on_other_nodes(box, launchers, apps):
 
 def test_what_a_launcher_does_to_the_environment_counts(box, launchers, apps):
     assert box.check("--", "mpirun", "-x", f"LD_LIBRARY_PATH={box.root}", "bad")["ok"]
+    assert box.check("--", "srun", f"--export=ALL,A=1,LD_LIBRARY_PATH={box.root}", "./bad")["ok"]
     report = box.check("--", "mpirun", "./good", ":", "./bad")
     assert "only the first" in report.finding("unverified")["message"]
 
@@ -186,6 +187,9 @@ HOOK = 'eval "$(micromamba shell hook -s bash)"\n'
         ('ENV=~/../other\n. "${ENV}/bin/activate"\npython job.py', "venv"),
         ("source settings.sh\npython job.py", "venv"),
         ("../other/bin/python job.py", "venv"),
+        ("python -V\nsource ../other/bin/activate\n/usr/bin/python3 -V\ntrain", "venv"),
+        ("go() { python job.py; }\nsource ../other/bin/activate\ngo", "venv"),
+        ('LINE="../other/bin/python job.py"\ntimeout 99 $LINE', "venv"),
         ("PYTHON=../mamba/envs/bad/bin/python\n$PYTHON job.py", "bad"),
         ("export PATH=$HOME/../other/bin:$PATH\npython job.py", "venv"),
         ("bash -c 'source ../other/bin/activate'\npython job.py", "active"),
@@ -199,6 +203,7 @@ HOOK = 'eval "$(micromamba shell hook -s bash)"\n'
     ],
 )
 def test_a_job_script_is_judged_by_the_environment_that_it_uses(box, environments, script, name):
+    environments["venv"].script("train", "import torch")
     box.write("settings.sh", "source ../other/bin/activate\n")
     box.write("job.sh", f"#!/bin/bash\n{script}\n", executable=True)
     environment = environments[name]
@@ -217,6 +222,7 @@ def test_a_job_script_is_judged_by_the_environment_that_it_uses(box, environment
         "if [ -d ../other ]; then source ../other/bin/activate; fi",
         "conda activate absent",
         "module load anaconda3/2024",
+        "module load anaconda3/2024\nsource activate good",
         "source /only/on/the/nodes.sh",
         "export PATH=$(cat where):$PATH",
     ],
@@ -234,3 +240,78 @@ def test_a_batch_script_is_judged_for_the_machine_that_will_run_it(box, environm
     assert box.check("--for", "A100@550", "--", "sbatch", "job.sh").codes() == set()
     report = box.check("--for", "A100@470", "--", "sbatch", "job.sh")
     assert report.codes("error") == {"driver-too-old"}
+
+
+@pytest.mark.parametrize(
+    "line", ["module load cuda/12.4", "source settings.sh", "export PYTHONPATH=$PWD"]
+)
+def test_no_search_path_makes_a_build_fit_the_machine(box, environments, launchers, line):
+    box.write("settings.sh", "export LD_LIBRARY_PATH=/site/lib\n")
+    box.write("job.sh", f"{line}\nsource ../other/bin/activate\nsrun python job.py\n")
+    report = box.check("--for", "K80@470", "--", "sbatch", "job.sh")
+    assert report.codes("error") == {"driver-too-old", "unsupported-gpu"}
+
+
+@pytest.mark.parametrize("line", ["sbatch job.sh", "ssh host mail", "docker run image"])
+def test_a_scripts_own_job_is_tested_here_whatever_else_it_starts(
+    box, environments, launchers, line
+):
+    box.write("job.sh", f"../other/bin/python job.py\n{line}\n")
+    assert "gpu-hidden" in box.cuenv("run", "--", "bash", "job.sh", CUDA_VISIBLE_DEVICES=7).stderr
+    box.write("job.sh", f"../venv/bin/python job.py\n{line}\n")
+    assert box.check("--", "bash", "job.sh").codes("error") == {"damaged-library"}
+
+
+def test_a_batch_scripts_directives_count(box, environments, launchers):
+    box.write("job.sh", "#!/bin/sh\n#SBATCH --chdir=../other\n. bin/activate\npython -V\n")
+    assert "/other/" in box.check("--", "sbatch", "job.sh")["python"]
+    assert "/venv/" in box.check("--", "sbatch", "-D", "../venv", "job.sh")["python"]
+
+
+def test_a_batch_script_that_starts_a_program_stands_for_it(box, launchers, apps):
+    assert box.check("--", "sbatch", "--wrap", "srun ./bad").codes("error") == {"missing-library"}
+    for first in ("make", "module load gone"):
+        assert box.check("--", "sbatch", "--wrap", f"{first}; srun ./bad")["ok"]
+    report = box.check(
+        "--for", "A100@550", "--", "sbatch", "--wrap", "module load gone; srun ./bad"
+    )
+    assert report.codes() == {"unverified"}
+
+
+def test_an_allocation_of_this_node_alone_is_tested_here(box, launchers, apps):
+    box.add_driver()
+    box.env.update(CUDA_VISIBLE_DEVICES=7, SLURMD_NODENAME="n1")
+    box.write("hosts", "# ours\nn1 slots=4\nlocalhost\n")
+    for line in ("srun", "mpirun -np 2", "mpirun --hostfile hosts"):
+        command = ["run", "--", *line.split(), "./good"]
+        assert "gpu-hidden" in box.cuenv(*command, SLURM_JOB_NODELIST="n1").stderr
+    assert (
+        "other nodes"
+        in box.succeed("run", "--", "srun", "./good", SLURM_JOB_NODELIST="n[1-2]").stderr
+    )
+
+
+def test_the_profile_of_a_cuenv_on_the_nodes_is_the_one_that_counts(box, environments, launchers):
+    good, bad = (environments[name].prefix for name in ("venv", "active"))
+    box.write(
+        "cuenv.toml", f'[profiles.default]\npython = "{good}"\n[profiles.q]\npython = "{bad}"'
+    )
+    box.write("job.sh", "cuenv run q --fresh -- python job.py\n")
+    assert box.check("--", "srun", "cuenv", "run", "--", "python", "job.py")["ok"]
+    for command in (["srun", "cuenv", "run", "q", "--", "python", "job.py"], ["sbatch", "job.sh"]):
+        report = box.check("--", *command)
+        assert (report["profile"], report.codes()) == ("q", {"damaged-library"})
+        assert box.check("default", "--", *command)["python"] is None
+
+
+@pytest.mark.parametrize(
+    ("line", "advice"),
+    [
+        ("env A=1 srun ./good", "`env A=1 srun cuenv run p --gpu optional -- ./good`"),
+        ("salloc -N2 srun ./good", "`salloc -N2 srun cuenv run p --gpu optional -- ./good`"),
+        ("salloc -N1", "in front of the command that runs there"),
+        ("srun --multi-prog x.conf", "in front of the command that runs there"),
+    ],
+)
+def test_cuenv_is_put_only_where_it_will_run_on_each_node(box, launchers, apps, line, advice):
+    assert advice in box.succeed("run", "--gpu", "optional", "--", *line.split()).stderr

@@ -120,7 +120,9 @@ def pinned(box):
     return elf.program(box.root / "app", needs=[kit / "lib64/libcudart.so.12"])
 
 
-@pytest.mark.skipif(not MODULES, reason="Environment Modules is not unpacked: run scripts/setup test")
+@pytest.mark.skipif(
+    not MODULES, reason="Environment Modules is not unpacked: run scripts/setup test"
+)
 def test_environment_modules_loads_and_unloads_the_modulefile(box, pinned):
     box.write("modules/pin", box.succeed("env", "--format", "tcl", LD_LIBRARY_PATH="/mine").stdout)
     script = (

@@ -220,8 +220,7 @@ void fuzz_launchers(std::string_view input)
   expand_word(input, environment, Unset::is_empty);
   // Below a root that does not exist, no word of the script leads to a file.
   Host host(FileSystem("/dev/null"), {});
-  JobScript::read(host, {.arguments = {"-c", std::string(input)}, .directory = "/"},
-                  JobScript::Commands::all);
+  JobScript::read(host, {.arguments = {"-c", std::string(input)}, .directory = "/"});
 }
 
 const std::map<std::string, void (*)(std::string_view)> k_targets{
