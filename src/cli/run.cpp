@@ -52,7 +52,7 @@ int command_run(Host& host, const Options& options)
   const Palette palette(Stream::err);
   const LaunchCache cache(host,
                           {"run", options.profile, options.project, options.gpu, options.isolation,
-                           sformat("{}{}", options.force, palette.is_on())},
+                           options.force ? "force" : "", palette.is_on() ? "colour" : ""},
                           options.command);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {

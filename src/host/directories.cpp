@@ -2,7 +2,6 @@
 
 #include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/format.hpp"
 #include "util/write.hpp"
 
 #include <sys/stat.h>
@@ -85,7 +84,7 @@ std::string private_directory(Host& host, const std::string& name)
   const std::string chosen = absolute_variable(host, "TMPDIR");
   const bool is_usable = !chosen.empty() && chosen.find_first_of(":;$") == std::string::npos
                          && access(chosen.c_str(), W_OK) == 0;
-  return sformat("{}/{}-{}", is_usable ? chosen : "/tmp", name, geteuid());
+  return path_join(is_usable ? chosen : "/tmp", name + "-" + std::to_string(geteuid()));
 }
 
 void claim_private_directory(const std::string& path)
