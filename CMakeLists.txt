@@ -76,7 +76,7 @@ if(CUENV_SANITIZE)
   target_link_options(cuenv_warm PUBLIC ${sanitizers})
 else()
   # It has to start inside the broken environments that it diagnoses, and it starts faster.
-  target_link_options(cuenv PRIVATE -static -Wl,--gc-sections)
+  target_link_options(cuenv PRIVATE -static -Wl,--gc-sections,--eh-frame-hdr)
 endif()
 
 include(cmake/Install.cmake)

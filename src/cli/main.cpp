@@ -2,8 +2,7 @@
 #include "cli/output.hpp"
 #include "util/error.hpp"
 
-#include <algorithm>
-#include <cstdlib>
+#include <exception>
 
 namespace cuenv {
 namespace {
@@ -20,18 +19,32 @@ int status_for(Error::Kind kind, std::string_view command)
   return kind == Error::Kind::not_executable ? k_exit_not_executable : k_exit_refused;
 }
 
-// `run [PROFILE] -- CMD`, which every rank of a job starts with, needs no parser.
-int run_or_dispatch(Host& host, const Strings& arguments)
+// It is never destroyed: unmapping its hundreds of files would be wasted time.
+Host& this_host()
 {
-  const auto dashes = std::ranges::find(arguments, "--");
-  const auto position = dashes - arguments.begin();
-  const bool is_plain_run = arguments.end() - dashes > 1 && arguments[0] == "run"
-                            && (position == 1 || (position == 2 && !arguments[1].starts_with('-')));
-  if (!is_plain_run) {
-    return dispatch(host, arguments);
+  static Host& host = *new Host(Host::of_this_process());
+  return host;
+}
+
+// Every rank of a job starts with `run [PROFILE] -- CMD`. Where that has an answer on record, the
+// command is started before the C++ library and the parser have set themselves up, which would take
+// a fifth of cuenv's time. glibc passes the arguments to such a function.
+[[gnu::constructor(101)]] void start_early(int argc, char** argv)
+{
+  const auto is = [&](int index, std::string_view word) {
+    return index < argc && argv[index] == word;
+  };
+  const int dashes = is(2, "--") ? 2 : 3;
+  if (!is(1, "run") || !is(dashes, "--") || dashes + 1 == argc
+      || (dashes == 3 && *argv[2] == '-')) {
+    return;
   }
-  return command_run(host, {.profile = position == 2 ? arguments[1] : "",
-                            .command = {dashes + 1, arguments.end()}});
+  try {
+    start_if_known(this_host(), {.profile = dashes == 3 ? argv[2] : "",
+                                 .command = {argv + dashes + 1, argv + argc}});
+  } catch (const std::exception&) {
+    return; // main meets the same fault, and reports it
+  }
 }
 
 } // namespace
@@ -42,9 +55,7 @@ int main(int argc, char** argv)
   using namespace cuenv;
   const std::string_view command = argc > 1 ? argv[1] : "";
   try {
-    Host host = Host::of_this_process();
-    // exit leaves the host standing: unmapping its hundreds of files would be wasted time.
-    std::exit(run_or_dispatch(host, {argv + (argc > 0 ? 1 : 0), argv + argc}));
+    return dispatch(this_host(), {argv + (argc > 0 ? 1 : 0), argv + argc});
   } catch (const Error& error) {
     print_error(error.what(), error.fix());
     return status_for(error.kind(), command);

@@ -49,6 +49,9 @@ constexpr int k_exit_not_found = 127;
 // Parses the command line and runs the command that it names. Returns the exit status.
 int dispatch(Host& host, const Strings& arguments);
 
+// Becomes the command if `run` has an answer on record that lets it start. Otherwise it returns.
+void start_if_known(Host& host, const Options& options);
+
 // The commands, one to a file.
 int command_run(Host& host, const Options& options);
 int command_check(Host& host, const Options& options);

@@ -45,15 +45,36 @@ Answer work_out(Host& host, const Options& options, const Palette& palette,
   return answer;
 }
 
+LaunchCache cache_for(Host& host, const Options& options, const Palette& palette)
+{
+  return {host,
+          {"run", options.profile, options.project, options.gpu, options.isolation,
+           options.force ? "force" : "", palette.is_on() ? "colour" : ""},
+          options.command};
+}
+
+[[noreturn]] void start(Host& host, const Options& options, const Answer& answer)
+{
+  Environment environment = host.environment();
+  environment.apply(answer.changes);
+  exec(answer.program.empty() ? options.command[0] : answer.program, options.command, environment);
+}
+
 } // namespace
+
+void start_if_known(Host& host, const Options& options)
+{
+  const std::optional<Answer> answer = cache_for(host, options, Palette(Stream::err)).find();
+  if (answer && answer->status == k_exit_ok) {
+    print_message(answer->text);
+    start(host, options, *answer);
+  }
+}
 
 int command_run(Host& host, const Options& options)
 {
   const Palette palette(Stream::err);
-  const LaunchCache cache(host,
-                          {"run", options.profile, options.project, options.gpu, options.isolation,
-                           options.force ? "force" : "", palette.is_on() ? "colour" : ""},
-                          options.command);
+  const LaunchCache cache = cache_for(host, options, palette);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {
     const Descriptor turn = options.fresh ? Descriptor() : cache.take_turn();
@@ -66,10 +87,7 @@ int command_run(Host& host, const Options& options)
   if (answer->status != k_exit_ok) {
     return answer->status;
   }
-  Environment environment = host.environment();
-  environment.apply(answer->changes);
-  exec(answer->program.empty() ? options.command[0] : answer->program, options.command,
-       environment);
+  start(host, options, *answer);
 }
 
 } // namespace cuenv

@@ -197,6 +197,11 @@ def test_a_warm_launch_opens_no_library_and_lists_no_directory(box, pinned, home
     assert in_namespace(box, setup, CUENV, "run", "--", pinned).returncode == 125
 
 
+def test_a_fault_before_main_is_reported_as_any_other(box):
+    result = box.bare("sh", "-c", 'mkdir gone; cd gone; rmdir ../gone; "$0" run -- true', CUENV)
+    assert result.returncode == 125 and result.stderr.count("no longer exists") == 1
+
+
 def test_a_job_that_writes_beside_its_script_keeps_the_answer(box, pinned):
     let_files_settle()
     box.succeed("run", "--gpu", "off", "--", pinned)
