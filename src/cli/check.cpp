@@ -112,6 +112,7 @@ Answer check_image(Host& outside, Options options, const Palette& palette)
   options.ambient = options.ambient || (options.profile.empty() && options.project.empty());
   LaunchRequest request = request_from(host, options);
   request.libraries = Command::Libraries::allowed;
+  request.takes_inner_profile = true;
   request.machines = machines_from(outside, options);
   request.assumptions = image.unverified;
   return answer_from(check_on_each(host, request), options, palette);
@@ -130,6 +131,7 @@ Answer check_here(Host& host, const Options& options, const Palette& palette)
   }
   LaunchRequest request = request_from(host, options);
   request.libraries = Command::Libraries::allowed;
+  request.takes_inner_profile = true;
   const std::vector<Verdict> verdicts = check_on_each(host, request);
   Answer answer = answer_from(verdicts, options, palette);
   if (uses_cache) {

@@ -96,6 +96,7 @@ int command_fix(Host& host, const Options& options)
   };
   LaunchRequest request = request_from(host, options);
   request.libraries = Command::Libraries::allowed;
+  request.takes_inner_profile = true;
   const Repair result = repair(host, request,
                                {.may_change = !options.dry_run && (options.yes || can_ask()),
                                 .approve = approve,

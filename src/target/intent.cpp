@@ -125,7 +125,7 @@ Intent resolve(Host& host, const LaunchRequest& request)
   }
 
   if (const std::optional<std::string> other = profile_of_inner_cuenv(host, request, intent)) {
-    if (request.profile.empty() && !request.is_ambient
+    if (request.takes_inner_profile && request.profile.empty() && !request.is_ambient
         && contains(KnownProfiles(host, request.project).names(), *other)) {
       LaunchRequest under_other = request;
       under_other.profile = *other;

@@ -19,6 +19,8 @@ struct LaunchRequest {
   Command::Libraries libraries = Command::Libraries::refused;
   bool is_ambient = false; // no profile, and the environment as it is
   bool ignores_lock = false;
+  // Where none is named, a `cuenv run` within the command may choose the profile.
+  bool takes_inner_profile = false;
   bool may_lack_python = false; // the profile's environment need not exist yet
   std::string source;           // the only one that fixes may name, "pypi" or "conda"; may be empty
   // Where it will run, if not here. The first is judged, and a fix has to suit all.

@@ -49,7 +49,7 @@ Script script_of(Host& host, const Command& shell)
   return {};
 }
 
-// Scripts commonly find their files by their own directory, which is the one expansion made here.
+// Scripts commonly find their files by their own directory.
 void expand_own_directory(Strings& words, const Script& script)
 {
   for (std::string& word : words) {
@@ -391,12 +391,14 @@ private:
     handoff.inherit(shell.handoff);
     m_container = handoff.container.empty() ? m_container : handoff.container;
     m_other_handoff = m_other_handoff.is_to_nodes ? m_other_handoff : handoff;
-    m_job.handoff.is_checked_there = m_job.handoff.is_checked_there || handoff.is_checked_there;
+    if (!m_has_job && handoff.is_checked_there) {
+      m_job.handoff = handoff;
+    }
     const JobScript::Job job{*command, is_certain ? m_certainty : Certainty::may_run};
     const std::string name = base_name(command->executable);
     if (command->hides_python) {
-      (handoff.is_any() && !handoff.is_checked_there ? m_hidden_at : m_job.lost_at) =
-          join(words, " ");
+      const bool is_elsewhere = handoff.is_any() && !handoff.is_checked_there;
+      (is_elsewhere ? m_hidden_at : m_job.lost_at) = join(words, " ");
     } else if (command->kind == Command::Kind::python) {
       add_python(job, ignores_path ? "" : shell.lost_at, is_certain);
     } else if (is_shell(name)) {

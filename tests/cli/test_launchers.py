@@ -302,6 +302,8 @@ def test_the_profile_of_a_cuenv_on_the_nodes_is_the_one_that_counts(box, environ
         report = box.check("--", *command)
         assert (report["profile"], report.codes()) == ("q", {"damaged-library"})
         assert box.check("default", "--", *command)["python"] is None
+    script = "printenv CUENV_PROFILE; cuenv run q --gpu off -- printenv CUENV_PROFILE"
+    assert box.succeed("run", "--", "sh", "-c", script).stdout == "default\nq\n"
 
 
 @pytest.mark.parametrize(

@@ -91,7 +91,8 @@ def samples(box):
         "launchers",
         [
             "run\n-n\nx\n--mca\na\nb\n-N2\n--\napp\n:\nother",
-            'V=~/v\nsource "${V:-.}/bin/activate" || exit\nconda activate x\nPATH=$V:$PATH srun python',
+            'V=~/v\nsource "${V:-.}/bin/activate" || exit\nconda activate x',
+            "PATH=$V:$PATH srun python",
         ],
     )
     yield (

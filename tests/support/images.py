@@ -37,7 +37,7 @@ def tiny_image(root):
 
 
 def move_in(root, directory):
-    """Moves a directory to the same path inside the image, so that nothing is left of it outside."""
+    """Moves a directory to the same path inside the image, leaving nothing of it outside."""
     inside = root / directory.relative_to("/")
     inside.parent.mkdir(parents=True, exist_ok=True)
     return Path(shutil.move(directory, inside))
