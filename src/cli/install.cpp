@@ -115,20 +115,20 @@ int report_misfits(const Host& world, const LaunchRequest& request)
 
 } // namespace
 
-int command_install(Host& world, const Options& options)
+int command_install(Host& host, const Options& options)
 {
-  Host host = with_store(world, options.store);
-  LaunchRequest request = request_from(host, options);
+  Host target = with_store(host, options.store);
+  LaunchRequest request = request_from(target, options);
   request.may_lack_python = true;
-  const int status = install_what_is_wanted(host, request, options);
+  const int status = install_what_is_wanted(target, request, options);
   if (status != k_exit_ok || options.dry_run) {
     return status;
   }
-  if (!options.store.empty() && !contains(store_directories(world), store_directory(host))) {
+  if (!options.store.empty() && !contains(store_directories(host), store_directory(target))) {
     print(sformat("users find it once XDG_DATA_DIRS holds {}\n",
-                  dir_name(dir_name(store_directory(host)))));
+                  dir_name(dir_name(store_directory(target)))));
   }
-  return request.machines.empty() ? status : report_misfits(host, request);
+  return request.machines.empty() ? status : report_misfits(target, request);
 }
 
 } // namespace cuenv

@@ -6,10 +6,10 @@
 
 namespace cuenv {
 
-int command_uninstall(Host& world, const Options& options)
+int command_uninstall(Host& host, const Options& options)
 {
-  Host host = with_store(world, options.store);
-  const RemovedToolchain removed = uninstall(host, options.subject);
+  Host target = with_store(host, options.store);
+  const RemovedToolchain removed = uninstall(target, options.subject);
   print(sformat("removed {} ({})\n", removed.name, human_size(removed.bytes)));
   return k_exit_ok;
 }

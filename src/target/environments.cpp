@@ -11,7 +11,7 @@ namespace {
 // micromamba is one file that may lie anywhere. The others lie in their base environment.
 std::string base_of(Host& host, const std::string& program, const Environment& environment)
 {
-  const std::string named = environment.text("MAMBA_ROOT_PREFIX");
+  std::string named = environment.text("MAMBA_ROOT_PREFIX");
   const bool is_micromamba = base_name(program) == "micromamba";
   if (!named.empty() && base_name(program).ends_with("mamba")) {
     return named;

@@ -279,21 +279,20 @@ private:
     const std::string path = words.size() < 2 ? "" : path_of(words[1], shell);
     const std::string name = words.size() < 2 ? "" : base_name(words[1]);
     const std::string prefix = dir_name(dir_name(path));
+    const bool is_there = m_host.is_file(path);
     if (is_one_of(name, {"conda.sh", "mamba.sh", "conda.csh"})) {
       shell.conda = path;
     } else if (name == "activate" && words.size() > 2) {
       activate_by_name(words, has(words[1], "/") ? path : "conda", shell, is_certain);
-    } else if (!m_host.is_file(path)) {
-      lose_python(words, shell);
-    } else if (name.starts_with("activate") && m_host.is_file(prefix + "/pyvenv.cfg")) {
+    } else if (is_there && name.starts_with("activate") && m_host.is_file(prefix + "/pyvenv.cfg")) {
       Environment activated = shell.environment;
       activated.prepend_to_path(prefix + "/bin");
       activated.set("VIRTUAL_ENV", prefix);
       enter(words, activated, shell, is_certain);
-    } else if (name == "activate" && m_host.is_directory(prefix + "/conda-meta")) {
+    } else if (is_there && name == "activate" && m_host.is_directory(prefix + "/conda-meta")) {
       shell.conda = path;
       enter_conda(words, prefix, shell, is_certain);
-    } else if (name.starts_with("activate")) {
+    } else if (!is_there || name.starts_with("activate")) {
       lose_python(words, shell);
     } else {
       run({m_host.read_file(path, k_largest_shell_script).value_or(""), ""}, shell, is_certain,
