@@ -83,7 +83,8 @@ void add_word(std::string word, std::set<std::string>& found)
 std::set<std::string> words_of(std::string_view name)
 {
   std::set<std::string> found;
-  const Strings all = words(lowercase(name), " \t-_.,()/");
+  // A name that was copied from a web page may have no-break spaces.
+  const Strings all = words(replace_all(lowercase(name), "\u00a0", " "), " \t-_.,()/");
   for (size_t index = 0; index < all.size(); ++index) {
     if (is_number(all[index]) && index + 1 < all.size() && all[index + 1] == "gb") {
       ++index;

@@ -29,7 +29,10 @@ LauncherOption take_option(const Launcher& launcher, Next& next, Next end)
                              ? contains(launcher.valued, word)
                              : !contains(launcher.flags, word) && !has(word, "=")
                                    && (word.size() == 2 || word.starts_with("--"));
-  if (is_valued && next != end) {
+  // Several flags of compute-sanitizer took yes or no in its older releases.
+  const bool is_answered =
+      contains(launcher.flags, word) && next != end && is_one_of(*next, {"yes", "no"});
+  if ((is_valued && next != end) || is_answered) {
     return {word, *next++};
   }
   if (const std::string first = word.substr(0, 2); contains(launcher.valued, first)) {

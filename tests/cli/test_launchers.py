@@ -15,6 +15,7 @@ LOCAL = [
     "nsys profile -t cuda,nvtx --stats=true -f true -o report",
     "ncu --call-stack --set full -f -o report --nvtx -k regex:gemm",
     "compute-sanitizer --tool racecheck -q",
+    "compute-sanitizer --kill no --force-blocking-launches",
     "nvprof --print-gpu-trace -o trace.nvvp",
     "taskset -c 0",
     "numactl --cpunodebind 0 -m 0",

@@ -40,6 +40,8 @@ CONDA = {
     "conda-torch": ["python=3.13", "pytorch=2.10.0=cuda129*"],
     "llama.cpp": ["llama.cpp=7880=cuda129*"],
     **{f"glibc{each}": [f"sysroot_linux-64={each}"] for each in ("2.17", "2.28", "2.39")},
+    **{f"sanitizer{each}": [f"cuda-sanitizer-api={each}"] for each in ("12.2", "12.9")},
+    "profilers": ["--no-deps", "nsight-compute=2025.2", "cuda-nvprof=12.9", "cuda-cupti=12.9"],
     "managers": ["pixi", "conda"],
     "python3.8": ["python=3.8"],
     "python3.11": ["python=3.11"],
