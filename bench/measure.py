@@ -190,15 +190,29 @@ def scaling(bench: Bench) -> None:
         (directory / "cuenv.toml").write_text(text)
         return f"env -C {directory} {CUENV} list"
 
+    def locked_profiles(count: int) -> str:
+        directory = bench.root / f"locked-{count}"
+        directory.mkdir()
+        pin = f'cuda_root = "{stack("cuda118")}"\ngpu = "off"\n'
+        text = "".join(f"[profiles.p{index}]\n{pin}" for index in range(count))
+        (directory / "cuenv.toml").write_text(text)
+        return f"env -C {directory} {CUENV} lock"
+
     def imports(count: int) -> str:
         script = bench.root / f"imports-{count}.py"
         script.write_text("".join(f"import module{index}\n" for index in range(count)))
         return f"{CUENV} check --fresh -- /usr/bin/python3 {script}"
 
-    for make, count in [(libraries, 300), (entries, 200), (profiles, 500), (imports, 5000)]:
+    for make, count in [
+        (libraries, 300),
+        (entries, 200),
+        (profiles, 500),
+        (locked_profiles, 5),
+        (imports, 5000),
+    ]:
         small, large = bench.medians([make(count), make(count * 10)], 3, 5)
         row(
-            f"{count * 10} {make.__name__.replace('entries', 'path entries')}",
+            f"{count * 10} {make.__name__.replace('entries', 'path entries').replace('_', ' ')}",
             large,
             str(count),
             small,

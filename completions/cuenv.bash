@@ -33,7 +33,7 @@ _cuenv_complete() {
     return
   fi
   case $command in
-    run) options="--gpu --isolation --project --fresh --force" ;;
+    run) options="--gpu --isolation --project --fresh --force --ide" ;;
     check) options="--gpu --isolation --project --for --root --ambient --fresh --tree --why --json" ;;
     fix) options="--gpu --isolation --project --for --yes --dry-run --from --undo --json" ;;
     smoke) options="--all --stress --framework --json" ;;

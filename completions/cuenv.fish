@@ -28,6 +28,7 @@ complete -c cuenv -n '__cuenv_in run check fix trace' -l isolation -x -a 'path s
 complete -c cuenv -n '__cuenv_in run check fix trace' -l project -r -F
 complete -c cuenv -n '__cuenv_in run check' -l fresh
 complete -c cuenv -n '__cuenv_in run' -l force
+complete -c cuenv -n '__cuenv_in run' -l ide
 complete -c cuenv -n '__cuenv_in check trace' -l ambient
 complete -c cuenv -n '__cuenv_in check fix init install' -l for -r -F
 complete -c cuenv -n '__cuenv_in check' -l root -r -F

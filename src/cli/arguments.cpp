@@ -92,6 +92,7 @@ constexpr Subcommand k_commands[] = {
        d.launch(o);
        d.flag("--fresh", o.fresh, "Reuse no earlier verdict");
        d.flag("--force", o.force, "Report what is wrong, and run anyway");
+       d.flag("--ide", o.ide, "Let an IDE's questions to Python through unchecked");
      },
      Tail::required},
     {"check", "Verify all that needs no GPU, running nothing of the command", command_check,
@@ -183,14 +184,15 @@ constexpr Subcommand k_commands[] = {
      }},
     {"allow", "Let the hook use this project's files as they are", command_allow,
      [](Definition&, Options&) {}},
-    {"deny", "Revoke that", command_deny, [](Definition&, Options&) {}},
+    {"deny", "Stop the hook from using this project's files", command_deny,
+     [](Definition&, Options&) {}},
     {"activate", "Put a profile's environment into this shell", command_activate,
      [](Definition& d, Options& o) {
        d.profile(o);
        d.choice("--shell", o.shell, shell_names(),
                 "The shell that evaluates the output; the hook passes this");
      }},
-    {"deactivate", "Take it out again", command_deactivate,
+    {"deactivate", "Take the profile's environment out of this shell", command_deactivate,
      [](Definition& d, Options& o) {
        d.choice("--shell", o.shell, shell_names(),
                 "The shell that evaluates the output; the hook passes this");

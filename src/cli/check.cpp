@@ -61,8 +61,9 @@ std::string summary(const Evidence& evidence, const Options& options)
     rows.push_back({"program", evidence.command->executable});
   }
   if (evidence.python) {
+    const std::string& version = evidence.python->version;
     rows.push_back(
-        {"python", sformat("{} at {}", evidence.python->version, evidence.python->executable)});
+        {"python", (version.empty() ? "" : version + " at ") + evidence.python->executable});
   }
   for (const Framework& framework : evidence.frameworks) {
     rows.push_back(

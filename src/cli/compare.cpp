@@ -26,7 +26,7 @@ std::vector<Value> read_reports(const Strings& files)
                                        : open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
     std::string text;
     if (!input || fcntl(input.get(), F_SETFL, 0) != 0
-        || !read_all(input.get(), k_largest_text, text)) {
+        || !read_all(input.get(), k_largest_text + 1, text)) {
       throw bad_input(sformat("cannot read {}: {}", file, strerror(errno)),
                       "name files that `cuenv doctor --json` wrote, or - for stdin");
     }

@@ -61,7 +61,12 @@ void install(Host& host, const Choice& choice, const Options& options)
 
 int install_what_is_wanted(Host& host, LaunchRequest request, const Options& options)
 {
-  if (const std::optional<int> status = settled(host, choose_toolchain(host, request))) {
+  const Choice first = choose_toolchain(host, request);
+  // Such a key may be the very one that was to ask for something.
+  Findings misplaced = first.findings;
+  std::erase_if(misplaced, [](const Finding& each) { return each.code != Code::misplaced_key; });
+  print_message(render_findings(misplaced, Palette(Stream::err), Severity::warning, "cuenv: "));
+  if (const std::optional<int> status = settled(host, first)) {
     return *status;
   }
   Descriptor turn;

@@ -99,7 +99,7 @@ std::string as_text(Host& host, const std::vector<Listed>& profiles,
 int command_list(Host& host, const Options& options)
 {
   const std::optional<Project> project = Project::find(host);
-  const KnownProfiles known(host, project);
+  const KnownProfiles known(host, project, KnownProfiles::Advice::left_out);
   if (options.names) {
     print(join(known.names(), "\n") + "\n");
     return k_exit_ok;

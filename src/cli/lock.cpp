@@ -21,8 +21,9 @@ int command_lock(Host& host, const Options& options)
     for (const LockedCompanion& companion : entry.companions) {
       append_unique(companions, companion.soname);
     }
-    print(sformat("locked {}: CUDA {}{}, {} libraries{}\n", name, entry.cuda,
+    print(sformat("locked {}: CUDA {}{}, {} {}{}\n", name, entry.cuda,
                   entry.cudnn.empty() ? "" : ", cuDNN " + entry.cudnn, entry.libraries.size(),
+                  entry.libraries.size() == 1 ? "library" : "libraries",
                   companions.empty() ? "" : ", and also " + summarize(companions, 4)));
   }
   const Palette palette(Stream::out);

@@ -19,7 +19,7 @@ OtherMachine from_project(const ProjectMachine& machine)
 // What `srun cuenv doctor --json` prints is the reports of several nodes.
 std::vector<OtherMachine> from_file(Host& host, const std::string& path)
 {
-  const std::optional<std::string> text = host.read_file(path);
+  const std::optional<std::string> text = host.read_file(path, k_largest_text + 1);
   if (!text) {
     throw bad_input(
         sformat("cannot read {}", path),
@@ -65,7 +65,8 @@ std::vector<OtherMachine> named_by(Host& host, const std::string& argument,
       throw;
     }
     throw bad_input(error.what(),
-                    sformat("{}the project's machines are {}; or {}", did_you_mean(argument, names),
+                    sformat("{}the project's {} {}; or {}", did_you_mean(argument, names),
+                            names.size() == 1 ? "only machine is" : "machines are",
                             join(names, ", "), error.fix()));
   }
 }
@@ -142,14 +143,14 @@ std::string render_machines(const std::vector<Verdict>& verdicts, const Palette&
     const Machine& machine = verdict.evidence.machine;
     const Toolchain* toolchain = verdict.evidence.toolchain();
     const std::string codes = codes_of(verdict.findings);
+    const char* with_warnings = has(codes, ",") ? ", with warnings: " : ", with a warning: ";
     rows.push_back(
         {machine.name, gpus_of(machine),
          machine.driver_version() ? machine.driver_version().text() : "-",
          toolchain ? toolchain->cuda.version.text() : "-",
          (has_error(verdict.findings) ? palette.of(Severity::error, "not ok") : palette.good("ok"))
-             + (codes.empty()
-                    ? ""
-                    : (has_error(verdict.findings) ? ": " : ", with a warning: ") + codes)});
+             + (codes.empty() ? ""
+                              : (has_error(verdict.findings) ? ": " : with_warnings) + codes)});
   }
   return table(rows);
 }

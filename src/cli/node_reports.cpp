@@ -1,6 +1,7 @@
 #include "cli/node_reports.hpp"
 
 #include "host/environment.hpp"
+#include "util/disk.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -19,6 +20,10 @@ std::string mark_with_rank(Host& host, const std::string& json)
 
 std::vector<Value> read_node_reports(std::string_view text, const std::string& source)
 {
+  if (text.size() > k_largest_text) {
+    throw bad_input(source + " is larger than 64 MiB",
+                    "check that it is the output of `cuenv doctor --json`, and name fewer nodes");
+  }
   std::map<std::string, std::string> by_task;
   while (!text.empty()) {
     std::string_view line = take_line(text);
@@ -34,7 +39,7 @@ std::vector<Value> read_node_reports(std::string_view text, const std::string& s
   std::vector<Value> reports;
   for (const auto& entry : by_task) {
     std::optional<std::vector<Value>> documents = parse_json_documents(entry.second);
-    for (Value& document : documents.value_or(std::vector<Value>(1))) {
+    for (Value& document : std::move(documents).value_or(std::vector<Value>(1))) {
       if (document["host"].is_null() || document["findings"].is_null()) {
         throw bad_input(
             source + " holds something other than the output of `cuenv doctor --json`",

@@ -25,6 +25,7 @@ struct Options {
   bool json = false;
   bool fresh = false;
   bool force = false;
+  bool ide = false;
   bool ambient = false;
   bool tree = false;
   bool all = false;

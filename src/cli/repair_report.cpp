@@ -152,7 +152,8 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
   }
   for (const std::string& directory : repair.snapshots) {
     if (const uint64_t size = disk_usage(directory); size >= k_size_worth_a_word) {
-      text += sformat("{} holds the replaced files for that ({}); delete it to free the space\n",
+      text += sformat("{} holds the replaced files for `cuenv fix --undo` ({}); delete it to free "
+                      "the space\n",
                       directory, human_size(size));
     }
   }

@@ -190,7 +190,7 @@ std::vector<Strings> toolchain_rows(const Evidence& evidence)
                       sformat("{} at {}", part->version.text(), part->root)});
     }
     if (const std::optional<Nvcc>& nvcc = evidence.compiler.own) {
-      rows.push_back({"nvcc", sformat("{} at {}", nvcc->release.text(), nvcc->path)});
+      rows.push_back({"nvcc", (nvcc->release ? nvcc->release.text() + " at " : "") + nvcc->path});
     }
     if (toolchain->host_compiler) {
       rows.push_back({"host compiler", toolchain->host_compiler->describe()});

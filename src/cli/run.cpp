@@ -1,7 +1,9 @@
 #include "cli/report.hpp"
 #include "host/process.hpp"
 #include "launch/cache.hpp"
+#include "plan/select.hpp"
 #include "remedy/steps.hpp"
+#include "target/ide_questions.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -60,6 +62,21 @@ LaunchCache cache_for(Host& host, const Options& options, const Palette& palette
   exec(answer.program.empty() ? options.command[0] : answer.program, options.command, environment);
 }
 
+// An IDE has to be able to ask about the interpreter whatever is broken, and parses what it prints.
+void start_if_question(const Host& world, const Options& options)
+{
+  Host host = world.anew();
+  LaunchRequest request = request_from(host, options);
+  request.ignores_lock = true; // it may be what is broken
+  Intent intent = resolve(host, request);
+  if (is_question_of_ide(host, intent)) {
+    Selection selection = select(host, intent);
+    const Plan plan = prepare(host, std::move(intent), std::move(selection));
+    start(host, options,
+          {.program = plan.intent.target.command->program, .changes = plan.environment.changes()});
+  }
+}
+
 } // namespace
 
 void start_if_known(Host& host, const Options& options)
@@ -73,6 +90,9 @@ void start_if_known(Host& host, const Options& options)
 
 int command_run(Host& host, const Options& options)
 {
+  if (options.ide) {
+    start_if_question(host, options);
+  }
   const Palette palette(Stream::err);
   const LaunchCache cache = cache_for(host, options, palette);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();

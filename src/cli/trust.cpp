@@ -18,7 +18,8 @@ int command_allow(Host& host, const Options& /*options*/)
   for (const ProjectFile& file : project.files) {
     names.push_back(base_name(file.path));
   }
-  print(sformat("allowed {} in {}, until one changes\n", join(names, ", "), project.directory));
+  print(sformat("allowed {} in {}, until {} changes\n", join(names, ", "), project.directory,
+                names.size() == 1 ? "it" : "one of them"));
   return k_exit_ok;
 }
 

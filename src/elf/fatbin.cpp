@@ -153,7 +153,7 @@ GpuFit judge_fit(const std::vector<GpuContainer>& containers, int device, int dr
     int oldest_ptx = 0;
     for (const GpuImage& image : container) {
       architectures.emplace(image.capability, image.name());
-      if (!image.runs_on(device)) {
+      if (image.is_ignored || !image.runs_on(device)) {
         continue;
       }
       if (!image.is_ptx || driver_ptx == 0 || image.ptx_version <= driver_ptx) {

@@ -14,8 +14,9 @@ struct GpuImage {
   bool is_ptx = false;
   int capability = 0;
   Reach reach = Reach::onward;
-  int ptx_version = 0; // 84 for ISA 8.4
-  uint64_t size = 0;   // uncompressed
+  int ptx_version = 0;     // 84 for ISA 8.4
+  uint64_t size = 0;       // uncompressed
+  bool is_ignored = false; // by a driver that takes only PTX, or none
 
   bool runs_on(int device) const;
   // "sm_90a", "compute_80".

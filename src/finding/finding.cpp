@@ -15,7 +15,8 @@ constexpr std::string_view k_code_names[] = {
     "cpu-only-build",      "package-conflict", "missing-jit-tool",  "missing-compiler",
     "compiler-mismatch",   "no-gpu",           "gpu-hidden",        "gpu-busy",
     "wrong-driver",        "driver-too-old",   "driver-mismatch",   "unsupported-gpu",
-    "smoke-failed",        "lock-drift",       "static-tls",        "unverified",
+    "smoke-failed",        "lock-drift",       "static-tls",        "misplaced-key",
+    "unverified",
 };
 static_assert(std::size(k_code_names) == static_cast<size_t>(Code::unverified) + 1);
 
@@ -32,6 +33,7 @@ void absorb(Finding& head, Finding other)
   head.severity = std::max(head.severity, other.severity);
   head.is_unreached = head.is_unreached && other.is_unreached;
   head.is_tolerable = head.is_tolerable && other.is_tolerable;
+  head.awaits_probe = head.awaits_probe || other.awaits_probe;
   head.depends_on_reach = head.depends_on_reach || other.depends_on_reach;
   head.symptoms.push_back({other.code, std::move(other.message), std::move(other.package)});
   std::ranges::move(other.symptoms, std::back_inserter(head.symptoms));

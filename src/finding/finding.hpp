@@ -32,6 +32,7 @@ enum class Code {
   smoke_failed,
   lock_drift,
   static_tls,
+  misplaced_key,
   unverified,
 };
 
@@ -51,6 +52,7 @@ struct Cause {
     nvcc,           // the toolchain has none that serves the pin
     driver_library, // the wrong libcuda loads
     driver_age,
+    jit,    // the driver is kept from compiling PTX, or is made to
     device, // the GPUs of compute capability `subject` are not supported
   };
 
@@ -81,6 +83,7 @@ struct Finding {
   bool is_unreached = false; // the command is not shown to use that package
   bool depends_on_reach = false; // its weight may change if more packages are shown to be used
   bool is_tolerable = false;     // the job runs, so `cuenv fix` leaves it to the user
+  bool awaits_probe = false;     // it rests on versions alone, and the probe may overrule it
   std::vector<Symptom> symptoms;
 };
 

@@ -69,7 +69,9 @@ std::string Fix::text() const
     }
   }
   end_commands();
-  return join(steps, ", then ") + (remark.empty() ? "" : "; " + remark);
+  // A step that quotes lines of a file ends in a line break, and no line starts with a comma.
+  return replace_all(join(steps, ", then "), "\n, then ", "\nthen ")
+         + (remark.empty() ? "" : "; " + remark);
 }
 
 bool Fix::is_automatic() const

@@ -7,10 +7,27 @@
 #include <algorithm>
 
 namespace cuenv {
+namespace {
+
+// Not the 1.1 of Jetson's libcuda.so.1.1, nor the 35.3.1 of its kernel module.
+bool is_driver_release(const Version& version)
+{
+  return version[0] >= 100;
+}
+
+} // namespace
 
 std::string Device::describe() const
 {
   return sformat("GPU {} ({}, compute capability {})", index, name, dotted(capability));
+}
+
+Version Machine::driver_version() const
+{
+  if (driver.version) {
+    return driver.version;
+  }
+  return is_driver_release(kernel_module) ? kernel_module : Version();
 }
 
 std::vector<Device> Machine::first_devices() const
@@ -64,7 +81,7 @@ Version kernel_module_version(std::string_view text)
 Version driver_library_version(const std::string& real_path)
 {
   Version version = version_suffix(real_path);
-  return version.size() >= 2 && version[0] >= 100 ? version : Version();
+  return version.size() >= 2 && is_driver_release(version) ? version : Version();
 }
 
 bool is_compat_driver(const std::string& real_path)

@@ -20,13 +20,17 @@ struct Driver {
   Version version;  // unknown where the file's name has none, as under WSL2
   Version ceiling;  // the newest CUDA that it runs in full, where it has said so
   bool is_stub = false;
+  // What came with it, where it differs from the kernel module. An upgrade replaces NVML too.
+  // Forward compatibility replaces libcuda alone, and leaves the module's own libraries in place.
+  enum class Company { unknown, its_own_driver, modules_driver };
+  Company company = Company::unknown;
   std::optional<std::string> failure; // why no dlopen can succeed, where the files show that
 };
 
 // Where a job would run. Whoever reads this cannot tell how it was found out.
 struct Machine {
-  // The library's, else the kernel module's.
-  Version driver_version() const { return driver.version ? driver.version : kernel_module; }
+  // The library's, else the kernel module's, unless that counts in releases of Jetson Linux.
+  Version driver_version() const;
 
   // The GPU that a job takes first, here and on each peer.
   std::vector<Device> first_devices() const;

@@ -61,6 +61,13 @@ ProbeResult result_in(const Value& row)
           .detail = row["detail"].text};
 }
 
+// In the order of the values.
+const Strings& company_names()
+{
+  static const Strings names{"unknown", "its own driver", "the module's driver"};
+  return names;
+}
+
 void read_details(const Value& details, const std::string& source, OtherMachine& other)
 {
   if (details["processor"].text != processor_name()) {
@@ -73,6 +80,10 @@ void read_details(const Value& details, const std::string& source, OtherMachine&
   machine.glibc = Version::parse(details["glibc"].text);
   machine.driver.path = details["driver_library"].text;
   machine.driver.is_stub = details["driver_is_stub"].text == "true";
+  const auto company = std::ranges::find(company_names(), details["driver_came_with"].text);
+  if (company != company_names().end()) {
+    machine.driver.company = static_cast<Driver::Company>(company - company_names().begin());
+  }
   machine.driver.failure = text_in(details["driver_failure"]);
   machine.drivers_off_the_path = details["drivers_off_the_path"].texts();
   machine.denies_device_access = details["denies_device_access"].text == "true";
@@ -184,6 +195,7 @@ Value machine_json(const Machine& machine, const std::optional<std::string>& vis
       .set("container", machine.is_container)
       .set("driver_library", Value::or_null(machine.driver.path))
       .set("driver_is_stub", machine.driver.is_stub)
+      .set("driver_came_with", company_names()[static_cast<size_t>(machine.driver.company)])
       .set("driver_failure", machine.driver.failure ? *machine.driver.failure : Value())
       .set("drivers_off_the_path", machine.drivers_off_the_path)
       .set("denies_device_access", machine.denies_device_access)

@@ -47,6 +47,12 @@ bool is_busy(const ProbeResult& result)
          && (result.code == probe::k_device_unavailable || result.code == probe::k_out_of_memory);
 }
 
+bool lacks_jit(const ProbeResult& result)
+{
+  return !result.ok && result.has_answered() && result.stage == probe::k_stage_kernel
+         && (result.code == probe::k_jit_not_found || result.code == probe::k_jit_disabled);
+}
+
 ProbeReport ProbeReport::parse(const Strings& records)
 {
   ProbeReport report;
@@ -90,14 +96,19 @@ ProbeReport ProbeReport::parse(const Strings& records)
   return report;
 }
 
+bool ProbeReport::has_computed() const
+{
+  return std::ranges::any_of(results, [](const ProbeResult& result) {
+    return result.ok && (result.stage == probe::k_stage_kernel || result.tests_library());
+  });
+}
+
 bool ProbeReport::passed() const
 {
-  return std::ranges::any_of(results,
-                             [](const ProbeResult& result) {
-                               return result.ok && result.stage == probe::k_stage_kernel;
-                             })
-         && std::ranges::all_of(
-             results, [](const ProbeResult& result) { return result.ok || is_busy(result); });
+  return has_computed() && std::ranges::all_of(results, [](const ProbeResult& result) {
+           return result.ok || is_busy(result)
+                  || (lacks_jit(result) && result.code == probe::k_jit_disabled);
+         });
 }
 
 Strings run_probe(Host& host, const ProbeRequest& request)

@@ -39,7 +39,9 @@ struct GpuUse {
 struct ProbeReport {
   static ProbeReport parse(const Strings& records);
 
-  // Whether a kernel ran and no stage failed for another reason than a busy device.
+  // Whether the probe's own kernel ran, or one of cuBLAS or cuDNN.
+  bool has_computed() const;
+  // That, and no stage failed, unless for a busy device or because compiling PTX is switched off.
   bool passed() const;
 
   std::string driver_path;
@@ -53,6 +55,9 @@ struct ProbeReport {
 
 // Whether a failure only means that others hold the device or its memory.
 bool is_busy(const ProbeResult& result);
+
+// Whether a failure only means that the driver cannot compile PTX. Machine code may still run.
+bool lacks_jit(const ProbeResult& result);
 
 struct ProbeRequest {
   std::string cublas; // the names to open; empty: no such test

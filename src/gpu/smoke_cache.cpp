@@ -1,11 +1,12 @@
 #include "gpu/smoke_cache.hpp"
 
+#include "gpu/ptx_jit.hpp"
 #include "gpu/this_machine.hpp"
 #include "host/cache_file.hpp"
 #include "host/host.hpp"
 #include "util/error.hpp"
+#include "util/file_lock.hpp"
 #include "util/record.hpp"
-#include "util/write.hpp"
 
 #include <cstring>
 #include <ctime>
@@ -14,6 +15,7 @@ namespace cuenv {
 namespace {
 
 constexpr int64_t k_second = 1'000'000'000;
+constexpr std::chrono::seconds k_longest_wait(30); // for another launch's probe
 
 int64_t clock_ns(clockid_t clock)
 {
@@ -117,9 +119,14 @@ std::string key_of(Host& host, const ProbeRequest& request, const std::string& i
   key.text(boot_identity(host)).text(identity).number(geteuid());
   key.text(request.cublas).text(request.cudnn);
   key.text(host.journal().target(helper_path(host, "cuenv-probe")).bytes());
-  for (const char* name :
-       {"CUDA_DEVICE_ORDER", "NVIDIA_VISIBLE_DEVICES", "CUDA_DISABLE_PTX_JIT", "CUDA_FORCE_PTX_JIT",
-        "CUDA_MPS_PIPE_DIRECTORY", "LD_LIBRARY_PATH", "LD_PRELOAD", "LD_AUDIT"}) {
+  Strings variables{"CUDA_DEVICE_ORDER",
+                    "NVIDIA_VISIBLE_DEVICES",
+                    "CUDA_MPS_PIPE_DIRECTORY",
+                    "LD_LIBRARY_PATH",
+                    "LD_PRELOAD",
+                    "LD_AUDIT"};
+  append(variables, PtxJit::variables());
+  for (const std::string& name : variables) {
     key.maybe(request.environment.get(name));
   }
   return digest(key.bytes());
@@ -128,7 +135,7 @@ std::string key_of(Host& host, const ProbeRequest& request, const std::string& i
 Descriptor wait_for_turn(const std::string& path)
 {
   try {
-    return path.empty() ? Descriptor() : lock_file(path + ".lock");
+    return path.empty() ? Descriptor() : lock_file(path + ".lock", k_longest_wait);
   } catch (const Error&) {
     return {}; // without a cache each launch probes for itself
   }

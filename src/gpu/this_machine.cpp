@@ -1,5 +1,6 @@
 #include "gpu/this_machine.hpp"
 
+#include "catalog/libraries.hpp"
 #include "elf/loader.hpp"
 #include "elf/symbols.hpp"
 
@@ -27,6 +28,30 @@ Strings installed_drivers(Host& host)
   return drivers;
 }
 
+Version loaded_module(Host& host)
+{
+  return kernel_module_version(host.journal().kernel_file("/proc/driver/nvidia/version"));
+}
+
+Driver::Company company_of(Host& host, const std::string& real_path)
+{
+  const Version own = driver_library_version(real_path);
+  const Version module = own ? loaded_module(host) : Version();
+  if (!module || module == own) {
+    return Driver::Company::unknown;
+  }
+  const auto is_beside = [&](const char* stem, const Version& version) {
+    return std::ranges::any_of(
+        host.glob(dir_name(real_path), std::string(stem) + ".so.*"),
+        [&](const std::string& path) { return version_suffix(path) == version; });
+  };
+  if (is_beside("libnvidia-ml", module) || is_beside("libcuda", module)) {
+    return Driver::Company::modules_driver;
+  }
+  return is_beside("libnvidia-ml", own) ? Driver::Company::its_own_driver
+                                        : Driver::Company::unknown;
+}
+
 } // namespace
 
 Driver look_for_driver(Host& host, const Environment& environment,
@@ -44,8 +69,10 @@ Driver look_for_driver(Host& host, const Environment& environment,
     return {.path = request.bad_file, .failure = request.problem};
   }
   const std::string& path = process.objects()[request.object].real_path;
-  return {
-      .path = path, .version = driver_library_version(path), .is_stub = is_stub_driver(host, path)};
+  return {.path = path,
+          .version = driver_library_version(path),
+          .is_stub = is_stub_driver(host, path),
+          .company = company_of(host, path)};
 }
 
 bool lacks_link_name(Host& host, const Driver& driver, const Environment& environment)
@@ -65,8 +92,7 @@ Machine read_machine(Host& host)
 {
   const LoaderSystem& system = LoaderSystem::native(host);
   return {.glibc = system.is_glibc ? Version{2, system.glibc_minor} : Version(),
-          .kernel_module =
-              kernel_module_version(host.journal().kernel_file("/proc/driver/nvidia/version")),
+          .kernel_module = loaded_module(host),
           .is_wsl = host.exists("/dev/dxg") || host.exists("/usr/lib/wsl/lib"),
           .is_container = host.exists("/.dockerenv") || host.exists("/run/.containerenv")
                           || host.exists("/.singularity.d")

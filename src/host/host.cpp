@@ -159,17 +159,18 @@ std::string host_name()
   return names.nodename;
 }
 
-std::string read_toml_text(Host& host, const std::string& path)
+std::string read_toml_text(Host& host, const std::string& path, size_t most_mebibytes)
 {
-  constexpr size_t k_largest_file = 1 << 20;
-  std::optional<std::string> text = host.read_file(path, k_largest_file + 1);
+  const size_t limit = most_mebibytes << 20;
+  std::optional<std::string> text = host.read_file(path, limit + 1);
   if (!text) {
     const char* reason = errno == EINVAL ? "it is not a regular file" : strerror(errno);
     throw bad_input(sformat("cannot read {}: {}", path, reason),
                     "make it a readable text file, or remove it");
   }
-  if (text->size() > k_largest_file) {
-    throw bad_input(path + " is larger than 1 MiB", "check that it is the file you meant");
+  if (text->size() > limit) {
+    throw bad_input(sformat("{} is larger than {} MiB", path, most_mebibytes),
+                    "check that it is the file you meant");
   }
   return std::move(*text);
 }

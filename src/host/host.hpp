@@ -48,6 +48,10 @@ public:
   // The nearest `name` in `directory` or above it; empty if there is none.
   std::string find_upward(const std::string& directory, std::string_view name);
 
+  bool is_larger_than(const std::string& path, size_t bytes)
+  {
+    return is_file(path) && m_journal.target(path).size > bytes;
+  }
   // A regular file, opened for reading; for anything else no descriptor, with errno set.
   Descriptor open_file(const std::string& path);
   // The first `limit` bytes of a regular file; nothing, with errno set, if it cannot be read.
@@ -77,7 +81,7 @@ private:
 // This machine's.
 std::string host_name();
 
-// The content of a TOML file. Throws bad input if it is unreadable or larger than 1 MiB.
-std::string read_toml_text(Host& host, const std::string& path);
+// The content of a TOML file. Throws bad input if it is unreadable or too large.
+std::string read_toml_text(Host& host, const std::string& path, size_t most_mebibytes = 1);
 
 } // namespace cuenv

@@ -64,6 +64,27 @@ const std::string& Journal::kernel_file(const std::string& path)
   return at->second;
 }
 
+Strings Journal::listed_directories() const
+{
+  Strings directories;
+  for (const auto& [path, seen] : m_targets) {
+    if (seen.interest == Interest::listing) {
+      directories.push_back(path);
+    }
+  }
+  std::ranges::sort(directories);
+  return directories;
+}
+
+Strings Journal::asked_variables() const
+{
+  Strings names;
+  for (const auto& asked : m_variables->asked()) {
+    names.push_back(asked.first);
+  }
+  return names;
+}
+
 std::optional<std::string> Journal::snapshot() const
 {
   std::vector<Look> looks;

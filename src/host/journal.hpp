@@ -28,6 +28,10 @@ public:
   // It is this machine's, whatever the root.
   const std::string& kernel_file(const std::string& path);
 
+  // The directories whose entries were asked about, and the variables, each in order.
+  Strings listed_directories() const;
+  Strings asked_variables() const;
+
   // Everything seen so far; nothing if some of it is so fresh that a further change might not show,
   // or lies below another root.
   std::optional<std::string> snapshot() const;

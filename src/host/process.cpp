@@ -15,6 +15,7 @@
 #include <csignal>
 #include <cstring>
 #include <ctime>
+#include <utility>
 
 namespace cuenv {
 namespace {
@@ -165,6 +166,7 @@ Exit supervise(const Child& child, pid_t pid, int output_fd, int report_fd)
   pollfd streams[] = {{output_fd, POLLIN, 0}, {report_fd, POLLIN, 0}};
   std::string reports;
   time_t last_heard = seconds_now();
+  time_t last_awake = last_heard;
   // The streams may stay open in a grandchild, so their end is not the child's end.
   for (bool ended = false, is_quiet = false; !ended || !is_quiet;) {
     ended = ended || reap(pid, exit);
@@ -182,7 +184,11 @@ Exit supervise(const Child& child, pid_t pid, int output_fd, int report_fd)
       }
       reports.erase(0, end + 1);
     }
-    const time_t late = seconds_now() - last_heard - child.patience_seconds;
+    // A longer gap means that this process was stopped, and the child most likely with it.
+    const time_t now = seconds_now();
+    const time_t gap = now - std::exchange(last_awake, now);
+    last_heard = std::min(now, last_heard + (gap > 1 ? gap : 0));
+    const time_t late = now - last_heard - child.patience_seconds;
     if (child.patience_seconds > 0 && late > 0 && !ended) {
       exit.timed_out = true;
       kill(pid, SIGKILL);

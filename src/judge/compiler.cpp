@@ -95,7 +95,7 @@ void check_release(const Evidence& evidence, const Nvcc& nvcc, Findings& finding
       .severity = is_sure_to_run && is_of_other_major(evidence, nvcc.release)
                       ? Severity::error
                       : weight_of_choice(evidence),
-      .message = sformat("{} would compile{}, but profile {} is on {}", describe(nvcc),
+      .message = sformat("{} would be used{}, but profile {} is on {}", describe(nvcc),
                          compiler.named_by.empty() ? "" : ", as " + compiler.named_by + " says",
                          evidence.profile.name, pinned_release(evidence)),
       .fix = has_right_one ? by_using_own(evidence) : by_getting_compiler(evidence),

@@ -72,6 +72,11 @@ void check_floor(const Evidence& evidence, const Runtime& runtime, Findings& fin
 {
   const Machine& machine = evidence.machine;
   const Version driver = machine.driver_version();
+  // A library without a version in its name may be newer than the module. It has the last word.
+  const bool is_inferred = !machine.driver.version && !machine.driver.path.empty();
+  if (is_inferred && machine.driver.ceiling) {
+    return;
+  }
   if (const Version floor = driver_floor(runtime.cuda);
       driver && !is_driver_at_least(driver, floor)) {
     findings.push_back(
@@ -82,6 +87,7 @@ void check_floor(const Evidence& evidence, const Runtime& runtime, Findings& fin
                             floor.text(), holder_of_version(machine), driver.text()),
                     by_upgrading_to(floor, cuda_of_driver(driver)),
                     {Cause::Kind::driver_age}}));
+    findings.back().awaits_probe = is_inferred;
   }
 }
 

@@ -21,8 +21,8 @@ void check_executable_stacks(const Evidence& evidence, Findings& findings)
                    object->real_path, simulation.closure.glibc_minor),
            Fix::by(
                RunCommand{{"patchelf", "--clear-execstack", object->real_path}, object->real_path})
-               .noting(
-                   "that takes patchelf 0.18, which pip can install; or upgrade its package")}));
+               .noting("that takes patchelf 0.18, which pip can install; or upgrade the package "
+                       "that holds the library")}));
     }
   }
 }

@@ -181,7 +181,8 @@ Fix by_avoiding(const Evidence& evidence, const Simulation& simulation, const Ob
   case Via::library_path:
     if (is_toolchains_file(evidence, object)) {
       return Fix::by_hand(Manual::shell,
-                          "it is the toolchain's: keep one set of NVIDIA's wheels on Python's path")
+                          "keep one set of NVIDIA's wheels on Python's path, since this file is "
+                          "the toolchain's")
           .noting("or set cuda_root to the set to use");
     }
     if (contains(evidence.profile.library_path, directory)) {

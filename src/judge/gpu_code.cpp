@@ -85,7 +85,48 @@ struct Kernels {
   const Role* role;
   size_t size;
   GpuFit fit;
+  bool fails_for_jit = false; // it would run if the driver were free to choose among its images
 };
+
+// The driver may be told to ignore machine code, or be unable to compile PTX.
+void allow_for_jit(const Evidence& evidence, std::vector<GpuContainer> containers,
+                   const Device& device, Kernels& kernels)
+{
+  const bool takes_machine_code = evidence.ptx_jit.forced_by.empty();
+  const bool takes_ptx = !obstacle_to_jit(evidence);
+  if ((takes_machine_code && takes_ptx) || kernels.mostly_fail()) {
+    return;
+  }
+  for (GpuContainer& container : containers) {
+    for (GpuImage& image : container) {
+      image.is_ignored = !(image.is_ptx ? takes_ptx : takes_machine_code);
+    }
+  }
+  const GpuFit fit =
+      judge_fit(containers, device.capability, ptx_of_ceiling(evidence.machine.driver.ceiling));
+  kernels.fails_for_jit = fit.without_image + fit.ptx_too_new > kernels.failing();
+  kernels.fit = fit;
+}
+
+Finding jit_finding(const Evidence& evidence, const std::string& share_has, Severity severity,
+                    const Device& device)
+{
+  if (const std::string& variable = evidence.ptx_jit.forced_by; !variable.empty()) {
+    return {Code::unsupported_gpu,
+            severity,
+            sformat("{}=1 makes the driver ignore machine code, and {} no PTX that it can "
+                    "compile for {}",
+                    variable, share_has, device.describe()),
+            Fix::by_hand(Manual::shell, "unset " + variable),
+            {Cause::Kind::jit}};
+  }
+  const JitObstacle obstacle = obstacle_to_jit(evidence).value_or(JitObstacle());
+  return {Code::smoke_failed,
+          severity,
+          sformat("{} only PTX for {}, and {}", share_has, device.describe(), obstacle.cause),
+          obstacle.fix.noting(sformat("or use a build with sm_{}", device.capability)),
+          {Cause::Kind::jit}};
+}
 
 Finding describe(const Evidence& evidence, const Kernels& kernels, const Device& device)
 {
@@ -93,14 +134,19 @@ Finding describe(const Evidence& evidence, const Kernels& kernels, const Device&
   const GpuFit& fit = kernels.fit;
   const Severity severity =
       weight_on(device, kernels.mostly_fail() ? severity_of(role) : Severity::warning);
-  const std::string share = sformat("{} of {} code units in {}", kernels.failing(), fit.containers,
-                                    kernels.object->real_path);
+  const std::string share_has =
+      sformat("{} of {} code {} in {} {}", kernels.failing(), fit.containers,
+              fit.containers == 1 ? "unit" : "units", kernels.object->real_path,
+              kernels.failing() == 1 ? "has" : "have");
+  if (kernels.fails_for_jit) {
+    return in_package(evidence, role, jit_finding(evidence, share_has, severity, device));
+  }
   if (fit.ptx_too_new > fit.without_image) {
     return in_package(
         evidence, role,
         {Code::driver_too_old,
          severity,
-         sformat("{} have only PTX {} for {}, and the driver compiles up to {}", share,
+         sformat("{} only PTX {} for {}, and the driver compiles up to {}", share_has,
                  dotted(fit.ptx_needed), device.describe(),
                  dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
          by_upgrading_driver({}).noting(sformat("or use a build with sm_{}", device.capability)),
@@ -109,7 +155,7 @@ Finding describe(const Evidence& evidence, const Kernels& kernels, const Device&
   return in_package(
       evidence, role,
       {Code::unsupported_gpu, severity,
-       sformat("{} have no code for {}; it is built for {}", share, device.describe(),
+       sformat("{} no code for {}; it is built for {}", share_has, device.describe(),
                join(fit.architectures, " ")),
        Fix::by_hand(Manual::build,
                     role.package.empty()
@@ -133,7 +179,7 @@ void check_package(const Evidence& evidence, std::span<const Kernels> files, con
   Finding finding = describe(evidence, largest, device);
   // An extension is at fault by itself unless what it is built on lacks the GPU too.
   if (is_extension && std::ranges::find(findings, finding.cause, &Finding::cause) == findings.end()
-      && finding.code == Code::unsupported_gpu) {
+      && finding.cause.kind == Cause::Kind::device) {
     finding.cause = {Cause::Kind::build, finding.package};
   }
   findings.push_back(std::move(finding));
@@ -157,10 +203,11 @@ void check_process_on(const Evidence& evidence, const Simulation& simulation, co
       continue;
     }
     const Role& role = simulation.role_of(*object);
-    const Kernels kernels{object, &role, size,
-                          judge_fit(containers_for(*containers, relocatable, device.capability),
-                                    device.capability,
-                                    ptx_of_ceiling(evidence.machine.driver.ceiling))};
+    std::vector<GpuContainer> given = containers_for(*containers, relocatable, device.capability);
+    Kernels kernels{
+        object, &role, size,
+        judge_fit(given, device.capability, ptx_of_ceiling(evidence.machine.driver.ceiling))};
+    allow_for_jit(evidence, std::move(given), device, kernels);
     if (role.package.empty() && kernels.failing() > 0) {
       findings.push_back(describe(evidence, kernels, device));
     } else if (!role.package.empty() && kernels.fit.containers > 0) {

@@ -16,6 +16,7 @@ struct Rule {
 
 // Causes come before their effects: of equal findings with one cause, the first heads the rest.
 constexpr Rule k_rules[] = {
+    {check_misplaced_keys, Scope::toolchain},
     {check_missing_frameworks, Scope::all},
     {check_cpu_builds, Scope::all},
     {check_framework_builds, Scope::all},
@@ -42,6 +43,7 @@ constexpr Rule k_rules[] = {
     {check_driver_files, Scope::probe},
     {check_driver_age, Scope::probe},
     {check_gpu_code, Scope::probe},
+    {check_ptx_jit, Scope::probe},
     {check_probe_results, Scope::probe},
     {check_shadowed_libraries, Scope::all},
     {check_static_tls, Scope::all},

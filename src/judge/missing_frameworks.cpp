@@ -16,15 +16,16 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
   }
   // A script may well activate an environment of its own.
   const bool is_certain = !evidence.is(Command::Kind::opaque) || !evidence.profile.python.empty();
-  const std::string python = evidence.python ? evidence.python->executable : "no Python on PATH";
+  const std::string obstacle = evidence.python
+                                   ? sformat("which {} cannot import", evidence.python->executable)
+                                   : "but there is no Python on PATH";
   for (const AbsentPackage& absent : evidence.absent_packages) {
     const std::string& name = absent.name;
     if (contains(evidence.profile.frameworks, name)) {
       findings.push_back(
           {Code::missing_framework,
            is_certain ? Severity::error : Severity::warning,
-           sformat("profile {} is for {}, which {} cannot import", evidence.profile.name, name,
-                   python),
+           sformat("profile {} is for {}, {}", evidence.profile.name, name, obstacle),
            Fix::by_hand(Manual::shell,
                         sformat("activate the project's environment, or install there the release "
                                 "of {} that the profile is for",
@@ -34,7 +35,7 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
       findings.push_back(
           {Code::missing_framework,
            absent.may_be_found ? Severity::warning : Severity::error,
-           sformat("the command imports {}, which {} cannot import{}", name, python,
+           sformat("the command imports {}, {}{}", name, obstacle,
                    absent.may_be_found ? " as far as files show" : ""),
            Fix::by_hand(
                Manual::shell,

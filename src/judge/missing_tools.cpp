@@ -22,6 +22,9 @@ Fix by_installing_wheel(const Evidence& evidence, const std::string& wheel, cons
   if (const Package* installed = installed_distribution(evidence, wheel)) {
     return by_reinstalling(evidence, *installed);
   }
+  if (!cuda) {
+    return Fix::by_hand(Manual::project, "set cuda in the profile, and run `cuenv install`");
+  }
   const Version nvrtc = evidence.nvrtc_release(cuda[0]);
   const Version release = nvrtc ? nvrtc : cuda.first(1);
   return by_installing(evidence, {sformat("{}=={}.*", wheel, release.text())});
@@ -64,8 +67,8 @@ Lack lack_of(const Evidence& evidence, const MissingTool& missing, const Role& r
   case Kind::xla:
     break;
   }
-  Fix fix =
-      Fix::by_hand(Manual::system, sformat("put the nvcc of a CUDA {} toolkit on PATH", cuda[0]));
+  Fix fix = Fix::by_hand(Manual::system, sformat("put the nvcc of a CUDA{} toolkit on PATH",
+                                                 cuda ? sformat(" {}", cuda[0]) : ""));
   return {"there is no nvcc on PATH or in CUDA_HOME",
           missing.tool.unless_installed.empty()
               ? fix

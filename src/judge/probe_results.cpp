@@ -120,6 +120,22 @@ std::string what_happened(const ProbeResult& result)
                                    result.detail.empty() ? "" : " (" + result.detail + ")");
 }
 
+// The driver has just run a kernel, so it is the library that takes its time.
+Fix fix_for_slow_library(const Evidence& evidence)
+{
+  const std::string& forced_by = evidence.ptx_jit.forced_by;
+  if (!forced_by.empty()) {
+    return Fix::by_hand(Manual::shell, sformat("unset {}, which makes the driver compile the "
+                                               "library's kernels anew",
+                                               forced_by))
+        .noting("or raise smoke_timeout in the profile");
+  }
+  return Fix::by_hand(Manual::project,
+                      "raise smoke_timeout in the profile: a first use is slow on a network file "
+                      "system, and on a GPU that is newer than the library")
+      .noting("on such a GPU, CUDA_CACHE_MAXSIZE=4294967296 keeps the compiled kernels");
+}
+
 Finding library_failure(const Evidence& evidence, const ProbeResult& result,
                         const std::string& where)
 {
@@ -149,8 +165,10 @@ Finding library_failure(const Evidence& evidence, const ProbeResult& result,
                                     "try another toolchain, as with `cuenv install cuda124` "
                                     "and `cuenv smoke cuda124`")
                            .noting("if that fails too, show `cuenv doctor` to the administrator")};
-  if (const PinnedFile* file = evidence.pinned_file(sformat("{}.so", stem));
-      file && !is_unsupported) {
+  if (result.end == ProbeResult::End::timed_out) {
+    finding.fix = fix_for_slow_library(evidence);
+  } else if (const PinnedFile* file = evidence.pinned_file(sformat("{}.so", stem));
+             file && !is_unsupported) {
     finding.cause = cause_in(evidence, file->real_path);
   }
   return matters ? finding : in_package(evidence, role_of_cuda(evidence), finding);
@@ -160,6 +178,20 @@ const Device* device_of(const Evidence& evidence, const ProbeResult& result)
 {
   const auto found = std::ranges::find(evidence.machine.devices, result.device, &Device::index);
   return found == evidence.machine.devices.end() ? nullptr : &*found;
+}
+
+Fix fix_for_unlisted(const ProbeResult& result)
+{
+  if (result.end == ProbeResult::End::timed_out) {
+    return Fix::by_hand(Manual::diagnosis, "check that `nvidia-smi` answers")
+        .noting("if the machine is only slow, raise smoke_timeout in the profile");
+  }
+  if (result.has_answered() && result.code == probe::k_wrong_result) {
+    return Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`");
+  }
+  return Fix::by_hand(Manual::diagnosis,
+                      "try `cuenv smoke` without LD_PRELOAD, a profiler or a debugger")
+      .noting("if that fails too, show `cuenv doctor` to the administrator");
 }
 
 Finding describe(const Evidence& evidence, const ProbeResult& result)
@@ -179,7 +211,11 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
   const bool is_from_driver = result.has_answered() && result.call.size() > 2
                               && result.call[2] >= 'A' && result.call[2] <= 'Z';
   if (const DriverError* error = is_from_driver ? driver_error(result.code) : nullptr) {
-    return {error->code, error->code == Code::gpu_busy ? Severity::warning : Severity::error,
+    // A framework whose driver does not even start takes the CPU without a word.
+    const bool may_wait =
+        error->code == Code::gpu_busy
+        && (result.stage != probe::k_stage_init || evidence.profile.gpu != GpuMode::required);
+    return {error->code, may_wait ? Severity::warning : Severity::error,
             sformat("{} returned CUDA_ERROR_{} ({}) on {}: {}", result.call, error->name,
                     error->status, where, error->cause),
             error->fix};
@@ -189,10 +225,7 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
   }
   return {Code::smoke_failed, Severity::error,
           sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
-          result.end == ProbeResult::End::timed_out
-              ? Fix::by_hand(Manual::diagnosis, "check that `nvidia-smi` answers")
-                    .noting("if the machine is only slow, raise smoke_timeout in the profile")
-              : Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`")};
+          fix_for_unlisted(result)};
 }
 
 // cuBLAS and cuDNN fail in many ways on a driver or a GPU that is too old for them.
@@ -201,7 +234,8 @@ std::optional<Cause> misfit_among(const Findings& findings)
   for (const Finding& finding : findings) {
     const Cause::Kind kind = finding.cause.kind;
     if (finding.severity == Severity::error
-        && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device)) {
+        && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device
+            || kind == Cause::Kind::jit)) {
       return finding.cause;
     }
   }
@@ -218,7 +252,7 @@ void check_probe_results(const Evidence& evidence, Findings& findings)
       });
   const std::optional<Cause> misfit = misfit_among(findings);
   for (const ProbeResult& result : evidence.probe_results) {
-    if (result.ok) {
+    if (result.ok || lacks_jit(result)) {
       continue;
     }
     Finding& finding = findings.emplace_back(describe(evidence, result));

@@ -7,6 +7,7 @@
 
 namespace cuenv {
 
+void check_misplaced_keys(const Evidence& evidence, Findings& findings);
 void check_missing_frameworks(const Evidence& evidence, Findings& findings);
 void check_cpu_builds(const Evidence& evidence, Findings& findings);
 void check_framework_builds(const Evidence& evidence, Findings& findings);
@@ -33,6 +34,7 @@ void check_ptxas_on_device(const Evidence& evidence, Findings& findings);
 void check_driver_files(const Evidence& evidence, Findings& findings);
 void check_driver_age(const Evidence& evidence, Findings& findings);
 void check_gpu_code(const Evidence& evidence, Findings& findings);
+void check_ptx_jit(const Evidence& evidence, Findings& findings);
 void check_probe_results(const Evidence& evidence, Findings& findings);
 void check_shadowed_libraries(const Evidence& evidence, Findings& findings);
 void check_static_tls(const Evidence& evidence, Findings& findings);
@@ -46,5 +48,12 @@ Cause missing_library_cause(const Evidence& evidence, const Role& role,
                             const std::string& requested);
 // The finding for a CUDA_VISIBLE_DEVICES that leaves no GPU.
 Finding hidden_devices(const Evidence& evidence);
+
+// Why the driver would not compile PTX.
+struct JitObstacle {
+  std::string cause;
+  Fix fix;
+};
+std::optional<JitObstacle> obstacle_to_jit(const Evidence& evidence);
 
 } // namespace cuenv

@@ -252,9 +252,10 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
                                  ? sformat("{} lacks; that file is loaded {}", provider->real_path,
                                            route_of(simulation, *provider))
                                  : "no loaded library has";
-    const std::string message = sformat("{} needs {} {}, which {}{}", object.real_path,
-                                        is_version ? "version" : "symbol", summarize(gap.names, 3),
-                                        lack, gap.fails_load ? "" : "; it fails at the first call");
+    const std::string message =
+        sformat("{} needs {}{} {}, which {}{}", object.real_path, is_version ? "version" : "symbol",
+                gap.names.size() == 1 ? "" : "s", summarize(gap.names, 3), lack,
+                gap.fails_load ? "" : "; it fails at the first call");
     findings.push_back(in_package(
         evidence, role,
         {is_version ? Code::missing_version : Code::missing_symbol,

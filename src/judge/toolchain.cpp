@@ -46,8 +46,8 @@ Fix fix_for(const Evidence& evidence, const Shortfall& shortfall)
         install.is_automatic() ? sformat("or set {} to an installation that you have", key) : "");
   }
   return Fix::by_hand(Manual::project, sformat("correct {} in {}", key, evidence.profile.file))
-      .noting(
-          sformat("or remove it and run `cuenv install {}`", shell_word(evidence.profile.name)));
+      .noting(sformat("or remove that key and run `cuenv install {}`",
+                      shell_word(evidence.profile.name)));
 }
 
 // Where the environment was meant to hold the libraries, its missing wheel is the real cause.

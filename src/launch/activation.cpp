@@ -85,6 +85,29 @@ void watch_selection(Host& host, const Intent& intent, Strings& watched)
   std::erase(watched, "");
 }
 
+// Whatever the choice rested on, also where it failed: the directories of the toolkits that were
+// looked at, and variables such as those in the profile's paths.
+void watch_what_was_seen(Host& host, HookState& state)
+{
+  for (const std::string& directory : host.journal().listed_directories()) {
+    if (directory != state.directory && directory.starts_with('/')) {
+      append_unique(state.watched, directory);
+    }
+  }
+  std::string profiles;
+  for (const char* name : {k_project_file, k_local_file}) {
+    profiles += host.read_file(path_join(state.directory, name)).value_or("");
+  }
+  for (const std::string& name : host.journal().asked_variables()) {
+    // While a profile is active, what the user puts in front of a search path stays there.
+    const bool matters = separator_of(name).empty() || state.profile.empty()
+                         || has(profiles, sformat("${{{}}}", name));
+    if (matters && name != k_hook_variable && name != k_state_variable) {
+      state.watched_variables.push_back(name);
+    }
+  }
+}
+
 void move_to_profile(Host& host, Move& next, const std::string& name,
                      const std::optional<Project>& project)
 {
@@ -229,6 +252,7 @@ ShellUpdate update_at_prompt(Host& host)
   } catch (const Error& error) {
     next.message = sformat("{}; {}", before(error.what(), "\n"), error.fix());
   }
+  watch_what_was_seen(host, next.state);
   return finish(host, std::move(next), old);
 }
 
@@ -242,6 +266,7 @@ ShellUpdate activate(Host& host, const std::string& profile)
     return {.messages = {next.message}, .ok = false};
   }
   next.state.requested = next.state.profile;
+  watch_what_was_seen(host, next.state);
   return finish(host, std::move(next), std::nullopt);
 }
 

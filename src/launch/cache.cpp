@@ -6,8 +6,8 @@
 #include "host/host.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
+#include "util/file_lock.hpp"
 #include "util/record.hpp"
-#include "util/write.hpp"
 
 #include <unistd.h>
 
@@ -15,7 +15,7 @@ namespace cuenv {
 namespace {
 
 constexpr size_t k_longest_prefix = 8;
-constexpr int k_longest_wait_seconds = 30;
+constexpr std::chrono::seconds k_longest_wait(30);
 constexpr size_t k_slot_digits = 3; // so the cache never holds more than 4096 answers
 
 std::string slot_for(Host& host, const std::string& key)
@@ -89,9 +89,9 @@ Descriptor LaunchCache::take_turn() const
     const std::string directory = private_directory(m_host, "cuenv");
     claim_private_directory(directory);
     const std::string path = directory + "/turns/" + digest(key_for(1)).substr(0, k_slot_digits);
-    Descriptor turn = lock_file(path, IfTaken::give_up);
+    Descriptor turn = lock_file(path, {});
     if (!turn) {
-      lock_file_within(path, k_longest_wait_seconds);
+      lock_file(path, k_longest_wait);
     }
     return turn;
   } catch (const Error&) {

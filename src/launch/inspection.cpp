@@ -84,10 +84,10 @@ Inspected inspect(Host& host, const RunningProcess& process, const std::vector<G
         held != gpu.processes.end()) {
       inspected.memory = held->second < 0 ? inspected.memory
                                           : std::max<int64_t>(inspected.memory, 0) + held->second;
-      inspected.usage.push_back(
-          sformat("{} on GPU {}",
-                  held->second < 0 ? "memory" : human_size(static_cast<uint64_t>(held->second)),
-                  gpu.index));
+      inspected.usage.push_back(sformat(
+          "{} on GPU {}",
+          held->second < 0 ? "an unknown amount" : human_size(static_cast<uint64_t>(held->second)),
+          gpu.index));
     }
   }
   if (!process.is_readable) {

@@ -46,12 +46,14 @@ void judge_and_place(Host& host, Verdict& verdict)
                  verdict.findings);
 }
 
-// A refusal names a build only once the GPU that it has to fit is known.
+// A refusal names a build only once the GPU that it has to fit is known, and never rests on a guess
+// that the probe could settle.
 bool should_see_gpu_first(const Verdict& verdict)
 {
   return !verdict.evidence.machine.driver.failure
-         && std::ranges::any_of(verdict.findings,
-                                [](const Finding& finding) { return finding.fix.depends_on_gpu; });
+         && std::ranges::any_of(verdict.findings, [](const Finding& finding) {
+              return finding.fix.depends_on_gpu || finding.awaits_probe;
+            });
 }
 
 } // namespace

@@ -5,6 +5,7 @@
 #include "remedy/prescription.hpp"
 #include "util/format.hpp"
 
+#include <algorithm>
 #include <chrono>
 
 namespace cuenv {
@@ -51,7 +52,10 @@ Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& op
   const Evidence& evidence = verdict.evidence;
   verdict.findings = judge(evidence, Scope::probe, prescribe);
   for (Finding& finding : verdict.findings) {
-    if (finding.code == Code::gpu_busy && !verdict.smoke.report.passed()) {
+    const ProbeReport& report = verdict.smoke.report;
+    if ((finding.code == Code::gpu_busy && !report.passed())
+        || (finding.cause.kind == Cause::Kind::jit && !report.has_computed()
+            && !contains(evidence.profile.ignore, name_of(finding.code)))) {
       finding.severity = Severity::error; // nothing was computed
     }
   }
@@ -64,6 +68,11 @@ Verdict smoke_test(Host& host, LaunchRequest request, const SmokeTestOptions& op
                       "activate the project's environment, or set python in the profile")});
   } else if (options.tests_frameworks && !evidence.machine.devices.empty()) {
     for (const Framework& framework : evidence.frameworks) {
+      // A CPU build beside one for the GPU is a helper, unless the profile is for it.
+      if (!framework.is_gpu_build && !contains(evidence.profile.frameworks, framework.name)
+          && std::ranges::any_of(evidence.frameworks, &Framework::is_gpu_build)) {
+        continue;
+      }
       if (framework.smoke_test.empty()) {
         verdict.findings.push_back(
             {Code::unverified, Severity::note,

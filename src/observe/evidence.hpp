@@ -2,7 +2,9 @@
 
 #include "elf/fatbin.hpp"
 #include "gpu/probe_run.hpp"
+#include "gpu/ptx_jit.hpp"
 #include "observe/supplies.hpp"
+#include "target/driver_variables.hpp"
 #include "target/intent.hpp"
 #include "target/simulation.hpp"
 #include "toolchain/selection.hpp"
@@ -52,7 +54,7 @@ struct LibraryEvidence {
   Version built_for_cuda;       // for the part of cuDNN that tells
   Strings displaces_beside;     // loaded files of its component that lie beside another build of it
   std::string stands_in_for;    // the package whose own wheel of this library is not installed
-  bool is_pinned_build = false; // the toolchain's own, wherever it lies
+  bool is_pinned_build = false; // the toolchain's own, wherever it lies, or as good as that
   bool is_stub_driver = false;
 };
 
@@ -183,8 +185,10 @@ struct Evidence {
   std::optional<CommandEvidence> command; // none: the Python environment alone
   std::optional<Build> build;
   std::optional<std::string> visible_devices;
-  Strings launch_options; // those that take the place of the profile's keys
-  Strings assumptions;    // what was taken for granted about an image, in words
+  PtxJit ptx_jit;
+  DriverVariables driver_variables; // what the job's own scripts did to those two
+  Strings launch_options;           // those that take the place of the profile's keys
+  Strings assumptions;              // what was taken for granted about an image, in words
 
   // The Python environment.
   std::optional<Python> python;
@@ -195,7 +199,6 @@ struct Evidence {
   Strings reached;                // those that the command is shown to import
   Strings reached_on_other_paths; // with those behind a script's changes to the search paths
   Strings unread;                 // what could not be read for imports, in words
-  std::string hider_of_devices;   // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
   std::vector<AbsentPackage> absent_packages;
   std::vector<GpuPackage> packages;
   std::vector<NativeDistribution> native_distributions;

@@ -7,6 +7,21 @@
 namespace cuenv {
 namespace {
 
+// Whether a library that the environment's wheels lack comes from a toolkit of their own release,
+// as in NVIDIA's images. Where the user has pinned nothing, that is as good as the toolchain's own.
+bool completes_toolchain(Host& host, const Evidence& evidence, const std::string& name,
+                         const std::string& real_path)
+{
+  if (!evidence.runs_on_wheels() || evidence.has_users_pin() || !is_pinned(name)
+      || is_cudnn(name)) {
+    return false;
+  }
+  const std::string nvcc = host.find_upward(dir_name(real_path), "bin/nvcc");
+  const Version release = nvcc.empty() ? Version() : tool_version(host, nvcc);
+  const bool is_systems = is_one_of(nvcc, {"/bin/nvcc", "/usr/bin/nvcc", "/usr/local/bin/nvcc"});
+  return release && !is_systems && release.first(2) == evidence.toolchain()->cuda.version.first(2);
+}
+
 LibraryEvidence observe_library(Host& host, const Evidence& evidence, const Object& object,
                                 const std::string& name)
 {
@@ -18,7 +33,8 @@ LibraryEvidence observe_library(Host& host, const Evidence& evidence, const Obje
   const bool tells_cuda = stem == "libcudnn_ops_infer" || stem == "libcudnn_adv";
   return {.release = release_of_library(host, object.real_path),
           .built_for_cuda = tells_cuda ? cuda_of_cudnn(host, object.real_path) : Version(),
-          .is_pinned_build = pinned && is_same_build(host, pinned->path, object.path)};
+          .is_pinned_build = pinned ? is_same_build(host, pinned->path, object.path)
+                                    : completes_toolchain(host, evidence, name, object.real_path)};
 }
 
 } // namespace

@@ -92,6 +92,8 @@ Evidence observe(Host& host, const Plan& plan)
   evidence.visible_devices = other && environment.inherits(k_visible_devices)
                                  ? other->visible_devices
                                  : environment.peek(k_visible_devices); // see LaunchCache
+  evidence.ptx_jit = PtxJit::in(environment);
+  evidence.driver_variables = plan.driver_variables;
   evidence.launch_options = plan.intent.launch_options;
   evidence.assumptions = plan.intent.assumptions;
   evidence.static_tls = plan.static_tls;
@@ -99,7 +101,6 @@ Evidence observe(Host& host, const Plan& plan)
 
   evidence.native_distributions = target.distributions;
   evidence.packages = target.packages;
-  evidence.hider_of_devices = target.imports.hider_of_devices;
   set_reach(host, plan, Depth::project, evidence);
   evidence.absent_packages = observe_absent_packages(host, plan.intent, evidence);
   evidence.stated_versions = observe_stated_versions(host, evidence);

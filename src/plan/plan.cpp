@@ -152,6 +152,8 @@ Plan prepare(Host& host, Intent intent, Selection selection)
     find_tool(host, plan);
   }
   plan.job_environment = plan.intent.target.environment.rebased_on(plan.environment);
+  plan.driver_variables = DriverVariables::of(plan.intent);
+  plan.job_environment.apply(plan.driver_variables.changes);
   return plan;
 }
 

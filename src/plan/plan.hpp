@@ -1,5 +1,6 @@
 #pragma once
 
+#include "target/driver_variables.hpp"
 #include "target/intent.hpp"
 #include "toolchain/selection.hpp"
 #include "toolchain/view.hpp"
@@ -13,7 +14,8 @@ struct Plan {
   std::optional<View> view;
   Environment environment;     // what the command is started with
   Environment job_environment; // what the program that does the work sees, after env and its kin
-  uint64_t static_tls = 0;     // what is reserved for the guard's sake
+  DriverVariables driver_variables; // what scripts add to that
+  uint64_t static_tls = 0;          // what is reserved for the guard's sake
 };
 
 // The third stage: builds the view, unless it is there, and works out the variables.

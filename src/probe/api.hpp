@@ -64,6 +64,28 @@ using DevicePointer = unsigned long long;
     (Handle, const void*, Handle, const void*, Handle, const void*, Handle, int, void*, size_t,    \
      const void*, Handle, void*))
 
+struct NvmlUtilization {
+  unsigned gpu;
+  unsigned memory;
+};
+
+// The layout of NVML's first interface, which every driver still exports under the plain names.
+struct NvmlProcess {
+  unsigned pid;
+  unsigned long long used_memory; // all ones where it is not known
+};
+
+#define CUENV_NVML_API(X)                                                                          \
+  X(nvmlInit, nvmlInit_v2, ())                                                                     \
+  X(nvmlDeviceGetCount, nvmlDeviceGetCount_v2, (unsigned*))                                        \
+  X(nvmlDeviceGetHandleByIndex, nvmlDeviceGetHandleByIndex_v2, (unsigned, Handle*))                \
+  X(nvmlDeviceGetName, nvmlDeviceGetName, (Handle, char*, unsigned))                               \
+  X(nvmlDeviceGetUtilizationRates, nvmlDeviceGetUtilizationRates, (Handle, NvmlUtilization*))      \
+  X(nvmlDeviceGetComputeRunningProcesses, nvmlDeviceGetComputeRunningProcesses,                    \
+    (Handle, unsigned*, NvmlProcess*))                                                             \
+  X(nvmlDeviceGetMPSComputeRunningProcesses, nvmlDeviceGetMPSComputeRunningProcesses,              \
+    (Handle, unsigned*, NvmlProcess*))
+
 // NOLINTNEXTLINE(bugprone-macro-parentheses): the arguments are parts of a declarator
 #define CUENV_MEMBER(name, exported, parameters) int(*name) parameters = nullptr;
 
@@ -78,6 +100,10 @@ struct CublasApi {
 struct CudnnApi {
   CUENV_CUDNN_API(CUENV_MEMBER)
   const char* (*cudnnGetErrorString)(int) = nullptr;
+};
+
+struct NvmlApi {
+  CUENV_NVML_API(CUENV_MEMBER)
 };
 
 constexpr int k_attribute_capability_major = 75;

@@ -61,4 +61,14 @@ bool load(const Stage& stage, const char* name, CudnnApi& api)
   return library.ok();
 }
 
+#define CUENV_FIND_IF_THERE(name, exported, parameters)                                            \
+  api.name = reinterpret_cast<decltype(api.name)>(library.optional(#exported));
+
+bool load(const Stage& stage, const char* name, NvmlApi& api)
+{
+  const Library library(stage, name);
+  CUENV_NVML_API(CUENV_FIND_IF_THERE)
+  return library.ok();
+}
+
 } // namespace cuenv::probe

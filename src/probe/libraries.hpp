@@ -9,5 +9,7 @@ namespace cuenv::probe {
 bool load(const Stage& stage, const char* name, DriverApi& api);
 bool load(const Stage& stage, const char* name, CublasApi& api);
 bool load(const Stage& stage, const char* name, CudnnApi& api);
+// Leaves null the functions that an older NVML lacks.
+bool load(const Stage& stage, const char* name, NvmlApi& api);
 
 } // namespace cuenv::probe

@@ -7,6 +7,8 @@
 
 namespace cuenv::probe {
 
+// True, too, where it fails only because the driver cannot compile PTX: the libraries may not need
+// to.
 bool test_kernel(const DriverApi& driver, const Stage& stage);
 // The product of two square matrices.
 bool test_sgemm(const DriverApi& driver, const Stage& stage, const char* library, int size);

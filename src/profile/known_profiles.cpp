@@ -42,23 +42,33 @@ bool is_profile_name(std::string_view name)
          && name.find_first_of(std::string_view("/\n\r\t\0", 5)) == std::string_view::npos;
 }
 
-KnownProfiles::KnownProfiles(Host& host, const std::optional<Project>& project) : m_host(host)
+KnownProfiles::KnownProfiles(Host& host, const std::optional<Project>& project, Advice advice)
+    : m_host(host), m_advice(advice)
 {
   for (const std::string& config : config_directories(host)) {
     m_directories.push_back(config + "/cuenv/profiles");
   }
   m_directories.emplace_back("/etc/cuenv/profiles");
+  Sections sections;
   for (const char* name : {k_project_file, k_local_file}) {
     if (const ProjectFile* file = project ? project->file(name) : nullptr) {
-      read_project_file(*file);
+      sections.files.push_back(*file);
     }
   }
+  auto& last = host.memo<std::shared_ptr<const Sections>>();
+  if (!last || last->files != sections.files) {
+    for (const ProjectFile& file : sections.files) {
+      read_project_file(file, sections);
+    }
+    last = std::make_shared<const Sections>(std::move(sections));
+  }
+  m_project = last;
   if (project) {
     m_project_file = path_join(project->directory, k_project_file);
   }
 }
 
-void KnownProfiles::read_project_file(const ProjectFile& file)
+void KnownProfiles::read_project_file(const ProjectFile& file, Sections& sections)
 {
   const Value root = parse_toml(file.content, file.path);
   expect_format(file.path, root["version"], k_format);
@@ -73,9 +83,9 @@ void KnownProfiles::read_project_file(const ProjectFile& file)
   }
   if (!root["default"].is_null()) {
     expect_type(file.path, root["default"], Value::Type::string, "\"NAME\"");
-    m_default = {file.path, root["default"]};
+    sections.default_name = {file.path, root["default"]};
   }
-  read_machines(file.path, root["machines"], m_machines);
+  read_machines(file.path, root["machines"], sections.machines);
   if (!root["profiles"].is_null() && root["profiles"].type != Value::Type::table) {
     throw_at(file.path, root["profiles"], "profiles must be a table",
              "start each profile with [profiles.NAME]");
@@ -89,7 +99,7 @@ void KnownProfiles::read_project_file(const ProjectFile& file)
       throw_at(file.path, profile, sformat("\"{}\" cannot be a profile's name", profile.key),
                "use a short name with no slash that does not start with - or a dot");
     }
-    validate(m_host, m_project[profile.key].emplace_back(Layer{file.path, profile}));
+    validate(m_host, sections.profiles[profile.key].emplace_back(Layer{file.path, profile}));
   }
 }
 
@@ -97,7 +107,8 @@ void KnownProfiles::read_project_file(const ProjectFile& file)
 std::optional<KnownProfiles::Definition> KnownProfiles::find(const std::string& name,
                                                              size_t first_source) const
 {
-  if (const auto found = m_project.find(name); first_source == 0 && found != m_project.end()) {
+  if (const auto found = m_project->profiles.find(name);
+      first_source == 0 && found != m_project->profiles.end()) {
     Definition definition{found->second};
     // A section in the local file alone adjusts a profile from further down.
     const bool is_local_only = definition.layers[0].file != m_project_file;
@@ -126,22 +137,25 @@ std::optional<KnownProfiles::Definition> KnownProfiles::find(const std::string& 
 
 std::string KnownProfiles::unknown_fix(const std::string& name) const
 {
+  if (m_advice == Advice::left_out) {
+    return {};
+  }
   return did_you_mean(name, names()) + "the profiles are: " + summarize(names(), 24);
 }
 
 std::string KnownProfiles::default_name() const
 {
-  if (!m_default.keys.is_null()) {
-    return std::string(trim(m_default.keys.text));
+  if (!m_project->default_name.keys.is_null()) {
+    return std::string(trim(m_project->default_name.keys.text));
   }
-  if (m_project.contains("default")) {
+  if (m_project->profiles.contains("default")) {
     return "default";
   }
-  if (m_project.size() > 1) {
+  if (m_project->profiles.size() > 1) {
     return "";
   }
-  if (!m_project.empty()) {
-    return m_project.begin()->first;
+  if (!m_project->profiles.empty()) {
+    return m_project->profiles.begin()->first;
   }
   const auto has_default = [this](const std::string& directory) {
     return m_host.journal().identity(directory + "/default.toml", FinalLink::kept).exists();
@@ -158,11 +172,12 @@ Profile KnownProfiles::resolve(const std::string& name, const Environment& envir
     if (!name.empty()) {
       throw bad_input(cause, unknown_fix(name));
     }
-    if (!m_default.keys.is_null()) {
-      throw_at(m_default.file, m_default.keys, cause, unknown_fix(profile.name));
+    if (!m_project->default_name.keys.is_null()) {
+      throw_at(m_project->default_name.file, m_project->default_name.keys, cause,
+               unknown_fix(profile.name));
     }
     Strings choices;
-    for (const auto& entry : m_project) {
+    for (const auto& entry : m_project->profiles) {
       choices.push_back(entry.first);
     }
     throw bad_input(sformat("{}:1: there are several profiles and no default", m_project_file),
@@ -219,7 +234,7 @@ Profile KnownProfiles::resolve(const std::string& name, const Environment& envir
     append_unique(profile.files, layers.back().file);
   }
   std::set<int> capabilities;
-  for (const ProjectMachine& machine : m_machines) {
+  for (const ProjectMachine& machine : m_project->machines) {
     if (machine.gpu) {
       capabilities.insert(machine.gpu->capability);
     }
@@ -237,7 +252,7 @@ std::vector<KnownProfiles::Entry> KnownProfiles::entries() const
       entries.push_back({name, file});
     }
   };
-  for (const auto& [name, layers] : m_project) {
+  for (const auto& [name, layers] : m_project->profiles) {
     add(name, layers[0].file);
   }
   for (const std::string& directory : m_directories) {
@@ -264,7 +279,7 @@ Strings KnownProfiles::names() const
 Strings KnownProfiles::shared_names() const
 {
   Strings names;
-  for (const auto& entry : m_project) {
+  for (const auto& entry : m_project->profiles) {
     if (entry.second[0].file == m_project_file) {
       names.push_back(entry.first);
     }

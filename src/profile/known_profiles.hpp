@@ -15,8 +15,11 @@ public:
     std::string file; // empty if it is built in
   };
 
+  // Whether an error about an unknown name comes with a fix, which takes a look at every profile.
+  enum class Advice { given, left_out };
+
   // Throws if anything in the project's files is wrong.
-  KnownProfiles(Host& host, const std::optional<Project>& project);
+  KnownProfiles(Host& host, const std::optional<Project>& project, Advice advice = Advice::given);
 
   // An empty name stands for the default profile.
   Profile resolve(const std::string& name, const Environment& environment) const;
@@ -28,7 +31,7 @@ public:
   Strings shared_names() const;
 
   // The project's.
-  const std::vector<ProjectMachine>& machines() const { return m_machines; }
+  const std::vector<ProjectMachine>& machines() const { return m_project->machines; }
 
 private:
   struct Definition {
@@ -36,15 +39,22 @@ private:
     size_t source = 0;
   };
 
-  void read_project_file(const ProjectFile& file);
+  // What the project's files say. One host parses the same texts only once.
+  struct Sections {
+    std::vector<ProjectFile> files;
+    std::map<std::string, std::vector<Layer>> profiles;
+    Layer default_name; // the value of `default`, and its file
+    std::vector<ProjectMachine> machines;
+  };
+
+  void read_project_file(const ProjectFile& file, Sections& sections);
   std::optional<Definition> find(const std::string& name, size_t first_source) const;
   std::string unknown_fix(const std::string& name) const;
 
   Host& m_host;
-  std::map<std::string, std::vector<Layer>> m_project;
+  std::shared_ptr<const Sections> m_project;
   std::string m_project_file;
-  Layer m_default; // the value of `default`, and its file
-  std::vector<ProjectMachine> m_machines;
+  Advice m_advice;
   Strings m_directories;
 };
 

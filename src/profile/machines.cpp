@@ -6,6 +6,7 @@
 #include "util/schema.hpp"
 
 #include <algorithm>
+#include <map>
 
 namespace cuenv {
 namespace {
@@ -51,6 +52,10 @@ void read_machines(const std::string& file, const Value& table,
   if (!table.is_null() && table.type != Value::Type::table) {
     throw_at(file, table, "machines must be a table", k_example);
   }
+  std::map<std::string, size_t> places; // in `machines`, by name
+  for (const ProjectMachine& machine : machines) {
+    places.emplace(machine.name, places.size());
+  }
   std::vector<Value> sections = table.items;
   std::ranges::sort(sections, {},
                     [](const Value& section) { return std::pair(section.line, section.column); });
@@ -63,9 +68,9 @@ void read_machines(const std::string& file, const Value& table,
       throw_at(file, section, sformat("\"{}\" cannot be a machine's name", section.key),
                "choose another; `--for all` stands for every machine");
     }
-    const auto known = std::ranges::find(machines, section.key, &ProjectMachine::name);
+    const auto [place, is_new] = places.try_emplace(section.key, machines.size());
     ProjectMachine& machine =
-        known == machines.end() ? machines.emplace_back(ProjectMachine{section.key}) : *known;
+        is_new ? machines.emplace_back(ProjectMachine{section.key}) : machines[place->second];
     for (const Value& member : section.items) {
       try {
         read_key(member, machine);

@@ -6,6 +6,7 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/schema.hpp"
+#include "util/unicode.hpp"
 
 #include <algorithm>
 
@@ -30,6 +31,32 @@ std::string likely_version(const std::string& written, std::string_view key)
   return (written.ends_with('+') ? ">=" : "") + number;
 }
 
+// "3.11" for "3.11", ">=3.11", "3.11.*" or "python3.11"; empty for what may be a path.
+std::string version_in_place_of_path(std::string_view written)
+{
+  const std::string_view rest =
+      trim(written.substr(written.starts_with("python3") ? 6 : 0), " <>=~^");
+  const std::string_view number = leading_number(rest);
+  return is_word(number.substr(0, 1), "")
+                 && rest.find_first_not_of("0123456789.,<>=!*x ") == std::string_view::npos
+             ? Version::parse(number).first(2).text()
+             : "";
+}
+
+// Whether a member would be a sound key of a profile.
+bool reads_as_key(Host& host, const std::string& file, const Value& member)
+{
+  if (member.key == "env" || !contains(profile_keys(), member.key)) {
+    return false;
+  }
+  try {
+    validate(host, {file, Value::table().add(member)});
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
 // Reads the value of one key. Without an environment, paths are checked but not expanded.
 class Field {
 public:
@@ -48,7 +75,12 @@ public:
   {
     const std::string written = version_text();
     const std::optional<VersionSpec> spec = VersionSpec::parse(written);
+    if (!spec && has(written, "/")) {
+      fail(m_value, sformat("{} takes a version, and \"{}\" is a path", m_value.key, written),
+           sformat("write {}_root = {}", m_value.key, toml_string(written)));
+    }
     if (!spec) {
+      refuse_full_width(m_value, written);
       fail(m_value, sformat("\"{}\" is not a version or a range", written),
            sformat("write {} = \"{}\", or a range such as \">=12.1,<13\"", m_value.key,
                    likely_version(written, m_value.key)));
@@ -60,6 +92,7 @@ public:
   {
     Version version = Version::parse(version_text());
     if (!version) {
+      refuse_full_width(m_value, m_value.text);
       fail(m_value, sformat("\"{}\" is not a version", m_value.text),
            sformat("write {} = \"11.8\"", m_value.key));
     }
@@ -87,6 +120,7 @@ public:
     for (const Value& item : m_value.items) {
       const std::optional<Architecture> architecture = Architecture::parse(item.text);
       if (!architecture) {
+        refuse_full_width(item, item.text);
         fail(item,
              item.text.empty() ? "cuda_arch must hold compute capabilities"
                                : sformat("\"{}\" is not a compute capability", item.text),
@@ -142,6 +176,7 @@ public:
     return list("numpy<2", [this](const Value& item, const std::string& written) {
       const std::optional<Requirement> requirement = Requirement::parse(written);
       if (!requirement) {
+        refuse_full_width(item, written);
         fail(item, sformat("\"{}\" is not a requirement", written),
              "write a name and PEP 440 specifiers, such as \"numpy>=1.22,<2\"");
       }
@@ -168,18 +203,38 @@ public:
     return path;
   }
 
-  std::string path(std::string_view forbidden = "") const
+  // For cuda_root and cudnn_root.
+  std::string root() const
   {
-    return path(m_value, text("\"/path/to/directory\""), forbidden);
+    std::string directory = path(m_value, text("\"/path/to/directory\""), "");
+    refuse_slip(directory,
+                sformat("write {} = {}", before(m_value.key, "_"), toml_string(m_value.text)));
+    return directory;
   }
 
-  void variables(Environment::Changes& changes) const
+  std::string python() const
+  {
+    std::string directory = path(m_value, text("\".venv\""), ":");
+    const std::string version = version_in_place_of_path(m_value.text);
+    refuse_slip(directory,
+                sformat("make an environment with `python{} -m venv .venv` or `uv venv --python "
+                        "{}`, and write python = \".venv\"",
+                        version, version));
+    return directory;
+  }
+
+  void variables(Profile& profile) const
   {
     expect_type(m_file, m_value, Type::table, "{ NAME = \"value\" }");
     for (const Value& member : m_value.items) {
       if (!is_variable_name(member.key) || member.key.starts_with("CUENV_")) {
         fail(member, sformat("a profile cannot set a variable named \"{}\"", member.key),
              "use letters, digits and _, and a name that does not start with a digit or CUENV_");
+      }
+      const bool is_key = reads_as_key(m_host, m_file, member);
+      if (is_key && member.type == Type::array) {
+        fail(member, sformat("{} is a key of the profile, but stands in its env table", member.key),
+             "move the line above the heading that ends in `env]`");
       }
       if (member.type == Type::array || member.type == Type::table) {
         expect_type(m_file, member, Type::string, "\"value\"");
@@ -192,7 +247,10 @@ public:
              member.key == "PATH" ? "write the whole path out, or set it before cuenv runs"
                                   : "list the directories in library_path");
       }
-      changes[member.key] = member.text;
+      profile.env[member.key] = member.text;
+      if (is_key) {
+        profile.keys_among_variables.push_back({m_file, member.line, member.key});
+      }
     }
   }
 
@@ -200,6 +258,32 @@ private:
   [[noreturn]] void fail(const Value& at, const std::string& cause, const std::string& fix) const
   {
     throw_at(m_file, at, cause, fix);
+  }
+
+  void refuse_full_width(const Value& item, const std::string& written) const
+  {
+    if (const std::string ascii = fold_to_ascii(written); ascii != written) {
+      fail(item, sformat("\"{}\" has full-width signs or curly quotes", written),
+           sformat("type it with plain ones: {}", toml_string(ascii)));
+    }
+  }
+
+  // For a path that is not there, and is a version or starts with a full-width sign. `advice` says
+  // how to ask for that version.
+  void refuse_slip(const std::string& path, const std::string& advice) const
+  {
+    const bool is_version = !version_in_place_of_path(m_value.text).empty();
+    const std::string_view lead = first_character(m_value.text);
+    if (!m_environment || (!is_version && fold_to_ascii(lead) == lead) || m_host.exists(path)) {
+      return;
+    }
+    refuse_full_width(m_value, m_value.text);
+    if (is_version) {
+      fail(m_value,
+           sformat("{} takes the path of a directory, and \"{}\" is a version", m_value.key,
+                   m_value.text),
+           advice);
+    }
   }
 
   void refuse_nul(const Value& item) const
@@ -228,6 +312,7 @@ private:
   std::string known(const Value& item, const std::string& name, const Strings& choices) const
   {
     if (!contains(choices, name)) {
+      refuse_full_width(item, item.text);
       fail(item, sformat("{} cannot be \"{}\"", m_value.key, item.text),
            did_you_mean(name, choices) + "use one of: " + join(choices, ", "));
     }
@@ -274,11 +359,11 @@ constexpr Key k_keys[] = {
     {"cuda", [](const Field& f, Profile& p) { p.cuda = f.spec(); }},
     {"cuda_prefer", [](const Field& f, Profile& p) { p.cuda_prefer = f.version(); }},
     {"cudnn", [](const Field& f, Profile& p) { p.cudnn = f.spec(); }},
-    {"cuda_root", [](const Field& f, Profile& p) { p.cuda_root = f.path(); }},
-    {"cudnn_root", [](const Field& f, Profile& p) { p.cudnn_root = f.path(); }},
+    {"cuda_root", [](const Field& f, Profile& p) { p.cuda_root = f.root(); }},
+    {"cudnn_root", [](const Field& f, Profile& p) { p.cudnn_root = f.root(); }},
     {"compiler", [](const Field& f, Profile& p) { p.compiler = f.flag(); }},
     {"cuda_arch", [](const Field& f, Profile& p) { p.cuda_arch = f.architectures(); }},
-    {"python", [](const Field& f, Profile& p) { p.python = f.path(":"); }},
+    {"python", [](const Field& f, Profile& p) { p.python = f.python(); }},
     {"frameworks", [](const Field& f, Profile& p) { p.frameworks = f.packages(); }},
     {"requires", [](const Field& f, Profile& p) { p.requirements = f.requirements(); }},
     {"recommends", [](const Field& f, Profile& p) { p.recommendations = f.requirements(); }},
@@ -300,7 +385,7 @@ constexpr Key k_keys[] = {
     {"smoke_ttl", [](const Field& f, Profile& p) { p.smoke_ttl = f.seconds(0); }},
     {"smoke_timeout", [](const Field& f, Profile& p) { p.smoke_timeout = f.seconds(1); }},
     {"ignore", [](const Field& f, Profile& p) { p.ignore = f.names(code_names()); }},
-    {"env", [](const Field& f, Profile& p) { f.variables(p.env); }},
+    {"env", [](const Field& f, Profile& p) { f.variables(p); }},
 };
 
 void read_keys(Host& host, const Layer& layer, const Environment* environment, Profile& profile)

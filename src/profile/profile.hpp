@@ -25,6 +25,13 @@ struct Architecture {
   bool keeps_ptx = false;
 };
 
+// Where a key is written.
+struct KeyPlace {
+  std::string file;
+  int line = 0;
+  std::string key;
+};
+
 // A profile with all that it extends worked in. Paths are absolute.
 struct Profile {
   std::string name;
@@ -50,6 +57,7 @@ struct Profile {
   int smoke_timeout = 120;
   Strings ignore;
   Environment::Changes env;
+  std::vector<KeyPlace> keys_among_variables; // those of `env` that look like keys of its own
 
   // Otherwise the pin follows what the command was built for.
   bool pins_cuda() const { return cuda || !cuda_root.empty(); }

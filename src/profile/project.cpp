@@ -35,7 +35,8 @@ std::optional<Project> Project::at(Host& host, const std::string& directory)
   for (const std::string_view name : {k_project_file, k_local_file, k_lock_file}) {
     if (const std::string path = path_join(project.directory, name);
         name == k_project_file || host.journal().entry(path).exists()) {
-      project.files.push_back({path, read_toml_text(host, path)});
+      project.files.push_back(
+          {path, read_toml_text(host, path, name == k_lock_file ? k_most_lock_mebibytes : 1)});
     }
   }
   return project;

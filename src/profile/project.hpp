@@ -8,8 +8,11 @@ namespace cuenv {
 constexpr const char* k_project_file = "cuenv.toml";
 constexpr const char* k_local_file = "cuenv.local.toml";
 constexpr const char* k_lock_file = "cuenv.lock";
+constexpr size_t k_most_lock_mebibytes = 32;
 
 struct ProjectFile {
+  bool operator==(const ProjectFile&) const = default;
+
   std::string path;
   std::string content;
 };

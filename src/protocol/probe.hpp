@@ -42,10 +42,14 @@ constexpr const char* k_stage_leak = "leak-check";
 constexpr int k_not_loadable = -1;
 constexpr int k_wrong_result = -2;
 
-// The driver's statuses that both sides act on.
+// The driver's statuses that cuenv or the probe acts on.
 constexpr int k_out_of_memory = 2;
+constexpr int k_not_initialized = 3;
 constexpr int k_device_unavailable = 46;
 constexpr int k_no_device = 100;
 constexpr int k_invalid_device = 101; // what older drivers say of an exclusive device that is taken
+constexpr int k_jit_not_found = 221;
+constexpr int k_jit_disabled = 223;
+constexpr int k_unknown_error = 999;
 
 } // namespace cuenv::probe

@@ -67,7 +67,7 @@ void expect_compiler(Host& host, const Toolchain& toolchain, const LockedCompile
   const Version fetched = release_of_nvcc(host, toolchain.cuda.tools.programs.at("nvcc"));
   if (locked && fetched.text() != locked->version) {
     throw failure(sformat("cuenv.lock names nvcc {}, but {} was fetched, so it was not kept",
-                          locked->version, fetched.text()),
+                          locked->version, fetched ? fetched.text() : "an unknown release"),
                   "use the source that the lock was made from, or delete cuenv.lock, install, and "
                   "lock again");
   }

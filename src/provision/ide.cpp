@@ -3,6 +3,7 @@
 #include "host/directories.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/unicode.hpp"
 #include "util/write.hpp"
 
 namespace cuenv {
@@ -34,25 +35,29 @@ std::string unique_name(const Intent& intent)
                  digest(place + "\n" + profile).substr(0, 8));
 }
 
-std::string data_directory(Host& host)
+std::string expect_home(std::string directory)
 {
-  std::string data = data_home(host);
-  if (data.empty()) {
+  if (directory.empty()) {
     throw failure("there is no home directory to write to", "set HOME or XDG_DATA_HOME");
   }
-  return data;
+  return directory;
 }
 
 } // namespace
 
+std::string kernels_directory(Host& host)
+{
+  if (const std::string named = host.environment().text("JUPYTER_DATA_DIR"); !named.empty()) {
+    return named + "/kernels";
+  }
+  return data_home(host).empty() ? "" : data_home(host) + "/jupyter/kernels";
+}
+
 Kernel install_kernel(Host& host, const Intent& intent, const IdeOptions& options)
 {
-  const std::string jupyter = host.environment().text("JUPYTER_DATA_DIR");
   const std::string directory =
-      options.output.empty()
-          ? sformat("{}/kernels/{}", jupyter.empty() ? data_directory(host) + "/jupyter" : jupyter,
-                    unique_name(intent))
-          : options.output;
+      options.output.empty() ? path_join(expect_home(kernels_directory(host)), unique_name(intent))
+                             : options.output;
   const std::string title = sformat("{} (cuenv {})",
                                     intent.project ? base_name(intent.project->directory)
                                                    : "Python " + intent.target.python->version,
@@ -66,7 +71,7 @@ Kernel install_kernel(Host& host, const Intent& intent, const IdeOptions& option
   write_file(directory + "/kernel.json",
              to_json(Value::table()
                          .set("argv", words)
-                         .set("display_name", title)
+                         .set("display_name", as_valid_utf8(title))
                          .set("language", "python")
                          .set("metadata", Value::table().set("debugger", true))));
   return {title, directory};
@@ -77,17 +82,18 @@ std::string write_wrapper(Host& host, const Intent& intent, const IdeOptions& op
   const std::string home = intent.project ? intent.project->directory + "/.cuenv" : "";
   std::string path = host.absolute_path(options.output);
   if (options.output.empty()) {
-    path = home.empty()
-               ? sformat("{}/cuenv/ide/{}/bin/python", data_directory(host), unique_name(intent))
-               : sformat("{}/{}/bin/python", home, intent.profile.name);
+    path = home.empty() ? sformat("{}/cuenv/ide/{}/bin/python", expect_home(data_home(host)),
+                                  unique_name(intent))
+                        : sformat("{}/{}/bin/python", home, intent.profile.name);
   }
   if (host.journal().entry(path).exists()
       && host.read_file(path, k_wrapper_head.size()) != k_wrapper_head) {
     throw bad_input(path + " exists, and cuenv did not write it",
                     "choose another place with --output");
   }
-  write_file(path,
-             sformat("{}exec {} \"$@\"\n", k_wrapper_head, shell_words(launcher(intent, options))),
+  Strings words = launcher(intent, options);
+  words.insert(words.end() - 2, "--ide");
+  write_file(path, sformat("{}exec {} \"$@\"\n", k_wrapper_head, shell_words(words)),
              {.executable = true});
   if (is_within(path, home) && !host.exists(home + "/.gitignore")) {
     write_file(home + "/.gitignore", "*\n");

@@ -21,4 +21,7 @@ Kernel install_kernel(Host& host, const Intent& intent, const IdeOptions& option
 // Returns the wrapper's path.
 std::string write_wrapper(Host& host, const Intent& intent, const IdeOptions& options);
 
+// Where Jupyter looks for the user's kernels; empty without a home.
+std::string kernels_directory(Host& host);
+
 } // namespace cuenv

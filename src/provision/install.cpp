@@ -77,8 +77,9 @@ Recipe recipe_for_pin(const Pin& pin, const std::string& from, const Installers&
       from == "pypi" ? std::vector<Version>() : releases_for(pin, Origin::conda);
   if (on_pypi.empty() && on_conda.empty()) {
     throw failure(
-        sformat("{} has no {} with the libraries that are needed",
-                from.empty() ? "neither PyPI nor conda-forge" : from, pin.describe()),
+        sformat("{} {} with the libraries that are needed",
+                from.empty() ? "neither PyPI nor conda-forge has" : from + " has no",
+                pin.describe()),
         "PyPI has CUDA from 11.8 on and conda-forge from 9.2 on: choose with --from, change the "
         "pin, or install NVIDIA's runfile in your home with --toolkitpath and set cuda_root");
   }
@@ -298,8 +299,10 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
     throw failure(
         sformat("no toolchain that profile {} admits runs on {}{}", evidence.profile.name,
                 join(machine.names(), " and "), misfit.empty() ? "" : ": " + misfit),
-        "`cuenv fix` with the same --for looks for a build that does; or widen the pin, or "
-        "give these machines a profile each");
+        sformat("`cuenv fix` with the same --for looks for a build that does; or widen the pin, or "
+                "give {}",
+                machine.names().size() == 1 ? "this machine a profile of its own"
+                                            : "these machines a profile each"));
   }
   if (!misfit.empty()) {
     provision.warnings.push_back(misfit + "; `cuenv fix` looks for a build that does");

@@ -5,6 +5,8 @@
 #include "profile/known_profiles.hpp"
 #include "profile/trust.hpp"
 #include "remedy/prescription.hpp"
+#include "toolchain/lock_recovery.hpp"
+#include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
 
@@ -12,6 +14,54 @@
 
 namespace cuenv {
 namespace {
+
+void refuse_unreadable(const std::string& path, const std::string& text)
+{
+  if (text.size() > k_most_lock_mebibytes << 20) {
+    throw bad_input(sformat("{} would be larger than {} MiB", path, k_most_lock_mebibytes),
+                    "lock only the profiles that are in use, with `cuenv lock PROFILE`");
+  }
+  try {
+    Lock::parse(text, path);
+  } catch (const Error& error) {
+    throw bad_input(sformat("the new lock could not be read back: {}", error.what()),
+                    "give the profile a name in UTF-8; if it has one, please report this");
+  }
+}
+
+// Tells of what a conflict or damage may have cost, and keeps a damaged lock's text.
+void report_recovery(Host& host, const ProjectFile& old, const RecoveredLock& recovered,
+                     LockResult& result)
+{
+  for (const auto& [profile, platform] : recovered.disputed) {
+    const bool is_renewed =
+        platform == platform_name()
+        && std::ranges::count(result.locked, profile, &std::pair<std::string, LockEntry>::first)
+               > 0;
+    if (!is_renewed && recovered.lock.has_profile(profile)) {
+      result.findings.push_back(
+          {Code::lock_drift, Severity::warning,
+           sformat("the two sides of the conflict in {} differ on profile {} for {}, and the first "
+                   "was kept",
+                   old.path, profile, platform),
+           Fix::by_hand(Manual::machine, sformat("run `cuenv lock {} --update` on a {} machine",
+                                                 shell_word(profile), platform))});
+    }
+  }
+  if (recovered.is_damaged && !trim(old.content).empty()) {
+    std::string copy = old.path + ".damaged";
+    for (int number = 2; host.journal().entry(copy).exists(); ++number) {
+      copy = sformat("{}.damaged-{}", old.path, number);
+    }
+    write_file(copy, old.content);
+    result.findings.push_back(
+        {Code::lock_drift, Severity::warning,
+         sformat("{} was damaged, so entries for other profiles and platforms may be lost; its "
+                 "text is now in {}",
+                 old.path, copy),
+         Fix::by_hand(Manual::project, "lock those again, and remove that file")});
+  }
+}
 
 void save(Host& host, const Project& project, const Lock& lock)
 {
@@ -22,6 +72,7 @@ void save(Host& host, const Project& project, const Lock& lock)
   if (old && old->content == text) {
     return;
   }
+  refuse_unreadable(path, text);
   write_file(host.real_path(path), text);
   // The user has just written it, so there is nothing new to approve.
   if (was_allowed) {
@@ -78,7 +129,13 @@ LockResult lock_project(Host& host, const LockRequest& request)
                                                     : Project::at(host, request.directory).value();
   const KnownProfiles profiles(host, project);
   const ProjectFile* file = project.file(k_lock_file);
-  Lock lock = file ? Lock::parse(file->content, file->path) : Lock();
+  RecoveredLock start;
+  if (file && request.selects_afresh && !request.only_checks) {
+    start = RecoveredLock::from(file->content, file->path);
+  } else if (file) {
+    start.lock = Lock::parse(file->content, file->path);
+  }
+  Lock& lock = start.lock;
   const std::string main_name = request.profile.empty() ? profiles.default_name() : request.profile;
   Strings names = request.profile.empty() ? profiles.shared_names() : Strings();
   if (!main_name.empty()) {
@@ -121,9 +178,13 @@ LockResult lock_project(Host& host, const LockRequest& request)
       result.findings.push_back(missing_entry(project, name, old ? "compiler" : "entry"));
     }
   }
-  if (!result.locked.empty()) {
+  // `install` needs a lock that can be read, so one is mended even where nothing could be locked.
+  if (!result.locked.empty() || start.had_conflict || start.is_damaged) {
     if (request.selects_afresh && request.profile.empty()) {
       lock.keep_only(profiles.names());
+    }
+    if (file) {
+      report_recovery(host, *file, start, result);
     }
     save(host, project, lock);
   }

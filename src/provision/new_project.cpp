@@ -4,15 +4,20 @@
 #include "launch/launch.hpp"
 #include "observe/observe.hpp"
 #include "profile/known_profiles.hpp"
+#include "provision/install.hpp"
 #include "remedy/build_choice.hpp"
 #include "shell/diff.hpp"
 #include "target/target.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/unicode.hpp"
 #include "util/write.hpp"
 
 namespace cuenv {
 namespace {
+
+constexpr const char* k_usual_environments[] = {".venv", "venv", "env", ".conda",
+                                                ".pixi/envs/default"};
 
 // The project's own environment goes before one that merely happens to be active.
 std::string python_for_new_project(Host& host, const Environment& environment)
@@ -24,7 +29,7 @@ std::string python_for_new_project(Host& host, const Environment& environment)
   const bool is_active = !environment.text("VIRTUAL_ENV").empty()
                          || (!environment.text("CONDA_PREFIX").empty()
                              && environment.text("CONDA_DEFAULT_ENV") != "base");
-  for (const char* name : {".venv", "venv", "env", ".conda", ".pixi/envs/default"}) {
+  for (const char* name : k_usual_environments) {
     if (std::string python = interpreter_in(host, path_join(host.working_directory(), name));
         !python.empty() && !is_active) {
       return python;
@@ -70,7 +75,9 @@ std::optional<PackageBuild> build_to_move_to(Host& host, const Python& python,
     throw failure(
         sformat("no known build of {} for this Python runs on {}", framework.title,
                 join(machine.names(), " and ")),
-        "give the older and the newer machines an environment each, or try another Python");
+        machine.names().size() == 1
+            ? "try another Python, or use a machine with another GPU or driver"
+            : "give the older and the newer machines an environment each, or try another Python");
   }
   return build;
 }
@@ -88,8 +95,8 @@ std::string pin_for(Host& host, const Target& target, const Framework& framework
     project.needs_fix = true;
     return text
            + sformat("# That does not run on {}, so the pin is for {} {}, which does.\n",
-                     project.machine ? "each of the machines" : "this machine", build->name(),
-                     build->full_version())
+                     project.machine ? "every machine that was named" : "this machine",
+                     build->name(), build->full_version())
            + keys_pinning(build->cudas[0], build->variant.empty() ? build->cudnn : Version(),
                           machine);
   }
@@ -132,6 +139,37 @@ bool has_cuda_sources(Host& host)
   return false;
 }
 
+// The environment's path from the project, be it through a link. Empty for one outside, whose path
+// would be wrong on a colleague's machine.
+std::string name_in_project(Host& host, const Python& python)
+{
+  const std::string& project = host.working_directory();
+  Strings candidates{dir_name(dir_name(python.executable)), python.prefix};
+  for (const char* name : k_usual_environments) {
+    candidates.push_back(path_join(project, name));
+  }
+  for (const std::string& prefix : candidates) {
+    if (project != "/" && prefix != project && is_within(prefix, project)
+        && host.is_same_file(prefix, python.prefix)) {
+      return prefix.substr(project.size() + 1);
+    }
+  }
+  return {};
+}
+
+// What is left to do is told by the file as it was written.
+void find_next_steps(const Host& world, const std::vector<OtherMachine>& machines,
+                     NewProject& project)
+{
+  Host host = world.anew();
+  const Choice choice = choose_toolchain(host, {.project = Project::find(host),
+                                                .ignores_lock = true,
+                                                .may_lack_python = true,
+                                                .machines = machines});
+  project.has_pin = choice.selection.toolchain || choice.selection.shortfall;
+  project.needs_install = project.has_pin && what_is_wanted(host, choice) != Wanted::nothing;
+}
+
 std::string keys_for(Host& host, const Target& target, const std::string& base,
                      const KnownProfiles& profiles, NewProject& project)
 {
@@ -158,12 +196,9 @@ std::string keys_for(Host& host, const Target& target, const std::string& base,
   if (has_cuda_sources(host)) {
     text += "compiler = true # the project has .cu files\n";
   }
-  // A path outside the project would be wrong on a colleague's machine.
-  const std::string prefix = target.python ? target.python->prefix : "";
-  if (is_within(prefix, host.working_directory()) && prefix != host.working_directory()
-      && host.working_directory() != "/" && !has(prefix, ":")) {
-    text += sformat("python = {} # its bin/ leads PATH\n",
-                    toml_string(prefix.substr(host.working_directory().size() + 1)));
+  if (const std::string name = target.python ? name_in_project(host, *target.python) : "";
+      !name.empty() && !has(name, ":") && as_valid_utf8(name) == name) {
+    text += sformat("python = {} # its bin/ leads PATH\n", toml_string(name));
   }
   return text + "# gpu = \"optional\" # to run on machines with no GPU too\n";
 }
@@ -212,6 +247,9 @@ NewProject create_project(Host& host, const std::string& profile,
       && (!is_profile_name(profile) || !did_you_mean(profile, profiles.names()).empty())) {
     profiles.resolve(profile, environment); // throws, with the suggestion
   }
+  if (as_valid_utf8(profile) != profile) {
+    throw bad_input("a profile's name has to be UTF-8", "choose another name");
+  }
   const std::string name = is_known || profile.empty() ? "main" : profile;
   const Target target =
       python_environment(host, python_for_new_project(host, environment), environment);
@@ -224,6 +262,11 @@ NewProject create_project(Host& host, const std::string& profile,
               keys_for(host, target, is_known ? profile : "", profiles, project))
       + sections_for(machines);
   write_file(path, project.content, {.replace = false});
+  try {
+    find_next_steps(host, machines, project);
+  } catch (const Error&) {
+    project.needs_install = true; // which will name the fault, as in a cuenv.local.toml
+  }
   return project;
 }
 

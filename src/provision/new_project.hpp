@@ -10,6 +10,8 @@ struct NewProject {
   std::string content;
   std::optional<Machine> machine; // what it is for, with its peers, if not for this one
   bool needs_fix = false;         // the pin is for another build than the installed one
+  bool has_pin = false;           // there is a toolchain to install or to lock
+  bool needs_install = false;
 };
 
 // Writes a cuenv.toml in the working directory for what its frameworks were built for, or for the

@@ -3,6 +3,7 @@
 #include "host/cache_file.hpp"
 #include "plan/select.hpp"
 #include "profile/known_profiles.hpp"
+#include "provision/leftovers.hpp"
 #include "toolchain/store.hpp"
 #include "toolchain/view.hpp"
 #include "util/error.hpp"
@@ -49,11 +50,12 @@ RemovedToolchain uninstall(Host& host, const std::string& subject)
                 shell_word(dir_name(dir_name(store))), shell_word(name)));
   }
   if (!contains(stored, name)) {
-    throw bad_input(
-        subject.empty() ? "name a toolchain, or a profile that uses it"
+    throw bad_input(subject.empty()
+                        ? "name a toolchain, or a profile that uses it"
                         : sformat("\"{}\" leads to no toolchain that cuenv installed", subject),
-        stored.empty() ? "there is none to remove"
-                       : did_you_mean(subject, stored) + "it installed: " + join(stored, ", "));
+                    stored.empty() ? "there is none to remove"
+                                   : did_you_mean(subject, stored)
+                                         + "cuenv has installed: " + join(stored, ", "));
   }
   const Descriptor turn = lock_store(host, IfTaken::wait);
   const uint64_t size = disk_usage(path_join(store_directory(host), name));
@@ -63,11 +65,13 @@ RemovedToolchain uninstall(Host& host, const std::string& subject)
 
 Cleaned clean(Host& host)
 {
-  uint64_t freed = 0;
+  uint64_t freed = remove_leftovers(host);
+  // The directories stay, since a launch may be writing there.
   for (const char* kind : {"/launches", "/smoke"}) {
-    if (const std::string directory = cache_directory(host); !directory.empty()) {
-      freed += disk_usage(directory + kind);
-      remove_tree(directory + kind);
+    const std::string directory = cache_directory(host).empty() ? "" : cache_directory(host) + kind;
+    for (const std::string& name : list_directory_now(directory)) {
+      freed += disk_usage(path_join(directory, name));
+      remove_tree(path_join(directory, name));
     }
   }
   // While an install runs, what looks like remains is its work.

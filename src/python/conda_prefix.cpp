@@ -66,7 +66,7 @@ CondaPrefix CondaPrefix::at(Host& host, const std::string& prefix)
   found.packages = conda_packages_in(host, found.prefix);
   std::map<std::string, int> uses; // of each channel
   for (const Package& package : found.packages) {
-    const MappedFile record(host.open_file(package.record));
+    const MappedFile record(open_record(host, package.record));
     add_files(host, package, record.bytes(), found);
     ++uses[name_of_channel(channel_in(record.bytes()))];
     for (const std::string& dependency : conda_list(record.bytes(), "depends")) {

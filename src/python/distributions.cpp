@@ -124,7 +124,7 @@ std::map<std::string, NativeDistribution> installed_by_conda(Host& host, const s
     if (!has(package.build, "py3") && !has(package.build, "cuda") && !has(package.build, "cp3")) {
       continue;
     }
-    const MappedFile record(host.open_file(package.record));
+    const MappedFile record(open_record(host, package.record));
     NativeDistribution distribution{.is_conda_cuda_build =
                                         runs_on_cuda(package, record.bytes(), installed)};
     std::string metadata;
@@ -165,7 +165,7 @@ std::vector<NativeDistribution> native_distributions(Host& host, const Python& p
       distribution = conda->second;
       distribution.package = package;
     } else {
-      const MappedFile record(host.open_file(package.record + "/RECORD"));
+      const MappedFile record(open_record(host, package.record + "/RECORD"));
       distribution.libraries = libraries_in_record(record.bytes());
       const std::optional<std::string> source_tree = source_tree_of(host, package, record.bytes());
       distribution.source_tree = source_tree.value_or("");
@@ -178,6 +178,11 @@ std::vector<NativeDistribution> native_distributions(Host& host, const Python& p
     }
   }
   return found;
+}
+
+Descriptor open_record(Host& host, const std::string& path)
+{
+  return host.is_larger_than(path, k_largest_text) ? Descriptor() : host.open_file(path);
 }
 
 bool is_from_conda(Host& host, const Package& distribution)

@@ -19,6 +19,8 @@ struct NativeDistribution {
 // From RECORD, from conda-meta, and for an editable install from its source tree.
 std::vector<NativeDistribution> native_distributions(Host& host, const Python& python);
 
+// The list of a package's files, as pip or conda keeps it. No descriptor for one above 64 MiB.
+Descriptor open_record(Host& host, const std::string& path);
 // Whether conda installed the distribution. Its builds keep upstream's metadata, which then lies.
 bool is_from_conda(Host& host, const Package& distribution);
 

@@ -144,8 +144,9 @@ std::string import_extension(Host& host, const Python& python, Framework& framew
       !others.empty() && !python.version.empty()) {
     framework.stale_module = others[0];
   } else if (path.empty()) {
-    framework.unverified.push_back(sformat("{} has no compiled module {} for Python {} in {}",
-                                           framework.title, module, python.version, directory));
+    framework.unverified.push_back(
+        sformat("{} has no compiled module {} for {} in {}", framework.title, module,
+                python.version.empty() ? "this Python" : "Python " + python.version, directory));
   } else {
     framework.at_import.push_back({{path}});
   }

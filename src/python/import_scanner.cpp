@@ -100,7 +100,7 @@ const ImportScanner::Reading& ImportScanner::read_file(const std::string& path)
   if (is_new) {
     known->second = read(m_host.read_file(path).value_or(""));
   }
-  if (m_host.journal().target(path).size > k_largest_text) {
+  if (m_host.is_larger_than(path, k_largest_text)) {
     note_unread(
         sformat("only the first {} of {} were read for imports", human_size(k_largest_text), path));
   }
@@ -159,9 +159,12 @@ void ImportScanner::note_devices(const DeviceSetting& setting, const std::string
 {
   if (!setting.hides_all && !setting.is_default) {
     m_imports.hider_of_devices.clear();
+    m_imports.chooser_of_devices = origin;
+    m_imports.chosen_devices = is_certain(setting.runs, entry) ? setting.indexes : "";
   } else if (setting.hides_all && is_certain(setting.runs, entry)
              && !(setting.is_default && m_environment.get("CUDA_VISIBLE_DEVICES"))) {
     m_imports.hider_of_devices = origin;
+    m_imports.chooser_of_devices.clear();
   }
 }
 

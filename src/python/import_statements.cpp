@@ -134,12 +134,24 @@ std::string_view value_of_devices(std::string_view text)
   return {};
 }
 
+// "0,1" where the argument or the value at the start of `text` is that string and no more.
+std::string indexes_at_start_of(std::string_view text)
+{
+  const std::string_view content = before(text.substr(1), "'");
+  const std::string_view next = after(text.substr(1), "'").substr(0, 1);
+  const bool is_whole = text.starts_with('\'') && is_one_of(next, {"", ",", ";", ")", "}"});
+  return std::string(is_whole && is_list_of_devices(content) ? content : "");
+}
+
 std::optional<DeviceSetting> device_setting_in(std::string_view line, Runs runs)
 {
   const std::string text = join(words(line), "");
   if (const std::string_view rest = value_of_devices(text); !rest.empty()) {
     const std::string_view value = rest.substr(0, rest.find_first_of(",;)}"));
-    return DeviceSetting{is_one_of(value, {"''", "'-1'"}), has(text, "environ.setdefault("), runs};
+    return DeviceSetting{.hides_all = is_one_of(value, {"''", "'-1'"}),
+                         .is_default = has(text, "environ.setdefault("),
+                         .runs = runs,
+                         .indexes = indexes_at_start_of(rest)};
   }
   if (has(text, "delos.environ['CUDA_VISIBLE_DEVICES']")
       || has(text, ".pop('CUDA_VISIBLE_DEVICES'")) {

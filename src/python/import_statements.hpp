@@ -24,6 +24,7 @@ struct DeviceSetting {
   bool is_default = false; // it is made only if the variable is not set
   ImportStatement::Runs runs = ImportStatement::Runs::always;
   size_t imports_before = 0;
+  std::string indexes; // the value, if it is written out as in "0,1"
 };
 
 struct Statements {

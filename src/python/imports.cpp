@@ -80,6 +80,10 @@ std::string kernel_named_in(const Strings& arguments)
 void scan_notebook(Host& host, ImportScanner& scanner, const Invocation& invocation,
                    const std::string& path)
 {
+  if (host.is_larger_than(path, k_largest_text)) {
+    scanner.note_unread(sformat("{} is larger than 64 MiB, so its imports were not read", path));
+    return;
+  }
   const std::optional<Notebook> notebook = Notebook::parse(host.read_file(path).value_or(""));
   if (!notebook) {
     scanner.note_unread(path + " is no notebook whose imports can be read");

@@ -21,10 +21,12 @@ struct Imports {
   Strings modules; // top-level names, wherever the statement stands, in the order of first import
   // Those whose import is sure to run, with nothing to catch a failure: for a.b, both a and a.b.
   Names certain;
-  Names own;                    // the top-level names that are the project's own modules
-  Strings mentions;             // of the texts above
-  std::string hider_of_devices; // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
-  Strings unverified;           // what was not read, in words
+  Names own;                      // the top-level names that are the project's own modules
+  Strings mentions;               // of the texts above
+  std::string hider_of_devices;   // the file that sets CUDA_VISIBLE_DEVICES to none, if one does
+  std::string chooser_of_devices; // the last that may set it to anything else
+  std::string chosen_devices;     // what that one sets, if it is sure to and writes the value out
+  Strings unverified;             // what was not read, in words
 };
 
 // How far imports are followed.

@@ -61,9 +61,9 @@ std::string take_string(std::string_view& source)
   const std::string_view content = source.substr(quote.size(), end - quote.size());
   const bool is_closed = source.substr(std::min(end, source.size())).starts_with(quote);
   source.remove_prefix(std::min(end + (is_closed ? quote.size() : 0), source.size()));
-  const bool is_name =
-      content.empty() || (content.size() <= k_longest_name && is_word(content, "._-"));
-  return "'" + std::string(is_name ? content : "?") + "'";
+  const bool is_kept =
+      content.size() <= k_longest_name && (is_list_of_devices(content) || is_word(content, "._-"));
+  return "'" + std::string(is_kept ? content : "?") + "'";
 }
 
 // Takes the white space at the start of a line, and returns its width as Python counts it.
@@ -106,6 +106,12 @@ bool extends_search_path(std::string_view source)
   return std::ranges::any_of(
       std::array{"sys.path.append(", "sys.path.insert(", "sys.path.extend(", "addsitedir("},
       [source](const char* call) { return has(source, call); });
+}
+
+bool is_list_of_devices(std::string_view content)
+{
+  return !content.starts_with(',')
+         && content.find_first_not_of("0123456789,") == std::string_view::npos;
 }
 
 std::string code_of(std::string_view text)

@@ -5,9 +5,11 @@
 namespace cuenv {
 
 // Python source as logical lines, each ended by "\n" and indented by spaces alone. Comments are
-// gone and continued lines are joined. A string stays, in single quotes, if it could name a module
-// or a variable; any other becomes '?'.
+// gone and continued lines are joined. A string stays, in single quotes, if it could name a module,
+// a variable or a list of devices; any other becomes '?'.
 std::string code_of(std::string_view text);
+// Whether a string's content is such a list, as "0,1" and "" are.
+bool is_list_of_devices(std::string_view content);
 
 // The code of a notebook's cells, without what only IPython understands.
 struct Notebook {

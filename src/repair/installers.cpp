@@ -15,6 +15,7 @@ namespace {
 using Preview = PackageCommand::Preview;
 
 constexpr size_t k_longest_preview = 8 << 20;
+constexpr int k_longest_preview_seconds = 3600; // pip downloads each wheel to plan
 constexpr size_t k_lines_of_complaint = 12;
 
 std::string locate(Host& host, const Environment& environment, const Strings& argv)
@@ -107,7 +108,12 @@ std::optional<Inventory> try_command(Host& host, Environment environment,
   const Exit exit = run_child({.program = locate(host, environment, argv),
                                .arguments = argv,
                                .environment = environment,
+                               .patience_seconds = k_longest_preview_seconds,
                                .output_kept = k_longest_preview});
+  if (exit.timed_out) {
+    throw failure(sformat("`{}` has not ended after an hour", shell_words(argv)),
+                  "run it by hand to see what it waits for");
+  }
   if (exit.ok()) {
     return read_preview(command.preview, exit.output);
   }

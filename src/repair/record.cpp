@@ -2,9 +2,11 @@
 
 #include "host/directories.hpp"
 #include "util/error.hpp"
+#include "util/file_lock.hpp"
 #include "util/format.hpp"
 #include "util/schema.hpp"
 #include "util/toml_edit.hpp"
+#include "util/unicode.hpp"
 #include "util/write.hpp"
 
 #include <algorithm>
@@ -33,6 +35,13 @@ std::string inventory_text(const char* table, const Inventory& inventory)
     text += sformat("{} = {}\n", toml_key(name), toml_string(version));
   }
   return text;
+}
+
+void restore_bytes_in(Value& value)
+{
+  value.key = restore_stray_bytes(value.key);
+  value.text = restore_stray_bytes(value.text);
+  std::ranges::for_each(value.items, restore_bytes_in);
 }
 
 class Reader {
@@ -82,7 +91,8 @@ private:
 
 FixRecord FixRecord::parse(std::string_view text, const std::string& file)
 {
-  const Value root = parse_toml(text, file);
+  Value root = parse_toml(text, file);
+  restore_bytes_in(root);
   expect_format(file, root["version"], k_format);
   const Reader reader(file);
   FixRecord record{.folder = dir_name(file),
@@ -124,19 +134,12 @@ std::string FixRecord::text() const
     text += sformat("\n[[environments]]\nprefix = {}\n{}{}", toml_string(prefix),
                     inventory_text("before", before), after ? inventory_text("after", *after) : "");
   }
-  return text;
+  return protect_stray_bytes(text);
 }
 
 void FixRecord::save() const
 {
-  const std::string content = text();
-  try {
-    parse(content, folder + k_record_file);
-  } catch (const Error&) {
-    throw failure("the fix cannot be recorded, since a path or a package's name is not UTF-8",
-                  "rename it, or run the commands of the plan by hand");
-  }
-  write_file(folder + k_record_file, content);
+  write_file(folder + k_record_file, text());
 }
 
 std::string FixRecord::copy_of(size_t index) const
@@ -160,11 +163,11 @@ Strings record_folders(Host& host)
 
 Descriptor take_turn(const std::string& folder, const std::function<void()>& on_wait)
 {
-  if (Descriptor turn = lock_file(folder + ".lock", IfTaken::give_up)) {
+  if (Descriptor turn = lock_file(folder + ".lock", {})) {
     return turn;
   }
   on_wait();
-  return lock_file(folder + ".lock");
+  return expect_lock(folder + ".lock", "another fix");
 }
 
 } // namespace cuenv

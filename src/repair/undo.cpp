@@ -40,8 +40,9 @@ std::vector<Difference> differences_to_undo(Host& host, const FixRecord::Environ
         || replaced.contains(since.name)) {
       throw failure(sformat("{} has been changed in {} since the last fix, which left {}",
                             since.name, prefix, since.from.empty() ? "none" : since.from),
-                    sformat("put that back first, or install what you want by hand; before the fix "
+                    sformat("{} first, or install what you want by hand; before the fix "
                             "there was {}",
+                            since.from.empty() ? "remove it" : "put that back",
                             version_in(before, since.name).empty()
                                 ? "none"
                                 : version_in(before, since.name)));

@@ -86,6 +86,8 @@ std::optional<HookState> HookState::parse(std::string_view text)
   }
   state.watched = in.list();
   state.leftovers = in.list();
+  // A shell that has been open since the first release has a state without them.
+  state.watched_variables = in.more() ? in.list() : Strings();
   return in.ok() ? std::optional(state) : std::nullopt;
 }
 
@@ -100,7 +102,8 @@ std::string HookState::text() const
       .text(said)
       .text(fingerprint)
       .list(watched)
-      .list(leftovers);
+      .list(leftovers)
+      .list(watched_variables);
   return to_printable(out.bytes());
 }
 
@@ -111,6 +114,9 @@ std::string HookState::fingerprint_in(Host& host, const Environment& environment
     seen.text(host.journal().contents(path).bytes());
   }
   for (const char* name : {"VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "PYTHONPATH", "PATH"}) {
+    seen.maybe(environment.get(name));
+  }
+  for (const std::string& name : watched_variables) {
     seen.maybe(environment.get(name));
   }
   return digest(seen.bytes());

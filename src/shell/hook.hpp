@@ -21,7 +21,7 @@ struct HookState {
   static std::optional<HookState> parse(std::string_view text);
   std::string text() const;
 
-  // A digest of the watched files and of the variables that choose a Python.
+  // A digest of the watched files and variables, and of those that choose a Python.
   std::string fingerprint_in(Host& host, const Environment& environment) const;
 
   Mode mode = Mode::follows_directory;
@@ -32,6 +32,7 @@ struct HookState {
   std::string said;      // a digest of the last message, so that it is said once
   Strings leftovers;     // entries of ours that a virtual environment has saved, and will put back
   Strings watched;
+  Strings watched_variables;
   std::string fingerprint;
 };
 

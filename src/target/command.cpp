@@ -4,6 +4,7 @@
 #include "elf/elf_file.hpp"
 #include "host/process.hpp"
 #include "target/launchers.hpp"
+#include "target/repairs.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -150,17 +151,18 @@ std::optional<std::string> step(Host& host, const std::string& path, Command& co
 Command follow(Host& host, const Strings& words, Command command)
 {
   command.words = words;
-  bool repairs = false;
   std::optional<std::string> path = command.program;
   for (int steps = 0; path && steps < k_most_steps; ++steps) {
-    repairs = repairs || is_repair(base_name(*path), command.arguments);
+    if (command.repair == PackageWork::none) {
+      command.repair = repair_by(host, base_name(*path), command);
+    }
     path = step(host, *path, command);
   }
   if (path) {
     give_up(command,
             sformat("{} goes through more than {} wrappers", command.program, k_most_steps));
   }
-  command.kind = repairs ? Command::Kind::repair : command.kind;
+  command.kind = command.repair != PackageWork::none ? Command::Kind::repair : command.kind;
   return command;
 }
 

@@ -21,6 +21,12 @@ struct Handoff {
   std::string container;         // the program that starts it in a container, if one does
 };
 
+enum class PackageWork {
+  none,
+  with_pip, // pip, which takes whichever Python it finds, comes before any new environment
+  other,    // it may be what creates an environment
+};
+
 // What a command line will really start, once PATH, #! lines and wrappers have had their say.
 struct Command {
   enum class Kind {
@@ -43,6 +49,7 @@ struct Command {
                              const std::string& directory);
 
   Kind kind = Kind::native;
+  PackageWork repair = PackageWork::none;
   std::string program;     // the file to exec
   std::string executable;  // the ELF file that does the work, links unresolved; may be empty
   Strings arguments;       // what that file is given, after its name

@@ -24,8 +24,12 @@ void start_as_apptainer(Host& inside, Image& image)
     if (!name.ends_with("environment.sh") && !has(name, "docker")) {
       continue;
     }
-    for (const auto& [words, is_certain] :
-         commands_in_script(inside.read_file(path).value_or(""))) {
+    const ShellScript script = ShellScript::at(inside, path);
+    if (!script.is_whole) {
+      image.unverified.push_back(sformat("{} is larger than 1 MiB, and was not read", path));
+      continue;
+    }
+    for (const auto& [words, is_certain] : commands_in_script(script.text)) {
       for (size_t index = words[0] == "export" ? 1 : 0; index < words.size(); ++index) {
         const std::string variable(before(words[index], "="));
         if (words[0] == "export" && variable == words[index]) {

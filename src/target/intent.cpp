@@ -25,25 +25,32 @@ Profile read_profile(Host& host, const LaunchRequest& request, const Environment
   return profile;
 }
 
-LockedProfile read_lock(const Project& project, const Profile& profile)
+// `cuenv lock` goes through every profile, and parses the file once for them all.
+struct ParsedLock {
+  std::optional<ProjectFile> file;
+  Lock lock;
+};
+
+LockedProfile read_lock(Host& host, const Project& project, const Profile& profile)
 {
   const ProjectFile* file = project.file(k_lock_file);
   if (!file) {
     return {};
   }
-  const Lock lock = Lock::parse(file->content, file->path);
-  const LockEntry* entry = lock.find(profile.name);
+  ParsedLock& parsed = host.memo<ParsedLock>();
+  if (parsed.file != *file) {
+    parsed = {*file, Lock::parse(file->content, file->path)};
+  }
+  const LockEntry* entry = parsed.lock.find(profile.name);
   return {.path = file->path,
           .entry = entry ? std::optional(*entry) : std::nullopt,
           .is_expected = contains(profile.files, path_join(project.directory, k_project_file))};
 }
 
 // A repair may be what creates the profile's environment, but pip would install into another one.
-bool may_create_environment(const Target& target, const Strings& command)
+bool may_create_environment(const Target& target)
 {
-  const auto is_pip = [](const std::string& word) { return base_name(word).starts_with("pip"); };
-  return target.is(Command::Kind::repair)
-         && (command[0] == "uv" || std::ranges::none_of(command, is_pip));
+  return target.command && target.command->repair == PackageWork::other;
 }
 
 Target target_of_tool(Host& host, const Strings& words, const Environment& environment)
@@ -107,7 +114,7 @@ Intent resolve(Host& host, const LaunchRequest& request)
     intent.inherited = undo_changes(host.environment());
     intent.profile = read_profile(host, request, intent.inherited);
     if (request.project && !request.ignores_lock) {
-      intent.lock = read_lock(*request.project, intent.profile);
+      intent.lock = read_lock(host, *request.project, intent.profile);
     }
   }
   const Profile& profile = intent.profile;
@@ -144,8 +151,7 @@ Intent resolve(Host& host, const LaunchRequest& request)
   }
 
   intent.lacks_python = !profile.python.empty() && project_python(host, intent).empty();
-  if (intent.lacks_python && !request.may_lack_python
-      && !may_create_environment(intent.target, request.command)) {
+  if (intent.lacks_python && !request.may_lack_python && !may_create_environment(intent.target)) {
     const Finding finding = missing_python(profile);
     throw bad_input(finding.message, finding.fix.text());
   }

@@ -1,8 +1,11 @@
 #include "target/job_script.hpp"
 
+#include "gpu/machine.hpp"
+#include "gpu/ptx_jit.hpp"
 #include "host/process.hpp"
 #include "target/build.hpp"
 #include "target/environments.hpp"
+#include "target/repairs.hpp"
 #include "target/shell_script.hpp"
 #include "target/wrappers.hpp"
 #include "util/error.hpp"
@@ -12,45 +15,14 @@
 namespace cuenv {
 namespace {
 
-constexpr size_t k_largest_shell_script = 1 << 20;
 constexpr int k_most_commands = 2048;
 constexpr int k_most_programs = 256;
 constexpr int k_deepest_nesting = 8; // of scripts in scripts
 // The value of a variable that is set in a way that reading cannot follow.
 constexpr const char* k_unknown = "$(unknown)";
 
-// What a shell will run: the text of its -c option, or of its script.
-struct Script {
-  std::string text;
-  std::string path; // empty for -c
-};
-
-Script script_of(Host& host, const Command& shell)
-{
-  const Strings& arguments = shell.arguments;
-  bool is_inline = false;
-  for (size_t index = 0; index < arguments.size(); ++index) {
-    const std::string& word = arguments[index];
-    if (!word.starts_with('-') && !word.starts_with('+')) {
-      if (is_inline) {
-        return {word, ""};
-      }
-      const std::string path = path_join(shell.directory, word);
-      return {host.read_file(path, k_largest_shell_script).value_or(""), path};
-    }
-    if (!word.starts_with("--")) {
-      if (word.starts_with('-') && has(word, "n")) {
-        return {}; // it only checks the syntax
-      }
-      is_inline = is_inline || has(word, "c");
-      index += word.ends_with('o') ? 1 : 0; // as in -euo pipefail
-    }
-  }
-  return {};
-}
-
 // Scripts commonly find their files by their own directory.
-void expand_own_directory(Strings& words, const Script& script)
+void expand_own_directory(Strings& words, const ShellScript& script)
 {
   for (std::string& word : words) {
     for (const char* idiom :
@@ -94,6 +66,11 @@ bool is_everyday_command(std::string_view word)
                     "set",  "shift",    "sleep", "tee", "test",  "touch", "true",   "wait"});
 }
 
+bool is_read_by_driver(std::string_view name)
+{
+  return name == k_visible_devices || contains(PtxJit::variables(), name);
+}
+
 // One shell process.
 struct Shell {
   Environment environment;
@@ -114,7 +91,7 @@ public:
   {
     Shell shell = shell_of(command);
     m_job.handoff = command.handoff;
-    run(script_of(m_host, command), shell, true, 0);
+    run(script_of(command), shell, true, 0);
     m_job.environment = shell.environment;
     if ((m_job.pythons.empty() || m_job.activates_last) && m_job.lost_at.empty()) {
       m_job.lost_at = shell.lost_at.empty() && m_job.pythons.empty() ? m_hidden_at : shell.lost_at;
@@ -141,9 +118,14 @@ private:
     return shell;
   }
 
+  ShellScript script_of(const Command& command) const
+  {
+    return ShellScript::given_to(m_host, command.arguments, command.directory);
+  }
+
   void doubt(Certainty at_most) { m_certainty = std::min(m_certainty, at_most); }
 
-  void run(const Script& script, Shell& shell, bool is_reached, int depth)
+  void run(const ShellScript& script, Shell& shell, bool is_reached, int depth)
   {
     for (auto& [words, is_unconditional] : commands_in_script(script.text)) {
       if (m_commands_left-- <= 0 || depth > k_deepest_nesting) {
@@ -163,20 +145,24 @@ private:
       doubt(is_last ? Certainty::may_run : m_certainty);
       is_reached = is_reached && words[0] != "return";
     }
+    if (!script.is_whole) {
+      m_job.is_cut_short = true;
+      doubt(Certainty::may_run);
+    }
   }
 
   void step(const Strings& line, Shell& shell, bool is_certain, int depth)
   {
-    const auto is_assignment = [](const std::string& word) {
-      return has(word, "=") && is_variable_name(before(word, "="));
-    };
     const auto first = line.begin() + (line[0] == "export" ? 1 : 0);
     const auto program = std::find_if_not(first, line.end(), is_assignment);
     const bool only_assigns = program == line.end() || line[0] == "export";
     Shell for_one_command = only_assigns || program == first ? Shell() : shell;
     Shell& current = only_assigns || program == first ? shell : for_one_command;
     for (const std::string& word : std::span(first, program)) {
-      assign(word, current, is_certain || !only_assigns);
+      // With no `export`, a job sees the value only if the variable is exported elsewhere.
+      const bool may_stay_in_shell =
+          only_assigns && line[0] != "export" && is_read_by_driver(before(word, "="));
+      assign(word, current, (is_certain || !only_assigns) && !may_stay_in_shell);
     }
     if (only_assigns) {
       return;
@@ -184,6 +170,8 @@ private:
     const Strings words(program, line.end());
     if (is_one_of(words[0], {"cd", "pushd", "popd"})) {
       change_directory(words, shell, is_certain);
+    } else if (words[0] == "unset") {
+      unset(words, shell, is_certain);
     } else if (is_one_of(words[0], {"source", "."})) {
       source(words, shell, is_certain, depth);
     } else if (is_conda(words[0]) && words.size() > 1 && words[1] == "activate") {
@@ -193,7 +181,8 @@ private:
     } else if (is_one_of(words[0], {"workon", "deactivate", "pyenv", "setenv"})
                || (is_conda(words[0]) && contains(words, "deactivate"))) {
       lose_python(words, shell);
-    } else if (is_repair(base_name(words[0]), {words.begin() + 1, words.end()})
+    } else if (repair_by_program(base_name(words[0]), {words.begin() + 1, words.end()})
+                   != PackageWork::none
                && base_name(words[0]) != "cuenv") {
       doubt(Certainty::may_run);
     } else {
@@ -217,6 +206,9 @@ private:
     if (is_one_of(name, {"PATH", "PYTHONPATH", "PYTHONHOME", "LD_LIBRARY_PATH"})) {
       doubt(Certainty::runs);
     }
+    if (is_read_by_driver(name)) {
+      append_unique(m_job.driver_variables, name);
+    }
     if (name != "PATH") {
       shell.environment.set(name, is_certain ? value : k_unknown);
       return;
@@ -232,6 +224,17 @@ private:
       }
     } else if (!value.starts_with("$PATH:") && !value.starts_with("${PATH}:")) {
       lose_python({word}, shell);
+    }
+  }
+
+  void unset(const Strings& words, Shell& shell, bool is_certain)
+  {
+    for (const std::string& name : words) {
+      if (is_read_by_driver(name)) {
+        append_unique(m_job.driver_variables, name);
+        shell.environment.set(name,
+                              is_certain ? std::nullopt : std::optional<std::string>(k_unknown));
+      }
     }
   }
 
@@ -295,8 +298,9 @@ private:
     } else if (!is_there || name.starts_with("activate")) {
       lose_python(words, shell);
     } else {
-      run({m_host.read_file(path, k_largest_shell_script).value_or(""), ""}, shell, is_certain,
-          depth + 1);
+      ShellScript script = ShellScript::at(m_host, path);
+      script.path.clear(); // $0 is still the caller's
+      run(script, shell, is_certain, depth + 1);
     }
   }
 
@@ -403,7 +407,7 @@ private:
     } else if (is_shell(name)) {
       Shell inner = shell_of(*command);
       inner.lost_at = shell.lost_at;
-      run(script_of(m_host, *command), inner, is_certain, depth + 1);
+      run(script_of(*command), inner, is_certain, depth + 1);
     } else if (is_build_tool(name)
                || matches_any(name, {"nvcc", "gcc*", "g++*", "cc", "c++", "mpic*"})) {
       m_has_built = true;

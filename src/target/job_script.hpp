@@ -30,7 +30,9 @@ struct JobScript {
   // It does so behind its last Python, which may stand in a function that is called later.
   bool activates_last = false;
   std::string lost_at; // a line after which it starts, or would start, a Python that is not known
-  Handoff handoff;     // of its last job
+  Strings driver_variables;  // those that it sets or unsets anywhere
+  bool is_cut_short = false; // a file was too large to be read to its end
+  Handoff handoff;           // of its last job
 };
 
 } // namespace cuenv

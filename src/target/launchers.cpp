@@ -10,6 +10,7 @@ namespace cuenv {
 namespace {
 
 constexpr size_t k_longest_directives = 65536;
+constexpr size_t k_largest_host_file = 1 << 20;
 
 using Place = Launcher::Place;
 using Next = Strings::const_iterator;
@@ -106,7 +107,8 @@ void add_directives(Host& host, const Launcher& launcher, LauncherLine& line,
 bool names_only_this_host(Host& host, const std::string& hosts, const Environment& environment)
 {
   Strings names;
-  for (const std::string& line : words(host.read_file(hosts).value_or(""), "\n")) {
+  for (const std::string& line :
+       words(host.read_file(hosts, k_largest_host_file).value_or(""), "\n")) {
     names.emplace_back(before(trim(before(line, "#")), " "));
   }
   const Strings own{"localhost", "127.0.0.1", environment.text("SLURMD_NODENAME"),

@@ -7,6 +7,7 @@
 namespace cuenv {
 namespace {
 
+constexpr size_t k_largest_script = size_t{1} << 20;
 constexpr std::string_view k_word_ends = " \t\r\n;&|<>()";
 
 // Whether a command in front of && is a step of the job, and not a test.
@@ -15,6 +16,17 @@ bool is_expected_to_succeed(const Strings& words)
   return !words.empty()
          && (is_one_of(words[0], {"cd", "source", ".", "export", "set", "mkdir", "echo"})
              || words[0].starts_with("python"));
+}
+
+// From just inside "$(" to just past its ")".
+std::string_view take_substitution(std::string_view& rest)
+{
+  const std::string_view start = rest;
+  for (size_t depth = 1; depth > 0 && !rest.empty(); rest.remove_prefix(1)) {
+    depth += rest[0] == '(' ? 1 : 0;
+    depth -= rest[0] == ')' ? 1 : 0;
+  }
+  return start.substr(0, start.size() - rest.size());
 }
 
 class ScriptReader {
@@ -47,17 +59,6 @@ private:
     return is_next;
   }
 
-  // From just inside "$(" to just past its ")".
-  std::string_view read_substitution()
-  {
-    const std::string_view start = m_rest;
-    for (size_t depth = 1; depth > 0 && !m_rest.empty(); skip(1)) {
-      depth += m_rest[0] == '(' ? 1 : 0;
-      depth -= m_rest[0] == ')' ? 1 : 0;
-    }
-    return start.substr(0, start.size() - m_rest.size());
-  }
-
   std::string read_word()
   {
     std::string word;
@@ -69,7 +70,7 @@ private:
       if (take("\"")) {
         is_quoted = !is_quoted;
       } else if (take("$(")) {
-        word.append("$(").append(read_substitution());
+        word.append("$(").append(take_substitution(m_rest));
       } else if (take("`")) {
         word.append("$(").append(before(m_rest, "`")).append(")");
         m_rest = after(m_rest, "`");
@@ -298,6 +299,47 @@ private:
 };
 
 } // namespace
+
+ShellScript ShellScript::given_to(Host& host, const Strings& arguments,
+                                  const std::string& directory)
+{
+  bool is_inline = false;
+  for (size_t index = 0; index < arguments.size(); ++index) {
+    const std::string& word = arguments[index];
+    if (!word.starts_with('-') && !word.starts_with('+')) {
+      return is_inline ? ShellScript{word} : at(host, path_join(directory, word));
+    }
+    if (!word.starts_with("--")) {
+      if (word.starts_with('-') && has(word, "n")) {
+        return {}; // it only checks the syntax
+      }
+      is_inline = is_inline || has(word, "c");
+      index += word.ends_with('o') ? 1 : 0; // as in -euo pipefail
+    }
+  }
+  return {};
+}
+
+ShellScript ShellScript::at(Host& host, const std::string& path)
+{
+  return {host.read_file(path, k_largest_script).value_or(""), path,
+          !host.is_larger_than(path, k_largest_script)};
+}
+
+Strings substitutions_in(std::string_view word)
+{
+  Strings texts;
+  while (has(word, "$(")) {
+    word = after(word, "$(");
+    texts.emplace_back(take_substitution(word));
+  }
+  return texts;
+}
+
+bool is_assignment(const std::string& word)
+{
+  return has(word, "=") && is_variable_name(before(word, "="));
+}
 
 std::optional<std::string> expand_word(std::string_view word, const Environment& environment,
                                        Unset unset)

@@ -1,8 +1,20 @@
 #pragma once
 
 #include "host/environment.hpp"
+#include "host/host.hpp"
 
 namespace cuenv {
+
+// What a shell will run.
+struct ShellScript {
+  // The text of the -c option among a shell's arguments, or of the script that they name.
+  static ShellScript given_to(Host& host, const Strings& arguments, const std::string& directory);
+  static ShellScript at(Host& host, const std::string& path);
+
+  std::string text;
+  std::string path;     // empty for -c
+  bool is_whole = true; // only the first MiB of a file is read
+};
 
 // A simple command in a POSIX shell script.
 struct ShellCommand {
@@ -14,6 +26,11 @@ struct ShellCommand {
 // The commands in the text of a script, in order. Those in here-documents and substitutions
 // are not among them.
 std::vector<ShellCommand> commands_in_script(std::string_view text);
+
+// The text of each outermost $(...) in one of a command's words.
+Strings substitutions_in(std::string_view word);
+// Whether a word has the form NAME=value.
+bool is_assignment(const std::string& word);
 
 // What a variable that the environment lacks stands for.
 enum class Unset { is_unknown, is_empty };

@@ -67,7 +67,7 @@ Command with_job_of(const JobScript& script, Command shell)
   shell.arguments = job->command.arguments;
   shell.reads_every_word = true;
   shell.unverified.push_back(
-      sformat("of all that the script starts, {} was checked", shell.executable));
+      sformat("of all that the script starts, only {} was checked", shell.executable));
   return shell;
 }
 
@@ -160,6 +160,9 @@ Target target_of(Host& host, Command followed, size_t word_count)
   Target target;
   if (followed.kind == Command::Kind::opaque && is_shell(base_name(followed.executable))) {
     target.script = JobScript::read(host, followed);
+    if (target.script->is_cut_short) {
+      followed.unverified.emplace_back("only the first MiB of a shell script was read");
+    }
     followed = with_job_of(*target.script, std::move(followed));
   }
   const Command& command = target.command.emplace(std::move(followed));

@@ -2,7 +2,7 @@
 
 #include "host/host.hpp"
 #include "host/process.hpp"
-#include "python/invocation.hpp"
+#include "target/repairs.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -53,26 +53,6 @@ Strings::const_iterator find_python_call(const Strings& words)
   });
 }
 
-// Whether a shell's command line repairs, and does nothing else that could need a GPU.
-bool is_repair_line(const std::string& text)
-{
-  bool repairs = false;
-  for (const std::string& command :
-       words(replace_all(replace_all(text, ">&", ">"), "&>", ">"), ";&|\n")) {
-    const Strings line = words(command);
-    if (line.empty()
-        || is_one_of(line[0], {"cd", "source", ".", "export", "set", "echo", "true", "tee", "tail",
-                               "grep"})) {
-      continue;
-    }
-    if (!is_repair(base_name(line[0]), {line.begin() + 1, line.end()})) {
-      return false;
-    }
-    repairs = true;
-  }
-  return repairs;
-}
-
 } // namespace
 
 bool is_shell(const std::string& name)
@@ -84,32 +64,14 @@ std::optional<Strings> guess_python_call(const std::string& name, Command& comma
 {
   const Strings& arguments = command.arguments;
   const auto python = find_python_call(arguments);
-  const bool runs_it_otherwise = is_shell(name) || is_python_name(name) || is_repair(name, {})
-                                 || is_one_of(name, {"echo", "printf"});
+  const bool runs_it_otherwise =
+      (may_repair(name) && name != "sudo") || is_one_of(name, {"echo", "printf"});
   if (python == arguments.end() || runs_it_otherwise || command.hides_python) {
     return std::nullopt;
   }
   command.unverified.push_back(
       sformat("{} is taken to start {} with the environment unchanged", name, *python));
   return Strings(python, arguments.end());
-}
-
-bool is_repair(const std::string& name, const Strings& arguments)
-{
-  if (is_shell(name) && arguments.size() >= 2 && is_one_of(arguments[0], {"-c", "-lc", "-ec"})) {
-    return is_repair_line(arguments[1]);
-  }
-  if (is_python_name(name)) {
-    const Invocation call = Invocation::parse(arguments);
-    return is_one_of(call.module, {"venv", "ensurepip"}) || is_repair(call.module, call.rest);
-  }
-  if (is_one_of(trim(name, "0123456789."), {"pip", "pip-sync", "pip-compile", "virtualenv", "apt",
-                                            "apt-get", "dpkg", "dnf", "yum", "patchelf"})) {
-    return true;
-  }
-  return is_one_of(name, {"uv", "conda", "mamba", "micromamba", "pixi", "poetry", "pdm", "pipenv",
-                          "pipx", "cuenv"})
-         && !contains(arguments, "run") && !contains(arguments, "shell");
 }
 
 bool is_opaque(const std::string& name)
@@ -128,7 +90,7 @@ bool holds_python_call(const Strings& words)
 
 bool arguments_matter(const std::string& name)
 {
-  return is_opaque(name) || is_repair(name, {}) || launcher_named(name);
+  return is_opaque(name) || may_repair(name) || launcher_named(name);
 }
 
 std::optional<std::string> follow_pyenv_shim(Host& host, const std::string& path,

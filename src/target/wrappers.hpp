@@ -11,8 +11,6 @@ namespace cuenv {
 // Any other program that is handed "python x.py" most likely runs it. Returns those words.
 std::optional<Strings> guess_python_call(const std::string& name, Command& command);
 
-// Whether the program only manages packages when it is given these arguments.
-bool is_repair(const std::string& name, const Strings& arguments);
 bool is_shell(const std::string& name);
 // Whether the program is a shell or starts jobs in ways of its own.
 bool is_opaque(const std::string& name);

@@ -34,7 +34,8 @@ bool is_uv(const Strings& installer)
 // pip says what it downloaded from 22.2 on.
 bool can_report(const Strings& pip, const Environment& environment)
 {
-  Child child{.program = pip[0], .arguments = pip, .environment = environment};
+  Child child{
+      .program = pip[0], .arguments = pip, .environment = environment, .patience_seconds = 60};
   child.arguments.emplace_back("--version");
   return Version::parse(leading_number(after(run_child(child).output, "pip "))) >= Version{22, 2};
 }

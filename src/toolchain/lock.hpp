@@ -59,14 +59,24 @@ struct LockEntry {
 // The content of cuenv.lock.
 class Lock {
 public:
+  struct Place {
+    std::string profile;
+    std::string platform;
+  };
+
+  // Whether a text says that it is, even if it does not parse.
+  static bool is_in_newer_format(std::string_view text);
   // Throws for a malformed file, and for one in a newer format.
   static Lock parse(std::string_view text, const std::string& file);
 
   std::string text() const;
   // The profile's entry for this machine's platform; null if there is none.
   const LockEntry* find(const std::string& profile) const;
+  bool has_profile(const std::string& profile) const { return m_entries.contains(profile); }
   void set(const std::string& profile, LockEntry entry);
   void keep_only(const Strings& profiles);
+  // Adds the entries that this lock lacks, and returns where the two have different ones.
+  std::vector<Place> add_entries_of(const Lock& other);
 
 private:
   std::map<std::string, std::map<std::string, LockEntry>> m_entries; // by profile, then platform

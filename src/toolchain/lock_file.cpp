@@ -4,16 +4,20 @@
 #include "elf/elf_file.hpp"
 #include "profile/profile.hpp"
 #include "toolchain/lock.hpp"
+#include "util/conflicts.hpp"
+#include "util/error.hpp"
 #include "util/format.hpp"
 
 #include <elf.h>
+
+#include <set>
 
 namespace cuenv {
 namespace {
 
 constexpr int k_format = 1;
 constexpr const char* k_repair =
-    "restore the file from version control, or delete it and run `cuenv lock`";
+    "restore the file from version control, or run `cuenv lock --update` to write it anew";
 
 enum class Presence { required, optional };
 
@@ -113,6 +117,19 @@ private:
   const std::string& m_file;
 };
 
+// Nobody writes a lock by hand, so the advice for a typing error does not apply.
+Value parse_document(std::string_view text, const std::string& file)
+{
+  try {
+    return parse_toml(text, file);
+  } catch (const Error& error) {
+    throw bad_input(error.what(),
+                    Conflict::in(text)
+                        ? "run `cuenv lock --update`, which keeps the other entries of both sides"
+                        : k_repair);
+  }
+}
+
 std::string inline_table(std::initializer_list<std::pair<const char*, std::string_view>> members)
 {
   Strings parts;
@@ -190,9 +207,19 @@ std::string_view platform_name()
   return host_machine() == EM_X86_64 ? "linux-x86_64" : "linux-aarch64";
 }
 
+bool Lock::is_in_newer_format(std::string_view text)
+{
+  while (!text.empty() && !text.starts_with('[')) {
+    if (const std::string_view line = take_line(text); trim(before(line, "=")) == "version") {
+      return parse_integer(trim(before(after(line, "="), "#"))).value_or(0) > k_format;
+    }
+  }
+  return false;
+}
+
 Lock Lock::parse(std::string_view text, const std::string& file)
 {
-  const Value root = parse_toml(text, file);
+  const Value root = parse_document(text, file);
   if (root["version"].is_null()) {
     throw_at(file, root, "the lock has no format version", k_repair);
   }
@@ -236,7 +263,22 @@ void Lock::set(const std::string& profile, LockEntry entry)
 
 void Lock::keep_only(const Strings& profiles)
 {
-  std::erase_if(m_entries, [&](const auto& entry) { return !contains(profiles, entry.first); });
+  const std::set<std::string> kept(profiles.begin(), profiles.end());
+  std::erase_if(m_entries, [&](const auto& entry) { return !kept.contains(entry.first); });
+}
+
+std::vector<Lock::Place> Lock::add_entries_of(const Lock& other)
+{
+  std::vector<Place> different;
+  for (const auto& [profile, platforms] : other.m_entries) {
+    for (const auto& [platform, entry] : platforms) {
+      const auto [own, is_new] = m_entries[profile].try_emplace(platform, entry);
+      if (!is_new && entry_text("", own->second) != entry_text("", entry)) {
+        different.push_back({profile, platform});
+      }
+    }
+  }
+  return different;
 }
 
 } // namespace cuenv

@@ -3,6 +3,7 @@
 #include "elf/elf_file.hpp"
 #include "host/directories.hpp"
 #include "util/error.hpp"
+#include "util/file_lock.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 #include "util/write.hpp"
@@ -144,7 +145,8 @@ Descriptor lock_store(Host& host, IfTaken if_taken)
   if (is_store_named(host)) {
     make_site_store(store_directory(host));
   }
-  return lock_file(store_directory(host) + "/.lock", if_taken);
+  const std::string path = store_directory(host) + "/.lock";
+  return if_taken == IfTaken::wait ? expect_lock(path, "another install") : lock_file(path, {});
 }
 
 uint64_t sweep_store(Host& host)

@@ -27,7 +27,9 @@ std::string stored_toolchain_of(Host& host, const std::string& root);
 // Its name, if it is in the first.
 std::string stored_name_of(Host& host, const std::string& root);
 
-// The right to change the store.
+enum class IfTaken { wait, give_up };
+
+// The right to change the store. One who gives up gets no descriptor; a wait in vain throws.
 Descriptor lock_store(Host& host, IfTaken if_taken);
 // The rest need that right.
 

@@ -4,6 +4,7 @@
 #include "toolchain/store.hpp"
 #include "toolchain/view_content.hpp"
 #include "util/error.hpp"
+#include "util/file_lock.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
 #include "util/write.hpp"
@@ -13,9 +14,12 @@
 
 #include <algorithm>
 #include <cstdio>
+#include <tuple>
 
 namespace cuenv {
 namespace {
+
+constexpr std::chrono::seconds k_longest_wait(30);
 
 std::string name_for(const ViewContent& content)
 {
@@ -77,7 +81,8 @@ void backdate_directories(const std::string& path)
 void build(const std::string& directory, const ViewContent& content)
 {
   const std::string parent = dir_name(directory);
-  const Descriptor lock = lock_file(parent + "/.lock");
+  // Without the lock the work may be done twice, but a view still gets its name in one step.
+  const Descriptor lock = lock_file(parent + "/.lock", k_longest_wait);
   if (is_whole(directory, content)) {
     return; // another launch was first
   }
@@ -94,7 +99,8 @@ void build(const std::string& directory, const ViewContent& content)
   backdate_directories(aside.path());
   if (!stamp_now(directory).exists()) {
     remove_tree(label_of(directory));
-    make_link(host_name(), label_of(directory));
+    // A view without its label is only kept for longer.
+    std::ignore = symlink(host_name().c_str(), label_of(directory).c_str());
   }
   if (rename(aside.path().c_str(), directory.c_str()) == 0 || is_whole(directory, content)) {
     return;
@@ -180,7 +186,10 @@ size_t remove_dead_views(Host& host)
     if (!host.is_directory(parent) || (stamp.is_directory() && stamp.owner != geteuid())) {
       continue;
     }
-    const Descriptor lock = lock_file(parent + "/.lock");
+    const Descriptor lock = lock_file(parent + "/.lock", k_longest_wait);
+    if (!lock) {
+      continue; // what looks like remains is another launch's work
+    }
     for (const std::string& name : list_directory_now(parent)) {
       const std::string view = path_join(parent, name);
       const Strings links = host.glob(view, "lib64/*");

@@ -1,6 +1,7 @@
 #include "util/text.hpp"
 
 #include "util/format.hpp"
+#include "util/unicode.hpp"
 
 #include <fnmatch.h>
 
@@ -198,7 +199,7 @@ std::optional<int64_t> parse_integer(std::string_view text)
 std::string did_you_mean(std::string_view typed, const Strings& choices)
 {
   constexpr size_t k_longest = 64;
-  const std::string lower = lowercase(typed.substr(0, k_longest));
+  const std::string lower = lowercase(fold_to_ascii(typed.substr(0, k_longest)));
   // Distances are doubled, so that of two equally near the one that goes on from the word wins.
   size_t nearest = 2 * std::max<size_t>(1, (lower.size() + 1) / 3) + 2;
   std::string suggestion;

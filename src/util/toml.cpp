@@ -1,5 +1,7 @@
+#include "util/conflicts.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/unicode.hpp"
 #include "util/value.hpp"
 
 #define TOML_HEADER_ONLY 1
@@ -116,13 +118,37 @@ private:
   std::vector<std::string_view> m_lines;
 };
 
+// The line with ASCII for its look-alikes, except within strings and comments.
+std::string with_ascii_syntax(std::string_view line)
+{
+  std::string result;
+  std::string quote; // the one that is open
+  bool is_straight = false;
+  while (!line.empty() && (!quote.empty() || line[0] != '#')) {
+    const std::string_view character = first_character(line);
+    // A string with a straight quote at each end may hold curly ones.
+    const bool is_text = is_straight && has(line, quote);
+    const std::string ascii = is_text ? std::string(character) : fold_to_ascii(character);
+    result += quote.empty() || ascii == quote ? ascii : std::string(character);
+    if (ascii == quote) {
+      quote.clear();
+      is_straight = false;
+    } else if (quote.empty() && is_one_of(ascii, {"\"", "'"})) {
+      quote = ascii;
+      is_straight = ascii == character;
+    }
+    line.remove_prefix(character.size());
+  }
+  return result.append(line);
+}
+
 // The likely slip behind a line that TOML rejects.
 std::string fix_for(std::string_view line, std::string_view description)
 {
-  for (const char* quote : {"\u201c", "\u201d", "\u2018", "\u2019", "\u201e", "\uff02"}) {
-    if (has(line, quote)) {
-      return "replace the curly quotes with straight ones (\")";
-    }
+  if (const std::string ascii = with_ascii_syntax(line);
+      ascii != replace_all(line, "\u3000", " ") && ascii != line) {
+    return sformat("the line has full-width signs or curly quotes; with plain ones it is: {}",
+                   trim(ascii));
   }
   for (const char* space : {"\u00a0", "\u3000", "\u200b", "\u202f", "\ufeff"}) {
     if (has(line, space)) {
@@ -168,11 +194,16 @@ Value parse_toml(std::string_view text, const std::string& file)
   try {
     return document.convert(toml::parse(unix_text));
   } catch (const toml::parse_error& error) {
+    if (const std::optional<Conflict> conflict = Conflict::in(unix_text)) {
+      throw bad_input(
+          sformat("{}:{}: a merge has left git's conflict markers here", file, conflict->line),
+          "keep one side of each conflict, and remove the lines of <<<<<<<, ======= and >>>>>>>");
+    }
     const size_t number = error.source().begin.line;
     const std::string_view line = document.line(number);
     throw bad_input(
         sformat("{}:{}: {}\n    {}", file, number, error.description(), line.substr(0, 200)),
-        fix_for(line, error.description()));
+        fix_for(line.substr(0, 2000), error.description()));
   }
 }
 

@@ -56,12 +56,11 @@ std::string inserted_below(const std::string& text, int line, const std::string&
 std::string with_more_items(const std::string& text, const Value& container,
                             const std::string& more)
 {
-  size_t end = 0;
-  for (const Value& item : container.items) {
-    end = std::max(end, end_of(text, item));
-  }
-  return end == 0 ? inserted(text, start_of(text, container) + 1, more)
-                  : inserted(text, end, ", " + more);
+  const auto last = std::ranges::max_element(container.items, {}, [](const Value& item) {
+    return std::pair(item.end_line, item.end_column);
+  });
+  return last == container.items.end() ? inserted(text, start_of(text, container) + 1, more)
+                                       : inserted(text, end_of(text, *last), ", " + more);
 }
 
 Strings ways_to_change(const std::string& text, const Value& old, const Value& value)

@@ -45,9 +45,13 @@ struct Value {
   int end_column = 0;
 };
 
-// Bytes that are not UTF-8 become U+FFFD.
+// A byte that is not UTF-8 is written as Python would, \udce9 for 0xe9, and is read back as it was.
 std::string to_json(const Value& value);
-// Each of the documents that follow one another in `text`; nothing if any is malformed.
+
+constexpr size_t k_deepest_json = 256;
+constexpr size_t k_most_json_values = 2'000'000;
+// Each of the documents that follow one another in `text`; nothing if any is malformed, or if the
+// text is past those limits.
 std::optional<std::vector<Value>> parse_json_documents(std::string_view text);
 // Null unless `text` is one JSON document.
 Value parse_json(std::string_view text);

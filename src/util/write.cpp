@@ -9,8 +9,6 @@
 #include <sys/stat.h>
 
 #include <cerrno>
-#include <chrono>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -18,6 +16,8 @@
 
 namespace cuenv {
 namespace {
+
+constexpr std::string_view k_unfinished = ".cuenv-unfinished-";
 
 mode_t less_umask(mode_t mode)
 {
@@ -47,57 +47,24 @@ bool rename_without_replacing(const std::string& from, const std::string& to)
          && renameat2(AT_FDCWD, from.c_str(), AT_FDCWD, to.c_str(), RENAME_NOREPLACE) == 0;
 }
 
-Descriptor open_lock_file(const std::string& path)
+// A new file, and its path. It is locked while it is being written, which tells it from one whose
+// writer was killed.
+std::pair<std::string, Descriptor> begin_file_beside(const std::string& path)
 {
-  make_directories(dir_name(path));
-  Descriptor file(open(path.c_str(), O_RDWR | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0600));
-  if (!file) {
-    throw_cannot("create", path);
+  constexpr int k_attempts = 16;
+  for (int attempt = 1;; ++attempt) {
+    std::string aside = sformat("{}XXXXXX", path_join(dir_name(path), k_unfinished));
+    Descriptor file(mkostemp(aside.data(), O_CLOEXEC));
+    if (!file) {
+      throw_cannot("write", path);
+    }
+    // Until it is locked, another process may take it for a leftover.
+    const bool is_being_removed = flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if ((!is_being_removed && stamp_now(aside).exists()) || attempt == k_attempts) {
+      return {std::move(aside), std::move(file)};
+    }
   }
-  return file;
 }
-
-// Interrupts a blocking call once a second, since flock has no time limit of its own. At the end of
-// the scope the signal is as it was, for a command to inherit.
-class Ticker {
-public:
-  Ticker()
-  {
-    struct sigaction interrupt{};
-    interrupt.sa_handler = [](int) {};
-    sigaction(SIGRTMAX, &interrupt, &m_action);
-    sigset_t only;
-    sigemptyset(&only);
-    sigaddset(&only, SIGRTMAX);
-    sigprocmask(SIG_UNBLOCK, &only, &m_mask);
-    sigevent event{};
-    event.sigev_notify = SIGEV_SIGNAL;
-    event.sigev_signo = SIGRTMAX;
-    const itimerspec each_second{{1, 0}, {1, 0}};
-    m_has_timer = timer_create(CLOCK_MONOTONIC, &event, &m_timer) == 0;
-    if (m_has_timer) {
-      timer_settime(m_timer, 0, &each_second, nullptr);
-    }
-  }
-
-  Ticker(const Ticker&) = delete;
-  Ticker& operator=(const Ticker&) = delete;
-
-  ~Ticker()
-  {
-    if (m_has_timer) {
-      timer_delete(m_timer);
-    }
-    sigprocmask(SIG_SETMASK, &m_mask, nullptr);
-    sigaction(SIGRTMAX, &m_action, nullptr);
-  }
-
-private:
-  struct sigaction m_action{};
-  sigset_t m_mask{};
-  timer_t m_timer{};
-  bool m_has_timer = false;
-};
 
 } // namespace
 
@@ -151,11 +118,10 @@ void remove_tree(const std::string& path)
 void write_file(const std::string& path, std::string_view content, WriteOptions options)
 {
   make_directories(dir_name(path));
-  std::string aside = path_join(dir_name(path), ".cuenv-XXXXXX");
-  const Descriptor file(mkostemp(aside.data(), O_CLOEXEC));
-  if (!file) {
-    throw_cannot("write", path);
+  if (options.durable) {
+    remove_unfinished_files(dir_name(path));
   }
+  const auto [aside, file] = begin_file_beside(path);
   const TemporaryTree cleanup(aside);
   if (!write_all(file.get(), content)
       || fchmod(file.get(), less_umask(options.executable ? 0777 : 0666)) != 0
@@ -166,31 +132,25 @@ void write_file(const std::string& path, std::string_view content, WriteOptions 
   }
 }
 
-Descriptor lock_file(const std::string& path, IfTaken if_taken)
+uint64_t remove_unfinished_files(const std::string& directory)
 {
-  Descriptor file = open_lock_file(path);
-  while (flock(file.get(), LOCK_EX | (if_taken == IfTaken::wait ? 0 : LOCK_NB)) != 0) {
-    if (errno == EWOULDBLOCK) {
-      return {};
+  constexpr int64_t k_second = 1'000'000'000;
+  constexpr int64_t k_longest_write_seconds = 3600;
+  uint64_t freed = 0;
+  for (const std::string& name : list_directory_now(directory)) {
+    const std::string path = path_join(directory, name);
+    const Stamp stamp = name.starts_with(k_unfinished) ? stamp_now(path, FinalLink::kept) : Stamp();
+    if (!stamp.is_file() || stamp.owner != geteuid()) {
+      continue;
     }
-    if (errno != EINTR) {
-      break;
-    }
+    const Descriptor file(open(path.c_str(), O_WRONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW));
+    // On a file system without locks, only its age tells.
+    const bool is_old = time(nullptr) - stamp.modified_ns / k_second > k_longest_write_seconds;
+    const bool is_abandoned =
+        flock(file.get(), LOCK_EX | LOCK_NB) == 0 || (errno != EWOULDBLOCK && is_old);
+    freed += is_abandoned && unlink(path.c_str()) == 0 ? stamp.size : 0;
   }
-  return file;
-}
-
-Descriptor lock_file_within(const std::string& path, int seconds)
-{
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(seconds);
-  Descriptor file = open_lock_file(path);
-  const Ticker ticker;
-  while (flock(file.get(), LOCK_EX) != 0 && errno == EINTR) {
-    if (std::chrono::steady_clock::now() > deadline) {
-      return {};
-    }
-  }
-  return file;
+  return freed;
 }
 
 void open_to_all(const std::string& path)

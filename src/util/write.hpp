@@ -25,14 +25,9 @@ struct WriteOptions {
 // Writes aside and renames, so that `path` is never seen half written.
 void write_file(const std::string& path, std::string_view content, WriteOptions options = {});
 
-enum class IfTaken { wait, give_up };
-
-// An exclusive lock on `path` that ends with the descriptor or the process. Where the file system
-// has no locks the caller goes on without one. One who gives up gets no descriptor.
-Descriptor lock_file(const std::string& path, IfTaken if_taken = IfTaken::wait);
-
-// As `lock_file`, but gives up after so many seconds.
-Descriptor lock_file_within(const std::string& path, int seconds);
+// Removes what killed writes have left in a directory, and returns its size. Each durable write
+// does so by itself.
+uint64_t remove_unfinished_files(const std::string& directory);
 
 // Lets every user read all that lies below `path`, and run what its owner may run.
 void open_to_all(const std::string& path);

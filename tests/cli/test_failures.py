@@ -128,7 +128,9 @@ def test_state_the_library_and_the_kernel_module_differ(box):
         ("550.54.14", "a/compat", None),
         ("525.60.13", "b/compat", "wrong-driver"),
     ]:
-        box.add_driver(driver, directory)
+        library = box.add_driver(driver, directory)
+        if "compat" not in directory:
+            library.with_name(f"libnvidia-ml.so.{driver}").touch()
         out = box.bare(*with_module, CUENV, "check").stdout
         assert f"error[{code}]" in out if code else out.endswith("ok\n") and "error" not in out
 

@@ -152,3 +152,18 @@ def test_a_cpu_build_is_a_fault_where_it_is_meant_to_compute(box, venv, torch):
     assert box.check("--", *command).codes("warning") == {"cpu-only-build"}
     box.profile(frameworks=["onnxruntime"])
     assert box.check("--", *command).codes("error") == {"cpu-only-build"}
+
+
+@pytest.mark.parametrize(("release", "is_silent"), [("12.4.131", True), ("12.1.105", False)])
+def test_a_toolkit_of_the_wheels_own_release_may_supply_what_they_lack(
+    box, venv, release, is_silent
+):
+    """As in NVIDIA's images, where Numba takes libnvvm from /usr/local/cuda."""
+    python.torch(venv, cuda.wheels(venv.site))
+    nvvm = elf.library(cuda.toolkit(box.root / "kit", release) / "nvvm/lib64/libnvvm.so.4")
+    module = elf.library(venv.site / "spore/_C.so", needs=[nvvm], rpath=nvvm.parent)
+    venv.install("spore", "from . import _C", files=[module])
+    command = ["--", venv.python, "-c", "import torch, spore"]
+    assert box.check(*command).codes() == (set() if is_silent else {"foreign-library"})
+    box.profile(cuda="12.4")
+    assert "foreign-library" in box.check(*command).codes()

@@ -249,6 +249,16 @@ def test_a_key_goes_to_the_file_that_decides_it(box, needs_helper):
     )
 
 
+def test_a_fix_in_a_directory_whose_name_is_not_utf_8_can_be_undone(box, needs_helper):
+    box.project = box.project.rename(box.root / "caf\udce9")
+    path = box.profile(gpu="off")
+    before = path.read_text()
+    box.succeed("fix", "--yes", "--", *needs_helper[0])
+    assert "library_path" in path.read_text()
+    box.succeed("fix", "--undo", "--yes")
+    assert path.read_text() == before
+
+
 def test_undo_keeps_an_edit_that_was_made_since(box, needs_helper):
     path = box.profile(gpu="off")
     before = path.read_text()

@@ -1,6 +1,7 @@
 """What users stored in format 1 opens in this release. These texts never change."""
 
 from support import cuda, elf
+from support.released import fnv1a_128
 
 LOCK = """version = 1
 [profiles.p.linux-x86_64]
@@ -16,13 +17,6 @@ LOCK_WITH_COMPANIONS = LOCK + """[profiles.p.linux-x86_64.companions]
 "libcusparseLt.so.0" = { version = "0.7.1.0", build_id = "c0de", package = "cusparselt", source = "conda", build = "h0_1" }
 "libnccl.so.2" = [{ version = "2.21.5", build_id = "beef", package = "nvidia-nccl-cu11", source = "pypi" }, { build_id = "f00d" }]
 """  # fmt: skip  # noqa: E501
-
-
-def fnv1a_128(text):
-    value = 0x6C62272E07BB014262B821756295C58D
-    for byte in text.encode():
-        value = (value ^ byte) * (2**88 + 0x13B) % 2**128
-    return f"{value:032x}"[::-1]
 
 
 def test_a_profile_a_lock_and_a_stored_toolchain(box):

@@ -1,5 +1,7 @@
 """The hook in real interactive shells."""
 
+from pathlib import Path
+
 import pytest
 
 from support import cuda, elf, python
@@ -186,3 +188,36 @@ def test_selecting_again_keeps_what_the_user_set_and_sees_an_edited_base(box, ki
     base.write_text('env = { A = "1", B = "two" }')
     shell.type("true")
     assert [shell.variables()[name] for name in "AB"] == ["mine", "two"]
+
+
+def test_a_toolkit_that_is_upgraded_in_place_is_followed(box, kit, shell):
+    shell.type("cd project")
+    for path in kit.glob("lib64/lib*"):
+        path.unlink()
+    assert "is not active" in shell.type("true")[0]
+    cuda.cuda_libraries(lambda _: kit / "lib64", "12.6.77")
+    assert shell.type("true") == ["cuenv: p is active (CUDA 12.6.77)"]
+    view = Path(shell.variables()["LD_LIBRARY_PATH"])
+    assert (view / "libcudart.so.12").samefile(kit / "lib64/libcudart.so.12.6.77")
+
+
+def test_a_toolkit_that_was_found_and_then_replaced_is_followed(box, shell):
+    old = cuda.toolkit(box.home / "cuda-12", "12.4.127")
+    box.profile(cuda="12")
+    box.succeed("allow")
+    shell.set("CUDA_PATH", old)
+    assert shell.type("cd project") == ["cuenv: p is active (CUDA 12.4.127)"]
+    for path in old.glob("lib64/lib*"):
+        path.unlink()
+    cuda.cuda_libraries(lambda _: old / "lib64", "12.6.77")
+    assert shell.type("true") == ["cuenv: p is active (CUDA 12.6.77)"]
+
+
+def test_a_variable_that_the_profile_uses_is_followed(box, kit, shell):
+    other = cuda.toolkit(box.root / "other", "12.6.77")
+    box.profile(cuda_root="${KIT}")
+    box.succeed("allow")
+    assert "${KIT}, which is not set" in shell.type("cd project")[0]
+    for root in (kit, other):
+        shell.set("KIT", root)
+        assert shell.variables()["CUDA_HOME"] == str(root)

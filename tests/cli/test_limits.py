@@ -101,3 +101,51 @@ def test_a_read_only_or_full_disk(box, options):
         f"mount -t tmpfs none $HOME && cd $HOME && {fill}", '"$0" lock; cat cuenv.lock'
     )
     assert "cannot write" in project.stderr and project.stdout == open(lock).read() + "# old\n"
+
+
+def grow(path, size):
+    """The added bytes take no room on the disk."""
+    os.truncate(path, size)
+    return path
+
+
+@pytest.mark.parametrize(
+    ("text", "size", "words"),
+    [
+        ("{}", 2**26 + 1, "larger than 64 MiB"),
+        ('{"host": "a", "findings": ' + "[" * 257 + "]" * 257 + "}", 0, "holds something other"),
+        ('{"host": "a", "findings": [' + "0," * 2_000_000 + "0]}", 0, "holds something other"),
+    ],
+    ids=["size", "nesting", "values"],
+)
+def test_a_report_past_a_limit_is_refused(box, text, size, words):
+    report = grow(box.write("node.json", text), size or len(text))
+    for command in (["check", "--for"], ["doctor", "--compare"]):
+        result = box.cuenv(*command, report)
+        assert result.returncode == 2 and words in result.stderr
+
+
+def test_a_lock_past_its_limit_is_refused(box):
+    box.profile()
+    grow(box.write("cuenv.lock", ""), 2**25 + 1)
+    assert "larger than 32 MiB" in box.cuenv("check").stderr
+
+
+def test_what_is_too_large_to_read_is_said_to_be_unverified(box, venv):
+    venv.activate(box)
+    box.write("job.sh", "pip install x\n" + "# padding\n" * 2**17 + "python train.py\n")
+    report = box.check("--", "sh", "job.sh")
+    assert "only the first MiB" in str(report["findings"])
+    box.add_driver()
+    assert box.cuenv("run", "--", "sh", "job.sh", STANDIN_FAULT="cuInit=999").returncode == 125
+    grow(box.write("big.ipynb", "{}"), 2**26 + 1)
+    report = box.check("--", "python", "-m", "papermill", "big.ipynb")
+    assert "larger than 64 MiB" in str(report["findings"])
+
+
+def test_a_repair_that_is_nested_too_deeply_is_checked_like_a_job(box):
+    box.add_driver()
+    for depth, status in [(3, 0), (5000, 125)]:
+        line = "echo " + "$(echo " * depth + "a" + ")" * depth + " || pip install x"
+        result = box.cuenv("run", "--", "sh", "-c", line, STANDIN_FAULT="cuInit=999")
+        assert result.returncode == status

@@ -98,7 +98,7 @@ def test_other_platforms_and_machines_keep_their_entries(box, kit):
 )
 def test_a_lock_that_cannot_be_read_is_refused_and_left_alone(box, kit, text, words):
     box.write("cuenv.lock", text)
-    for command in (["lock"], ["lock", "--update"], ["install"], ["check"]):
+    for command in (["lock"], ["lock", "--check"], ["install"], ["check"]):
         result = box.cuenv(*command)
         assert result.returncode == 2 and words in result.stderr
     assert (box.project / "cuenv.lock").read_text() == text

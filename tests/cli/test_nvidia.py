@@ -1,5 +1,6 @@
 """The probe and the fatbin reader against NVIDIA's own headers and compiler."""
 
+import importlib.metadata
 import re
 import subprocess
 
@@ -19,6 +20,33 @@ def test_the_probes_prototypes_and_constants_are_nvidias():
     includes = [f"-I{SOURCE}/src", f"-isystem{CUDA_HOME}/include"]
     source = SOURCE / "tests/headers/prototypes.cpp"
     subprocess.run(["g++", "-std=c++20", "-fsyntax-only", "-w", *includes, source], check=True)
+
+
+def test_the_probes_declarations_of_nvml_are_nvidias():
+    [header] = [
+        each for each in importlib.metadata.files("nvidia-nvml-dev") if each.name == "nvml.h"
+    ]
+    includes = [f"-I{SOURCE}/src", f"-isystem{header.locate().parent}"]
+    source = SOURCE / "tests/headers/nvml.cpp"
+    subprocess.run(["g++", "-std=c++20", "-fsyntax-only", "-w", *includes, source], check=True)
+
+
+# What only features that the probe does not use, or a mistake in its own calls, could give.
+OUT_OF_THE_PROBES_REACH = re.compile(
+    "PROFILER|MAPPED|UNMAP|ACQUIRED|GRAPH|PEER|CAPTURE|HOST_MEMORY|CDP|COOPERATIVE|CLUSTER|TEXTURING"
+    "|TENSOR_MEMORY|RESOURCE_(TYPE|CONFIG)|EXTERNAL|AFFINITY|DEVSIDE|UNSUPPORTED_LIMIT|LOSSY|ASSERT"
+    "|INVALID_(CONTEXT|HANDLE|SOURCE)|CONTEXT_(ALREADY_CURRENT|ACTIVE|IS_DESTROYED)|ILLEGAL_STATE"
+    "|^(FILE_)?NOT_FOUND|^NOT_READY|FUNCTION_NOT_LOADED|STREAM_DETACHED"
+)
+
+
+@needs("include/cuda.h")
+def test_each_status_that_the_probe_can_meet_has_advice():
+    names = set(re.findall(r"CUDA_ERROR_(\w+)\s*=", (CUDA_HOME / "include/cuda.h").read_text()))
+    rows = tomli.loads((SOURCE / "catalog/driver_errors.toml").read_text())["error"]
+    without_advice = names - {row["name"] for row in rows}
+    assert len(names) > 70
+    assert [name for name in without_advice if not OUT_OF_THE_PROBES_REACH.search(name)] == []
 
 
 @needs("include/cuda.h")

@@ -46,9 +46,7 @@ def test_without_a_driver_only_optional_and_off_run(box):
         ("cuInit=101", "gpu-hidden", "CUDA_VISIBLE_DEVICES"),
         ("cuModuleLoadData=209", "unsupported-gpu", "compute capability"),
         ("cuModuleLoadData=218", "smoke-failed", "reinstall"),
-        ("cuModuleLoadData=221", "smoke-failed", "ptxjitcompiler"),
         ("cuModuleLoadData=222", "driver-too-old", "PTX"),
-        ("cuModuleLoadData=223", "smoke-failed", "CUDA_DISABLE_PTX_JIT"),
         ("cuInit=802", "smoke-failed", "nvidia-fabricmanager"),
         ("cuInit=803", "driver-mismatch", "reboot"),
         ("cuInit=804", "wrong-driver", "compat"),
@@ -181,3 +179,12 @@ def test_a_gpu_may_be_newer_than_the_toolkit_but_not_older(box, kit):
 def test_a_busy_gpu_lets_a_job_start_but_is_no_passed_test(box, kit, fault):
     assert "warning[gpu-busy]" in box.succeed("run", "--", "true", STANDIN_FAULT=fault).stderr
     assert box.report("smoke", STANDIN_FAULT=fault).codes("error") == {"gpu-busy"}
+
+
+def test_a_cpu_build_beside_a_gpu_build_is_not_asked_to_compute_on_the_gpu(box, venv):
+    box.add_driver()
+    box.profile(python=venv.prefix)
+    python.torch(venv, cuda.wheels(venv.site))
+    python.onnxruntime_for_cpu(venv)
+    names = [each["name"] for each in box.report("smoke", "--framework")["tests"]]
+    assert "torch" in names and "onnxruntime" not in names

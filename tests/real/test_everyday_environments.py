@@ -38,7 +38,7 @@ def test_its_gpu_code_suits_the_common_gpus(box, name, gpu):
     report = box.report("doctor", STANDIN_GPUS=gpu, STANDIN_CUDA=13050)
     assert report["devices"][0]["compute_capability"] == f"{gpu // 10}.{gpu % 10}"
     # The rest is about the stand-in, which lacks most of the driver's functions.
-    signs = ("unsupported-gpu", "code units", "GPU code")
+    signs = ("unsupported-gpu", "code unit", "GPU code")
     findings = [each for each in report["findings"] if any(sign in str(each) for sign in signs)]
     if (name, gpu) == ("vision-2.0", 90):
         # This build really has nothing for Hopper, and says so itself.

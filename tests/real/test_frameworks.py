@@ -73,7 +73,7 @@ def test_real_kernels_against_each_gpu(box, name, runs_on, not_on):
         kernels = [
             f
             for f in report["findings"]
-            if "code units" in f["message"] and f["severity"] == "error"
+            if "code unit" in f["message"] and f["severity"] == "error"
         ]
         assert bool(kernels) == (gpu in not_on), (gpu, report["findings"])
 

@@ -192,6 +192,9 @@ int cuMemcpyDtoH_v2(void* to, const void* from, size_t bytes)
 
 int cuModuleLoadData(Kernel** module, const char* source)
 {
+  if (variable("CUDA_DISABLE_PTX_JIT", "") == "1") {
+    return 223;
+  }
   *module = new Kernel(source);
   const std::string only = variable("STANDIN_TARGET", "");
   return only.empty() || only == (*module)->target ? in_context(__func__) : 218;

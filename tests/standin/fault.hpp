@@ -2,13 +2,14 @@
 
 // Stand-ins for NVIDIA's libraries, which compute on the host. Variables make them misbehave:
 //
-//   STANDIN_FAULT    FUNCTION=STATUS, or FUNCTION=abort, hang or wrong
+//   STANDIN_FAULT    FUNCTION=STATUS, or FUNCTION=abort, hang, stop (itself) or wrong
 //   STANDIN_GPUS     a compute capability for each GPU, with :taken or :full behind a busy one
 //   STANDIN_CUDA     the driver's version, such as 12040
 //   STANDIN_LOG      a file that gets a line for each cuInit
 
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -30,6 +31,9 @@ inline int status_for(const char* function)
   if (strcmp(fault, "abort") == 0) {
     fprintf(stderr, "%s gives up\n", function);
     abort();
+  }
+  if (strcmp(fault, "stop") == 0) {
+    raise(SIGSTOP);
   }
   while (strcmp(fault, "hang") == 0) {
     pause();

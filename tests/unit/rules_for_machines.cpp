@@ -52,6 +52,39 @@ TEST_CASE("check_driver_files")
   CHECK(verdict_of(check_driver_files, {.visible_devices = "0,-1"}) == "");
 }
 
+TEST_CASE("a newer libcuda than the kernel module is the probe's to judge")
+{
+  Evidence evidence{
+      .machine = {.kernel_module = {535, 104},
+                  .driver = {.path = "/usr/lib/libcuda.so.580.95", .version = {580, 95}}}};
+  CHECK(verdict_of(check_driver_files, evidence) == "warning driver-mismatch");
+  evidence.machine.is_container = true;
+  CHECK(verdict_of(check_driver_files, evidence) == "note driver-mismatch");
+  for (const auto& [status, verdict] :
+       {std::pair(0, ""), {100, ""}, {805, ""}, {804, "error driver-mismatch"}}) {
+    evidence.probe_results = {{.stage = "init", .ok = status == 0, .code = status}};
+    CHECK(verdict_of(check_driver_files, evidence) == verdict);
+  }
+}
+
+TEST_CASE("check_ptx_jit")
+{
+  Evidence evidence{.machine = {.devices = {{.capability = 86}}}};
+  CHECK(verdict_of(check_ptx_jit, evidence) == "");
+  evidence.probe_results = {{.stage = "kernel", .code = 221}};
+  CHECK(verdict_of(check_ptx_jit, evidence) == "warning smoke-failed");
+  evidence.gpu_code[load(start_process(evidence), "/app").real_path] = {};
+  CHECK(verdict_of(check_ptx_jit, evidence) == "note smoke-failed");
+}
+
+TEST_CASE("check_misplaced_keys")
+{
+  CHECK(verdict_of(check_misplaced_keys, {}) == "");
+  CHECK(verdict_of(check_misplaced_keys,
+                   {.profile = {.keys_among_variables = {{"cuenv.toml", 4, "cudnn"}}}})
+        == "warning misplaced-key");
+}
+
 TEST_CASE("check_handoffs")
 {
   Evidence evidence{.profile = {.name = "train"}, .command = CommandEvidence()};

@@ -1,0 +1,60 @@
+// smoke-failed, for a driver that cannot compile PTX. That stops only what has no machine code.
+
+#include "catalog/driver_errors.hpp"
+#include "judge/blame.hpp"
+#include "judge/rules.hpp"
+#include "protocol/probe.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// Whether any code that the command is sure to load was there to be judged.
+bool has_gpu_code(const Evidence& evidence)
+{
+  return std::ranges::any_of(evidence.simulations, [&](const Simulation& simulation) {
+    return std::ranges::any_of(simulation.objects(), [&](const Object* object) {
+      return evidence.gpu_code.contains(object->real_path)
+             && reaches(evidence, simulation.role_of(*object));
+    });
+  });
+}
+
+} // namespace
+
+std::optional<JitObstacle> obstacle_to_jit(const Evidence& evidence)
+{
+  if (const std::string& variable = evidence.ptx_jit.disabled_by; !variable.empty()) {
+    return JitObstacle{sformat("{}=1 forbids the driver to compile PTX", variable),
+                       Fix::by_hand(Manual::shell, "unset " + variable)};
+  }
+  const auto failure = std::ranges::find_if(evidence.probe_results, lacks_jit);
+  if (failure == evidence.probe_results.end()) {
+    return std::nullopt;
+  }
+  const DriverError& error = *driver_error(failure->code);
+  return JitObstacle{sformat("{} (CUDA_ERROR_{}, {})", error.cause, error.name, error.status),
+                     error.fix};
+}
+
+void check_ptx_jit(const Evidence& evidence, Findings& findings)
+{
+  const std::optional<JitObstacle> obstacle = obstacle_to_jit(evidence);
+  if (!obstacle || std::ranges::none_of(evidence.probe_results, lacks_jit)) {
+    return;
+  }
+  // The rule for GPU code has spoken of each file that needs the compiler.
+  const bool is_judged = has_gpu_code(evidence);
+  findings.push_back(
+      {.code = Code::smoke_failed,
+       .severity = is_judged ? Severity::note : Severity::warning,
+       .message = sformat("{}, so the test kernel did not run{}", obstacle->cause,
+                          is_judged ? "" : ", and only machine code for this GPU will"),
+       .fix = obstacle->fix,
+       .cause = {Cause::Kind::jit},
+       .is_symptom = true});
+}
+
+} // namespace cuenv
