@@ -76,7 +76,12 @@ def samples(box):
 
     profiles = ["[profiles.p]\n" + path.read_text() for path in SOURCE.glob("profiles/tf*")]
     profiles.append('[profiles.p]\n[machines.m]\ngpu = "V100"\ndriver = 535\nglibc = "2.28"\n')
-    yield "project", [*profiles, *(path.read_bytes() for path in box.project.iterdir())]
+    lock = (box.project / "cuenv.lock").read_text()
+    slips = [
+        lock.replace("\ncuda =", '\n<<<<<<< a\ncuda = "12"\n=======\n>>>>>>> b\ncudnn ='),
+        '[profiles.p]\npython = "3.11"\nenv.cudnn = "８"\ncuda ＝ “12”\n',
+    ]
+    yield "project", [*profiles, *slips, *(path.read_bytes() for path in box.project.iterdir())]
 
     record = (
         'version = 1\nsubject = "/v"\ndirectory = "/p"\nfinished = true\ntoolchains = ["a"]\n'
@@ -88,11 +93,31 @@ def samples(box):
     report = box.cuenv("doctor", "auto", "--json").stdout
     yield "machines", [report, "NVIDIA A100-SXM4-80GB@535.104.05", "rtx4090ti", "sm_86@R550"]
     yield (
+        "json",
+        [report, "".join(f"0: {line}\n" for line in report.splitlines()), '[1.5e3, "\\udce9"]'],
+    )
+    yield (
+        "installed-files",
+        [
+            "/src\nimport __editable___a_finder; x\n",
+            "\nMAPPING = {'a': '/src/a'}\n",
+            "a/b.so,,\na.pth,,\n",
+            '{"url": "file:///src%20", "dir_info": {"editable": true}}',
+            '{"channel": "c/linux-64", "depends": ["b >=1 h_0"], "files": ["lib/libb.so"]}',
+            "home = /conda/bin\nversion = 3.11\ninclude-system-site-packages = true\nuv = 1\n",
+            '[project]\ndependencies = ["a>1"]\n[[tool.uv.index]]\n',
+            "envs_dirs\n/conda\n# cmd: /bin/mamba create\n",
+            '#!/bin/sh\n#SBATCH -D /src --export=A=1\nexport A="${B:-c}"\nexec /bin/a "$@"\n',
+            "localhost slots=2 # a\nb:4\n",
+        ],
+    )
+    yield (
         "launchers",
         [
             "run\n-n\nx\n--mca\na\nb\n-N2\n--\napp\n:\nother",
             'V=~/v\nsource "${V:-.}/bin/activate" || exit\nconda activate x',
             "PATH=$V:$PATH srun python",
+            'eval "$(conda shell.bash hook)"; sudo -u a nice uv -p 3 sync && sh -ec "pip list"',
         ],
     )
     yield (

@@ -3,13 +3,16 @@
 #include "catalog/libraries.hpp"
 #include "catalog/packages.hpp"
 #include "catalog/releases.hpp"
+#include "cli/node_reports.hpp"
 #include "elf/fatbin.hpp"
 #include "elf/ld_cache.hpp"
 #include "elf/symbols.hpp"
 #include "gpu/machine.hpp"
 #include "gpu/other_machine.hpp"
 #include "gpu/running.hpp"
+#include "installed_files.hpp"
 #include "launch/cache.hpp"
+#include "launch/node_comparison.hpp"
 #include "profile/known_profiles.hpp"
 #include "python/distributions.hpp"
 #include "python/import_statements.hpp"
@@ -26,9 +29,12 @@
 #include "target/build_files.hpp"
 #include "target/job_script.hpp"
 #include "target/launchers.hpp"
+#include "target/repairs.hpp"
 #include "target/shell_script.hpp"
+#include "toolchain/compiler.hpp"
 #include "toolchain/driver_stub.hpp"
 #include "toolchain/lock.hpp"
+#include "toolchain/lock_recovery.hpp"
 #include "util/error.hpp"
 #include "util/toml_edit.hpp"
 
@@ -136,6 +142,7 @@ void fuzz_project(std::string_view input)
   const std::string text(input);
   try {
     if (has(text, "build_id")) {
+      Lock::parse(RecoveredLock::from(text, k_lock_file).lock.text(), k_lock_file);
       const std::string written = Lock::parse(text, k_lock_file).text();
       require(Lock::parse(written, k_lock_file).text() == written);
     } else {
@@ -191,6 +198,8 @@ void fuzz_builds(std::string_view input)
   setup_has_cuda_extension(input);
   nvcc_in_makefile(input);
   nvcc_in_cmake_cache(input);
+  nvcc_in_script(input);
+  nvcc_named_in(std::string(input));
   read_host_limits(input);
   Architecture::parse(input);
   require(ElfFile::from_bytes(driver_stub(input))->soname == "libcuda.so.1");
@@ -220,7 +229,22 @@ void fuzz_launchers(std::string_view input)
   expand_word(input, environment, Unset::is_empty);
   // Below a root that does not exist, no word of the script leads to a file.
   Host host(FileSystem("/dev/null"), {});
-  JobScript::read(host, {.arguments = {"-c", std::string(input)}, .directory = "/"});
+  const Command shell{.arguments = {"-c", std::string(input)}, .directory = "/"};
+  JobScript::read(host, shell);
+  repair_by(host, "sh", shell);
+}
+
+void fuzz_json(std::string_view input)
+{
+  require(parse_json(to_json(input)).text == input);
+  if (const Value document = parse_json(input); !document.is_null()) {
+    require(parse_json(to_json(document)).type == document.type);
+  }
+  try {
+    findings_of(group_nodes(read_node_reports(input, "nodes.json")));
+  } catch (const Error& error) {
+    require(!error.fix().empty());
+  }
 }
 
 const std::map<std::string, void (*)(std::string_view)> k_targets{
@@ -236,6 +260,8 @@ const std::map<std::string, void (*)(std::string_view)> k_targets{
     {"builds", fuzz_builds},
     {"installers", fuzz_installers},
     {"fix-files", fuzz_fix_files},
+    {"installed-files", fuzz_installed_files},
+    {"json", fuzz_json},
     {"machines", fuzz_machines},
     {"launchers", fuzz_launchers}};
 

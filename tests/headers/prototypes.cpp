@@ -1,5 +1,6 @@
 // Compiles only if the probe's declarations agree with NVIDIA's headers.
 
+#include "plain_types.hpp"
 #include "probe/api.hpp"
 #include "protocol/probe.hpp"
 
@@ -7,32 +8,9 @@
 #include <cuda.h>
 #include <cudnn.h>
 
-#include <type_traits>
-
 namespace {
 
 using namespace cuenv::probe;
-
-// NVIDIA's type as the probe spells it: an enum is an int, and a handle is a void*.
-template <typename T>
-struct Plain {
-  static_assert(!std::is_enum_v<T> || sizeof(T) == sizeof(int));
-  using Type = std::conditional_t<std::is_enum_v<T>, int, T>;
-};
-
-template <typename T>
-struct Plain<T*> {
-  using Type = std::conditional_t<std::is_class_v<T>, void*, T*>;
-};
-
-template <typename T>
-struct Plain<T**> {
-  using Type = typename Plain<T*>::Type*;
-};
-
-template <typename Result, typename... Parameters>
-auto plain(Result (*)(Parameters...)) ->
-    typename Plain<Result>::Type (*)(typename Plain<Parameters>::Type...);
 
 constexpr bool same_text(const char* a, const char* b)
 {
@@ -60,6 +38,10 @@ static_assert(k_out_of_memory == CUDA_ERROR_OUT_OF_MEMORY);
 static_assert(k_device_unavailable == CUDA_ERROR_DEVICE_UNAVAILABLE);
 static_assert(k_no_device == CUDA_ERROR_NO_DEVICE);
 static_assert(k_invalid_device == CUDA_ERROR_INVALID_DEVICE);
+static_assert(k_not_initialized == CUDA_ERROR_NOT_INITIALIZED);
+static_assert(k_jit_not_found == CUDA_ERROR_JIT_COMPILER_NOT_FOUND);
+static_assert(k_jit_disabled == CUDA_ERROR_JIT_COMPILATION_DISABLED);
+static_assert(k_unknown_error == CUDA_ERROR_UNKNOWN);
 static_assert(k_no_binary_for_gpu == CUDA_ERROR_NO_BINARY_FOR_GPU);
 static_assert(k_invalid_ptx == CUDA_ERROR_INVALID_PTX);
 static_assert(k_cublas_no_transpose == CUBLAS_OP_N);
