@@ -146,6 +146,7 @@ def test_what_is_too_large_to_read_is_said_to_be_unverified(box, venv):
 def test_a_repair_that_is_nested_too_deeply_is_checked_like_a_job(box):
     box.add_driver()
     for depth, status in [(3, 0), (5000, 125)]:
-        line = "echo " + "$(echo " * depth + "a" + ")" * depth + " || pip install x"
+        # Behind `true ||`, a line that is wrongly let through starts no shell for each level.
+        line = "true || echo " + "$(echo " * depth + "a" + ")" * depth + " || pip install x"
         result = box.cuenv("run", "--", "sh", "-c", line, STANDIN_FAULT="cuInit=999")
         assert result.returncode == status
