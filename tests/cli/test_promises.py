@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 import tomli
 
+from support import python
 from support.released import RECORDINGS, Scene, interface_of
 from support.sandbox import CUENV
 from support.terminal import Terminal
@@ -104,3 +105,33 @@ def test_the_modulefile_loads_the_toolchain(scene):
     script = f'. {LMOD}; module use printed/modules; module load pin; "$0" -c "$1"'
     result = scene.box.bare("bash", "-c", script, sys.executable, SEE_RUNTIME, cwd=scene.box.root)
     assert str(scene.toolchain) in result.stdout
+
+
+since_fixes = pytest.mark.parametrize("scene", ["d103677"], indirect=True)
+
+
+@since_fixes
+@pytest.mark.parametrize("name", ["fixed", "half_fixed"])
+def test_a_fix_can_still_be_undone(scene, name):
+    project = getattr(scene, name)
+    [site] = project.glob(".venv/lib/*/site-packages")
+    scene.box.succeed("fix", "--undo", "--yes", cwd=project)
+    assert sorted(path.name for path in site.glob("gear*")) == ["gear", "gear-2.0.dist-info"]
+    assert sorted(path.name for path in site.glob("gear/*")) == ["__init__.py", "v2.py"]
+    assert (site / "gear/__init__.py").read_text() == "version = 2.0\n"
+    assert ('cuda = "11" # ours' in (project / "cuenv.toml").read_text()) == (name == "fixed")
+    assert not list(project.glob(".venv/.cuenv*"))
+
+
+@since_fixes
+def test_a_catalog_file_is_read_whole(scene):
+    scene.venv.install("spore", files=[python.extension(scene.venv.site / "spore/core.so")])
+    report = scene.box.check("--", scene.venv.python, "-c", "import spore")
+    assert "libhypha.so.1" in report.finding("missing-library")["message"]
+
+
+@since_fixes
+def test_a_machines_report_still_describes_it(scene):
+    [machine] = scene.box.check("--for", "../printed/doctor.json")["machines"]
+    assert [device["compute_capability"] for device in machine["devices"]] == ["7.0"]
+    assert machine["name"] == "node1" and machine["driver"] == "580.95.05"

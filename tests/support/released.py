@@ -6,9 +6,11 @@ from one machine to the next are replaced in it, by names such as @ROOT@.
 
 import hashlib
 import json
+import os
 import re
 import sys
 import zipfile
+import zlib
 
 import tomli
 
@@ -45,6 +47,7 @@ class Scene:
         box.add_driver()
         self.with_wheels, self.with_store = box.project, root / "other"
         self.with_store.mkdir()
+        self.fixed, self.half_fixed = root / "fixed", root / "half-fixed"
         self.venv = python.Venv(box.project / ".venv")
         python.torch(self.venv, cuda.wheels(self.venv.site))
         for path in self.venv.site.rglob("*.so*"):
@@ -66,9 +69,13 @@ class Scene:
             "@CUENV@": str(cuenv),
             "@TRUST_PROJECT@": fnv1a_128(str(self.with_wheels)),
             "@TRUST_OTHER@": fnv1a_128(str(self.with_store)),
+            "@FIX_OF_FIXED@": fnv1a_128(str(self.fixed / ".venv")),
+            "@FIX_OF_HALF_FIXED@": fnv1a_128(str(self.half_fixed / ".venv")),
             "@TOOLS@": sys.prefix,
             "@SITE@": str(self.venv.site.relative_to(self.box.root)),
             "@ROOT@": str(self.box.root),
+            "@PYTHON@": str(python.PYTHON),
+            "@PYTHON_NAME@": f"python{python.VERSION}",
         }
 
     def replay(self, release):
@@ -83,6 +90,8 @@ class Scene:
                 elf.link(path, entry["link"])
             else:
                 self.box.write(path, "".join(entry["lines"]), entry["executable"])
+                # Equal files have equal times, as two links to one file would.
+                os.utime(path, (0, zlib.crc32(path.read_bytes()) // 4))
         [self.toolchain] = self.box.home.glob(".local/share/cuenv/toolchains/[!.]*")
         manifest = tomli.loads((self.toolchain / "cuenv-toolchain.toml").read_text())
         for name in manifest["sha256"]:  # the rest of it is the work of pip
