@@ -1,10 +1,10 @@
-# The libraries, which are all used as headers alone. Each is the system's if that is new enough.
-# Otherwise a pinned package of conda-forge's is fetched into the build directory, which needs no
-# root. Headers are the same for every processor, so one package serves them all.
+# The libraries. Each is the system's if that is new enough. Otherwise a pinned package of
+# conda-forge's is fetched into the build directory, which needs no root. All but libsodium are used
+# as headers alone, so that one package serves every processor.
 
 option(CUENV_PINNED_LIBRARIES "Use the pinned libraries even where the system has its own" OFF)
 
-# Sets `result` to the directory of the unpacked package.
+# Sets `result` to the directory of the unpacked package, which is named as PLATFORM/FILE.
 function(fetch_package package sha256 debian_name result)
   set(directory ${PROJECT_BINARY_DIR}/libraries/${package})
   if(NOT EXISTS ${directory})
@@ -37,7 +37,7 @@ function(use_library user name)
     get_target_property(headers ${name}::${name} INTERFACE_INCLUDE_DIRECTORIES)
     file(GLOB notices /usr/share/doc/${library_DEBIAN}/copyright)
   else()
-    fetch_package(${library_PINNED} ${library_SHA256} ${library_DEBIAN} directory)
+    fetch_package(linux-64/${library_PINNED} ${library_SHA256} ${library_DEBIAN} directory)
     set(headers ${directory}/include)
     file(GLOB notices ${directory}/info/licenses/*)
   endif()
@@ -58,3 +58,24 @@ use_library(cuenv_dependencies nlohmann_json OLDEST 3.11 DEBIAN nlohmann-json3-d
 use_library(cuenv_dependencies fmt OLDEST 9 DEBIAN libfmt-dev
   PINNED fmt-12.1.0-hff5e90c_0.conda
   SHA256 d4e92ba7a7b4965341dc0fca57ec72d01d111b53c12d11396473115585a9ead6)
+
+# For SHA-256. Of conda-forge's builds, those of 1.0.18 are the last that have the static archive.
+if(NOT CUENV_PINNED_LIBRARIES)
+  find_library(CUENV_SYSTEM_SODIUM libsodium.a NO_SYSTEM_ENVIRONMENT_PATH)
+endif()
+if(CUENV_SYSTEM_SODIUM)
+  message(STATUS "Using the system's libsodium")
+  target_link_libraries(cuenv_dependencies INTERFACE ${CUENV_SYSTEM_SODIUM})
+  file(GLOB CUENV_NOTICES_sodium /usr/share/doc/libsodium-dev/copyright)
+else()
+  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+    fetch_package(linux-aarch64/libsodium-1.0.18-hb9de7d4_1.tar.bz2
+      9ee442d889242c633bc3ce3f50ae89e6d8ebf12e04d943c371c0a56913fa069b libsodium-dev sodium)
+  else()
+    fetch_package(linux-64/libsodium-1.0.18-h36c2ea0_1.tar.bz2
+      53da0c8b79659df7b53eebdb80783503ce72fb4b10ed6e9e05cc0e9e4207a130 libsodium-dev sodium)
+  endif()
+  target_include_directories(cuenv_dependencies SYSTEM INTERFACE ${sodium}/include)
+  target_link_libraries(cuenv_dependencies INTERFACE ${sodium}/lib/libsodium.a)
+  file(GLOB CUENV_NOTICES_sodium ${sodium}/info/licenses/*)
+endif()

@@ -1,6 +1,6 @@
 """Unpacks one package of conda-forge's into a new directory, if its checksum is the pinned one.
 
-    fetch_package.py FILE_NAME SHA256 DIRECTORY
+    fetch_package.py PLATFORM/FILE_NAME SHA256 DIRECTORY
 
 It uses py-rattler, conda's client for Python, so that it needs no conda. CUENV_CONDA_FORGE may hold
 the address of a mirror of the channel, or the path of a directory with the channel's layout.
@@ -26,14 +26,13 @@ except ImportError:
         "which both bring it."
     )
 
-PLATFORM = "linux-64"
 MIRROR_VARIABLE = "CUENV_CONDA_FORGE"
 PATIENCE_SECONDS = 300
 
 
 def download(name: str, target: Path) -> None:
     channel = os.environ.get(MIRROR_VARIABLE) or Channel("conda-forge").base_url
-    source = f"{channel.rstrip('/')}/{PLATFORM}/{name}"
+    source = f"{channel.rstrip('/')}/{name}"
     try:
         if "://" in source:
             transfer = download_to_path(Client.default_client(), source, target)
@@ -49,7 +48,7 @@ def download(name: str, target: Path) -> None:
 def fetch(name: str, sha256: str, directory: Path) -> None:
     directory.parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=directory.parent) as work:
-        archive, unpacked = Path(work, name), Path(work, "unpacked")
+        archive, unpacked = Path(work, Path(name).name), Path(work, "unpacked")
         download(name, archive)
         found = hashlib.sha256(archive.read_bytes()).hexdigest()
         if found != sha256:

@@ -21,7 +21,7 @@ _cuenv_command_start() {
     word=${COMP_WORDS[index]}
     case $word in
       --) echo $((index + 1)); return ;;
-      --gpu | --isolation | --project | --for | --root | --why | --from | --store | --output)
+      --gpu | --isolation | --project | --for | --root | --why | --from | --replace | --store | --output)
         [[ ${COMP_WORDS[index + 1]} != = ]] || ((index++)) # bash splits --gpu=off in three
         ((index++))
         ;;
@@ -62,7 +62,7 @@ _cuenv_complete() {
   case $command in
     run) options="--gpu --isolation --project --fresh --force --ide" ;;
     check) options="--gpu --isolation --project --for --root --ambient --fresh --tree --why --json" ;;
-    fix) options="--gpu --isolation --project --for --yes --dry-run --from --undo --json" ;;
+    fix) options="--gpu --isolation --project --for --yes --dry-run --from --replace --undo --json" ;;
     smoke) options="--all --stress --framework --json" ;;
     doctor) options="--compare --markdown --json" ;;
     explain) options="--json" ;;

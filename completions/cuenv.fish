@@ -12,7 +12,7 @@ function __cuenv_command_start
             case --
                 math $index + 1
                 return 0
-            case --gpu --isolation --project --for --root --why --from --store --output
+            case --gpu --isolation --project --for --root --why --from --replace --store --output
                 set index (math $index + 1)
             case '-*'
             case '*'
@@ -83,6 +83,7 @@ complete -c cuenv -n '__cuenv_in fix install' -l from -x -a 'pypi conda'
 complete -c cuenv -n '__cuenv_in fix install' -l dry-run
 complete -c cuenv -n '__cuenv_in fix' -l yes
 complete -c cuenv -n '__cuenv_in fix' -l undo
+complete -c cuenv -n '__cuenv_in fix' -l replace -x
 complete -c cuenv -n '__cuenv_in lock' -l check
 complete -c cuenv -n '__cuenv_in lock' -l update
 complete -c cuenv -n '__cuenv_in hook' -l prompt

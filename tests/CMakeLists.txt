@@ -34,7 +34,7 @@ endif()
 
 # The tests compile these by themselves.
 if(CUENV_LINT)
-  add_library(others OBJECT ../examples/hello/hello.c)
+  add_library(others OBJECT ../examples/hello/hello.c support/pause.c)
   find_path(CUENV_CUDA_HEADERS cudnn.h HINTS ENV CUDA_HOME /usr/local/cuda PATH_SUFFIXES include)
   if(CUENV_CUDA_HEADERS)
     target_sources(others PRIVATE headers/prototypes.cpp)

@@ -96,7 +96,8 @@ std::string as_text(const std::vector<Verdict>& verdicts, const Findings& findin
                    options.tree ? render_tree(evidence, style) : "",
                    options.why.empty() ? "" : render_why(evidence, options.why),
                    options.machines.empty() ? "" : render_machines(verdicts, style),
-                   render_findings(findings, style) + (offers_repair ? repair_hint(options) : "")
+                   render_findings(findings, style)
+                       + (offers_repair ? repair_hint(options, verdicts[0].plan.intent.target) : "")
                        + render_verdict(findings, style)};
   std::erase(sections, "");
   return join(sections, "\n");
@@ -106,8 +107,8 @@ Answer answer_from(const std::vector<Verdict>& verdicts, const Options& options,
 {
   const Findings findings = findings_on_all(verdicts);
   return {.status = status_of(findings),
-          .text = options.json ? as_json(verdicts, findings, options)
-                               : as_text(verdicts, findings, options, style)};
+          .text = fit_to_show(options.json ? as_json(verdicts, findings, options)
+                                           : as_text(verdicts, findings, options, style))};
 }
 
 // An image is judged as it is, unless it is said to start its command under a profile.
@@ -144,9 +145,7 @@ Answer check_here(Host& host, const Options& options, const Style& style)
   const std::vector<Verdict> verdicts = check_on_each(host, request);
   Answer answer = answer_from(verdicts, options, style);
   if (uses_cache) {
-    // The line that offers a repair repeats every word of the command.
-    const bool repeats_words = answer.status != k_exit_ok && !options.json;
-    cache.keep(answer, repeats_words ? 0 : verdicts[0].plan.intent.target.unread_words);
+    cache.keep(answer, verdicts[0].plan.intent.target.unread_words);
   }
   return answer;
 }
@@ -158,7 +157,7 @@ int command_check(Host& host, const Options& options)
   const Style style(Stream::out);
   const Answer answer =
       options.root.empty() ? check_here(host, options, style) : check_image(host, options, style);
-  print(answer.text);
+  print_as_it_is(Stream::out, answer.text);
   return answer.status;
 }
 

@@ -36,6 +36,10 @@ constexpr Subcommand k_commands[] = {
        define.flag("--dry-run", options.dry_run, "Show the plan and change nothing");
        define.choice("--from", options.from, {"pypi", "conda"},
                      "Take builds from PyPI alone, or a toolchain from conda-forge");
+       define.parameters.push_back(
+           {"--replace", "PACKAGE",
+            "Let the fix replace your own build of this package; may be repeated",
+            &options.replaced});
        define.flag("--undo", options.undo, "Put back what the last fix changed");
        define.json(options);
      },

@@ -32,14 +32,14 @@ int command_env(Host& host, const Options& options)
     changes.erase(k_state_variable);
   }
   if (format == "json") {
-    print(as_json(evidence, has_error(findings) ? Environment::Changes() : changes, findings));
+    print_code(as_json(evidence, has_error(findings) ? Environment::Changes() : changes, findings));
     return status_of(findings);
   }
   print_message(render_findings(findings, Style(Stream::err), Severity::warning, "cuenv: "));
   if (!has_error(findings)) {
     // A modulefile adds to the lists of whoever loads it, so it holds none of this user's entries.
     const bool is_modulefile = is_one_of(format, {"lmod", "tcl"});
-    print(
+    print_code(
         dialect(format).script(is_modulefile ? additions_to(intent.inherited, changes) : changes));
   }
   return status_of(findings);

@@ -2,7 +2,10 @@
 #include "cli/report.hpp"
 #include "gpu/this_machine.hpp"
 #include "profile/known_profiles.hpp"
+#include "repair/turn.hpp"
 #include "util/format.hpp"
+
+#include <algorithm>
 
 namespace cuenv {
 namespace {
@@ -17,7 +20,7 @@ bool can_ask()
   return isatty(STDIN_FILENO) != 0 && is_terminal(Stream::err);
 }
 
-bool is_confirmed(const Options& options, const char* question)
+bool is_confirmed(const Options& options, const std::string& question)
 {
   if (options.dry_run || options.yes || !can_ask()) {
     return options.yes && !options.dry_run;
@@ -28,6 +31,17 @@ bool is_confirmed(const Options& options, const char* question)
     answer += letter;
   }
   return is_one_of(lowercase(trim(answer)), {"y", "yes"});
+}
+
+// --yes is no answer to this question, since it was given before anyone knew of the package.
+bool may_replace(const Options& options, std::string_view name, const std::string& source)
+{
+  const auto is_it = [&](const std::string& word) {
+    return normalize_package_name(word) == normalize_package_name(name);
+  };
+  return std::ranges::any_of(options.replaced, is_it)
+         || (!options.yes
+             && is_confirmed(options, sformat("Replace your own build of {} ({})?", name, source)));
 }
 
 // With --json, what a person has to see before answering goes to stderr.
@@ -49,8 +63,9 @@ std::string nothing_changed(const Options& options)
 
 int undo_last_fix(Host& host, const Options& options)
 {
-  if (!options.command.empty() || !options.from.empty() || !options.machines.empty()) {
-    throw bad_input("--undo takes neither a command nor --from nor --for",
+  if (!options.command.empty() || !options.from.empty() || !options.machines.empty()
+      || !options.replaced.empty()) {
+    throw bad_input("--undo takes neither a command nor --from nor --for nor --replace",
                     "run `cuenv fix --undo` in the directory or the environment of the fix");
   }
   LaunchRequest request = request_from(host, options);
@@ -60,25 +75,36 @@ int undo_last_fix(Host& host, const Options& options)
   }
   const auto [subject, directory] = scene_of(host, request);
   const std::string folder = last_fix_of(host, subject, directory);
-  const Descriptor turn =
-      folder.empty() ? Descriptor() : take_turn(folder, [] { report("waiting for another fix"); });
-  const std::optional<FixRecord> record = folder.empty() ? std::nullopt : FixRecord::load(folder);
+  std::optional<FixRecord> record = folder.empty() ? std::nullopt : FixRecord::load(folder);
+  std::optional<Turn> turn;
+  if (record && stamp_now(record->subject).is_directory()) {
+    turn.emplace(record->subject, [] { report("waiting for another fix"); });
+    record = FixRecord::load(folder);
+  }
   if (!record) {
     print(options.json
-              ? to_json(undo_json({}, false))
+              ? to_json(undo_json({}, {}, false))
               : "nothing to undo: no fix is on record for this directory or its environment\n");
     return k_exit_ok;
   }
   Host now = host.anew();
-  const UndoPlan plan = plan_undo(now, *record);
+  UndoPlan plan = plan_undo(now, *record);
   show(options, render_undo(plan));
   const bool is_done = is_confirmed(options, "Undo it?");
+  Progress progress("putting the files back");
+  KeptFiles kept([&](const std::string& place) {
+    progress.hide();
+    report(on_keeping_in(place));
+  });
   if (is_done) {
-    const Progress progress("putting the files back");
-    undo(now, plan);
+    if (!options.yes) {
+      plan = plan_undo(now, *record); // the answer may have taken an hour
+    }
+    plan.files = undo(now, plan.record, kept);
   }
-  print(options.json ? to_json(undo_json(plan, is_done))
-        : is_done    ? "undone\n"
+  progress.hide();
+  print(options.json ? to_json(undo_json(plan, kept.paths(), is_done))
+        : is_done    ? render_undone(plan, kept.paths())
                      : nothing_changed(options));
   return is_done || options.dry_run ? k_exit_ok : k_exit_finding;
 }
@@ -106,7 +132,13 @@ int command_fix(Host& host, const Options& options)
   request.takes_inner_profile = true;
   const Repair result = repair(host, request,
                                {.may_change = !options.dry_run && (options.yes || can_ask()),
+                                .is_confirmed = options.yes && !options.dry_run,
                                 .approve = approve,
+                                .may_replace =
+                                    [&](const std::string& name, const std::string& source) {
+                                      progress.hide();
+                                      return may_replace(options, package_of(name), source);
+                                    },
                                 .report = announce,
                                 .on_quiet_work = std::bind_front(&Progress::show, &progress)});
   progress.hide();

@@ -1,6 +1,7 @@
 // hook, activate, deactivate and completions: the commands whose output is shell code.
 
 #include "shell/hook.hpp"
+#include "cli/layout.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "host/directories.hpp"
@@ -13,17 +14,13 @@
 
 #include <unistd.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
 void tell(const ShellUpdate& update)
 {
-  for (std::string message : update.messages) {
-    // A directory's name is shown before anyone has approved it.
-    std::ranges::replace_if(message, [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-    print_message(sformat("cuenv: {}\n", message));
+  for (const std::string& message : update.messages) {
+    print_message(sformat("cuenv: {}\n", on_one_line(message)));
   }
 }
 
@@ -81,9 +78,9 @@ int change_shell(Host& host, const Options& options, std::string_view command,
   tell(update);
   if (!mailbox.empty() && update.ok) {
     claim_private_directory(dir_name(mailbox));
-    write_file(mailbox, code, {.durable = false});
+    write_file(mailbox, code, {.durable = false, .is_private = true});
   }
-  print(is_evaluated ? code : "");
+  print_code(is_evaluated ? code : "");
   return update.ok ? k_exit_ok : k_exit_finding;
 }
 
@@ -92,13 +89,13 @@ int change_shell(Host& host, const Options& options, std::string_view command,
 int command_hook(Host& host, const Options& options)
 {
   if (!options.prompt) {
-    print(hook_script(options.shell, own_executable()));
+    print_code(hook_script(options.shell, own_executable()));
   } else if (const auto code = options.shell == "tcsh" ? take_from_mailbox(host) : std::nullopt) {
-    print(*code);
+    print_code(*code);
   } else {
     const ShellUpdate update = update_at_prompt(host);
     tell(update);
-    print(dialect(options.shell).script(update.changes));
+    print_code(dialect(options.shell).script(update.changes));
   }
   return k_exit_ok;
 }
@@ -115,7 +112,7 @@ int command_deactivate(Host& host, const Options& options)
 
 int command_completions(Host& /*host*/, const Options& options)
 {
-  print(completion_script(options.shell));
+  print_code(completion_script(options.shell));
   return k_exit_ok;
 }
 

@@ -63,6 +63,11 @@ size_t width_of(std::string_view text)
   return width;
 }
 
+std::string on_one_line(std::string_view text)
+{
+  return replace_all(text, "\n", "\\u000a");
+}
+
 std::string table(const std::vector<Strings>& rows, std::string_view indent)
 {
   std::vector<size_t> widths;
@@ -76,7 +81,7 @@ std::string table(const std::vector<Strings>& rows, std::string_view indent)
   for (const Strings& row : rows) {
     std::string line(indent);
     for (size_t column = 0; column < row.size(); ++column) {
-      line += row[column];
+      line += on_one_line(row[column]);
       line.append(column + 1 < row.size() ? widths[column] - width_of(row[column]) + 2 : 0, ' ');
     }
     text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";

@@ -9,6 +9,9 @@ namespace cuenv {
 // The columns that text takes on a terminal. Colour codes take none.
 size_t width_of(std::string_view text);
 
+// For a name that may have a line break in it, where a further line would pass for cuenv's own.
+std::string on_one_line(std::string_view text);
+
 // Rows with their columns aligned.
 std::string table(const std::vector<Strings>& rows, std::string_view indent = "");
 

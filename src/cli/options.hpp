@@ -14,6 +14,7 @@ struct Options {
   Strings command; // the user's, with its arguments
   Strings files;
   Strings machines;
+  Strings replaced; // the user's own builds that a fix may replace
   std::string root;
   std::string store;
   std::string project;

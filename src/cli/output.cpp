@@ -1,10 +1,13 @@
 #include "cli/output.hpp"
 
 #include "cli/layout.hpp"
+#include "util/addresses.hpp"
 #include "util/format.hpp"
+#include "util/unicode.hpp"
 #include "util/write.hpp"
 
 #include <sys/ioctl.h>
+#include <sys/random.h>
 
 #include <climits>
 #include <cstdlib>
@@ -23,18 +26,49 @@ std::string_view variable(const char* name)
   return value ? value : "";
 }
 
+// What a Style's colours start with until the text is shown. No file can hold it, since it is drawn
+// anew by each process.
+const std::string& colour_mark()
+{
+  static const std::string mark = [] {
+    uint64_t number = 0;
+    return getrandom(&number, sizeof(number), 0) < 0 ? "\x1b[" : sformat("\x1b{}[", number);
+  }();
+  return mark;
+}
+
 } // namespace
 
-void print(std::string_view text)
+std::string fit_to_show(std::string_view text)
 {
-  if (!write_all(STDOUT_FILENO, text)) {
+  const std::string& mark = colour_mark();
+  std::string shown;
+  for (; has(text, mark); text = after(text, mark)) {
+    shown += with_controls_escaped(without_secrets(before(text, mark))) + "\x1b[";
+  }
+  return shown + with_controls_escaped(without_secrets(text));
+}
+
+void print_as_it_is(Stream stream, std::string_view text)
+{
+  if (!write_all(descriptor_of(stream), text) && stream == Stream::out) {
     throw_cannot("write to", "standard output");
   }
 }
 
+void print(std::string_view text)
+{
+  print_as_it_is(Stream::out, fit_to_show(text));
+}
+
 void print_message(std::string_view text)
 {
-  write_all(STDERR_FILENO, text);
+  print_as_it_is(Stream::err, fit_to_show(text));
+}
+
+void print_code(std::string_view code)
+{
+  print_as_it_is(Stream::out, is_terminal(Stream::out) ? with_controls_escaped(code) : code);
 }
 
 void print_error(std::string_view cause, std::string_view fix)
@@ -84,7 +118,7 @@ std::string Style::with_short_paths(std::string_view text) const
 
 std::string Style::paint(std::string_view code, std::string_view text) const
 {
-  return m_has_colour ? sformat("\x1b[{}m{}\x1b[0m", code, text) : std::string(text);
+  return m_has_colour ? sformat("{0}{1}m{2}{0}0m", colour_mark(), code, text) : std::string(text);
 }
 
 std::string Style::of(Severity severity, std::string_view text) const

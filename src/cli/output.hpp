@@ -6,11 +6,20 @@ namespace cuenv {
 
 enum class Stream { out, err };
 
-// Results go to stdout; a failure to write them throws.
+// `text` as it may be shown: no address in it has a secret, and the only characters that a terminal
+// obeys are those of a Style's colours.
+std::string fit_to_show(std::string_view text);
+
+// These three pass their text through that. Results go to stdout; a failure to write them throws.
 void print(std::string_view text);
 // Messages go to stderr.
 void print_message(std::string_view text);
 void print_error(std::string_view cause, std::string_view fix);
+
+// For text that has been made fit to show already.
+void print_as_it_is(Stream stream, std::string_view text);
+// For variables and code that a program is to read, and that would be wrong with anything hidden.
+void print_code(std::string_view code);
 
 bool is_terminal(Stream stream);
 

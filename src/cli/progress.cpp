@@ -74,7 +74,7 @@ void Progress::hide()
   const std::lock_guard lock(m_mutex);
   m_work.clear();
   if (!m_drawn.empty() && has_the_terminal()) {
-    print_message(k_erase_line);
+    print_as_it_is(Stream::err, k_erase_line);
   }
   m_drawn.clear();
 }
@@ -107,7 +107,7 @@ void Progress::draw()
     line.resize(width - 1);
   }
   if (line != m_drawn) {
-    print_message(std::string(k_erase_line) + line);
+    print_as_it_is(Stream::err, std::string(k_erase_line) + fit_to_show(line));
     m_drawn = line;
   }
 }

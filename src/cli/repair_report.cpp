@@ -19,9 +19,64 @@ std::string_view kind_of_change(const Difference& each)
   return each.from == each.to ? "reinstall" : "change";
 }
 
-std::string_view package_of(const Difference& each)
+// A heading and its lines, of which only the first few are shown; nothing without lines.
+std::string render_list(const std::string& heading, Strings lines)
 {
-  return has(each.name, ":") ? after(each.name, ":") : std::string_view(each.name);
+  constexpr size_t k_most_lines = 20;
+  if (const size_t count = lines.size(); count > k_most_lines) {
+    lines.resize(k_most_lines);
+    lines.push_back(sformat("and {} more, which --json lists", count - k_most_lines));
+  }
+  std::ranges::transform(lines, lines.begin(), on_one_line);
+  return lines.empty() ? "" : sformat("\n{}\n  {}\n", heading, join(lines, "\n  "));
+}
+
+std::string render_risks(const Strings& edited_files, const std::vector<RunningJob>& jobs)
+{
+  Strings running;
+  for (const auto& [pid, name] : jobs) {
+    running.push_back(sformat("process {} ({})", pid, name));
+  }
+  return render_list("These are not as they were installed. They will be kept in the environment's "
+                     ".cuenv-kept:",
+                     edited_files)
+         + render_list(
+             "These are running on the environment's libraries, and may fail when they next "
+             "import or load one:",
+             running);
+}
+
+std::string render_kept(const Strings& kept)
+{
+  return render_list("These may be your work, and have been kept until you delete them:", kept);
+}
+
+Strings with_earlier_copies(Strings kept, const UndoPlan& plan)
+{
+  for (const FileUndo& file : plan.files) {
+    if (!file.beside.empty()) {
+      kept.push_back(file.beside);
+    }
+  }
+  return kept;
+}
+
+Value jobs_json(const std::vector<RunningJob>& jobs)
+{
+  Value list = Value::array();
+  for (const auto& [pid, name] : jobs) {
+    list.add(Value::table().set("pid", pid).set("name", name));
+  }
+  return list;
+}
+
+Value own_builds_json(const Inventory& builds)
+{
+  Value list = Value::array();
+  for (const auto& [name, source] : builds) {
+    list.add(Value::table().set("name", package_of(name)).set("source", source));
+  }
+  return list;
 }
 
 std::string render_differences(const std::vector<Difference>& differences)
@@ -30,7 +85,7 @@ std::string render_differences(const std::vector<Difference>& differences)
   for (const char* kind : {"change", "reinstall", "add", "remove"}) {
     for (const Difference& each : differences) {
       if (kind_of_change(each) == kind) {
-        rows.push_back({kind, std::string(package_of(each)),
+        rows.push_back({kind, std::string(package_of(each.name)),
                         kind_of_change(each) == "change" ? each.from + " -> " + each.to
                         : each.to.empty()                ? each.from
                                                          : each.to});
@@ -45,7 +100,7 @@ Value differences_json(const std::vector<Difference>& differences)
   Value list = Value::array();
   for (const Difference& each : differences) {
     list.add(Value::table()
-                 .set("name", package_of(each))
+                 .set("name", package_of(each.name))
                  .set("source", has(each.name, ":") ? "conda" : "pypi")
                  .set("from", Value::or_null(each.from))
                  .set("to", Value::or_null(each.to)));
@@ -123,10 +178,23 @@ std::string render_plan(const RepairPlan& plan, const Style& style)
     }
     if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
       text += sformat("  set {} = {} in {}\n", setting->key, toml_text(setting->value),
-                      plan.profile_file->path);
+                      plan.profile_edit->path);
     }
   }
   text += render_differences(plan.differences);
+  if (!plan.obstacle.empty()) {
+    text +=
+        sformat("\nThe installer may change others too. It is asked only after a yes, since {}\n",
+                plan.obstacle);
+  }
+  Strings own_builds;
+  for (const auto& [name, source] : plan.own_builds) {
+    own_builds.push_back(sformat("{} ({})", package_of(name), source));
+  }
+  text += render_list(style.of(Severity::warning,
+                               "This replaces builds of your own, each only if you agree to that:"),
+                      own_builds)
+          + render_risks(plan.edited_files, plan.jobs);
   if (!plan.broken.empty()) {
     text += sformat("\n{}\n  {}\n",
                     style.of(Severity::warning, "This breaks what other packages require:"),
@@ -152,6 +220,7 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
     text += "\nThe command is not seen to import those packages. If it does, `cuenv fix` with no "
             "command repairs them.\n";
   }
+  text += render_kept(repair.kept);
   text += (text.empty() ? "" : "\n") + verdict_line(repair, style);
   if (repair.failure_without_cuenv) {
     text += "that holds under `cuenv run`; `cuenv check --ambient` says what the command lacks "
@@ -161,7 +230,8 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
     text += "`cuenv fix --undo` puts back what was changed\n";
   }
   for (const std::string& directory : repair.snapshots) {
-    if (const uint64_t size = disk_usage(directory); size >= k_size_worth_a_word) {
+    if (const uint64_t size = disk_usage(directory);
+        size >= k_size_worth_a_word && !repair.problem) {
       text += sformat("{} holds the replaced files for `cuenv fix --undo` ({}); delete it to free "
                       "the space\n",
                       directory, human_size(size));
@@ -179,7 +249,11 @@ Value repair_json(const Repair& repair, const std::string& machine)
                   .set("for", findings_json(plan.remedy.addressed))
                   .set("actions", actions_json(plan.remedy.actions))
                   .set("packages", differences_json(plan.differences))
-                  .set("breaks", plan.broken));
+                  .set("breaks", plan.broken)
+                  .set("exact", plan.is_exact)
+                  .set("edited", plan.edited_files)
+                  .set("own_builds", own_builds_json(plan.own_builds))
+                  .set("running", jobs_json(plan.jobs)));
   }
   const Findings& findings = repair.verdict.findings;
   Value report = report_json(repair.verdict.evidence, findings);
@@ -190,6 +264,7 @@ Value repair_json(const Repair& repair, const std::string& machine)
       .set("computed", repair.has_computed())
       .set("needs_run", repair.failure_without_cuenv.has_value())
       .set("plans", plans)
+      .set("kept", repair.kept)
       .set("problem", repair.problem ? Value::table()
                                            .set("message", repair.problem->what())
                                            .set("fix", repair.problem->fix())
@@ -206,29 +281,41 @@ std::string render_undo(const UndoPlan& plan)
   for (const FixRecord::Environment& environment : record.environments) {
     text += sformat("  put back the files of {}\n", environment.prefix);
   }
-  for (const FixRecord::File& file : record.files) {
-    if (contains(plan.files, file.path)) {
-      text += sformat("  {} {}\n", file.existed ? "put back" : "remove", file.path);
-    } else if (contains(plan.edited_files, file.path)) {
-      text +=
-          sformat("  leave {}, which has been edited since{}\n", file.path,
-                  file.existed ? ", and write what it held to " + earlier_copy_of(file.path) : "");
-    }
+  for (const FileUndo& file : plan.files) {
+    text += file.stays ? sformat("  leave {}, which has been edited since{}\n", file.path,
+                                 file.existed ? ", and write what it held to " + file.beside : "")
+                       : sformat("  {} {}\n", file.existed ? "put back" : "remove", file.path);
   }
   for (const std::string& name : record.toolchains) {
     text += sformat("  remove the toolchain {}\n", name);
   }
-  return text + render_differences(plan.differences) + "\n";
+  return text + render_differences(plan.differences) + render_risks(plan.edited_files, plan.jobs)
+         + "\n";
 }
 
-Value undo_json(const UndoPlan& plan, bool is_done)
+std::string render_undone(const UndoPlan& plan, const Strings& kept)
 {
+  const std::string list = render_kept(with_earlier_copies(kept, plan));
+  return (list.empty() ? "" : list.substr(1) + "\n") + "undone\n";
+}
+
+Value undo_json(const UndoPlan& plan, const Strings& kept, bool is_done)
+{
+  Strings files;
+  for (const FileUndo& file : plan.files) {
+    if (!file.stays) {
+      files.push_back(file.path);
+    }
+  }
   return Value::table()
       .set("schema", k_schema)
       .set("undone", is_done)
       .set("packages", differences_json(plan.differences))
-      .set("files", plan.files)
-      .set("toolchains", plan.record.toolchains);
+      .set("files", files)
+      .set("toolchains", plan.record.toolchains)
+      .set("edited", plan.edited_files)
+      .set("running", jobs_json(plan.jobs))
+      .set("kept", is_done ? with_earlier_copies(kept, plan) : Strings());
 }
 
 } // namespace cuenv

@@ -15,6 +15,7 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
 Value repair_json(const Repair& repair, const std::string& machine);
 
 std::string render_undo(const UndoPlan& plan);
-Value undo_json(const UndoPlan& plan, bool is_done);
+std::string render_undone(const UndoPlan& plan, const Strings& kept);
+Value undo_json(const UndoPlan& plan, const Strings& kept, bool is_done);
 
 } // namespace cuenv

@@ -84,7 +84,7 @@ bool can_be_repaired(const Verdict& verdict)
          && has_error(remedy(verdict.evidence, verdict.findings).addressed);
 }
 
-std::string repair_hint(const Options& options)
+std::string repair_hint(const Options& options, const Target& target)
 {
   Strings command{"cuenv", "fix"};
   if (!options.profile.empty()) {
@@ -96,11 +96,12 @@ std::string repair_hint(const Options& options)
   }
   // Without the dashes, `fix` would refuse an option of the command's that is also one of its own.
   const auto is_long_option = [](const std::string& word) { return word.starts_with("--"); };
-  if (!options.command.empty()
-      && (options.has_dashes || std::ranges::any_of(options.command, is_long_option))) {
+  const Strings job(options.command.begin(),
+                    options.command.end() - static_cast<ptrdiff_t>(target.unread_words));
+  if (!job.empty() && (options.has_dashes || std::ranges::any_of(job, is_long_option))) {
     command.emplace_back("--");
   }
-  append(command, options.command);
+  append(command, job);
   return sformat("to repair it, run: {}\n", shell_words(command));
 }
 

@@ -20,8 +20,9 @@ LaunchRequest request_from(Host& host, const Options& options);
 
 // Whether `cuenv fix` has a step for one of the errors.
 bool can_be_repaired(const Verdict& verdict);
-// A line with the `cuenv fix` that judges what these options did.
-std::string repair_hint(const Options& options);
+// A line with the `cuenv fix` that judges what these options did. It leaves out the job's own
+// arguments where they played no part, since one may be a token and the line may go to a log.
+std::string repair_hint(const Options& options, const Target& target);
 
 // `schema`, `ok`, `profile`, `cuda` and `cudnn`.
 Value report_json(const Evidence& evidence, const Findings& findings);

@@ -29,9 +29,10 @@ Answer work_out(Host& host, const Options& options, const Style& style, const La
                            "cuenv: to learn more, run: cuenv explain {}\n",
                            options.command[0], name_of(verdict.findings[0].code));
     if (can_be_repaired(verdict)) {
-      answer.text += sformat("cuenv: {}", repair_hint(options));
+      answer.text += sformat("cuenv: {}", repair_hint(options, target));
     }
   }
+  answer.text = fit_to_show(answer.text);
   if (decision.is_repeatable) {
     cache.keep(answer, target.unread_words);
   }
@@ -86,7 +87,7 @@ void start_if_known(Host& host, const Options& options)
 {
   const std::optional<Answer> answer = cache_for(host, options, Style(Stream::err)).find();
   if (answer && answer->status == k_exit_ok) {
-    print_message(answer->text);
+    print_as_it_is(Stream::err, answer->text);
     start(host, options, *answer);
   }
 }
@@ -107,7 +108,7 @@ int command_run(Host& host, const Options& options)
       answer = work_out(host, options, style, cache, progress);
     }
   }
-  print_message(answer->text);
+  print_as_it_is(Stream::err, answer->text);
   if (answer->status != k_exit_ok) {
     return answer->status;
   }

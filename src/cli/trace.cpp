@@ -99,8 +99,9 @@ int command_trace(Host& host, const Options& options)
   const int status = trace.exit.signal == 0 ? trace.exit.code : 128 + trace.exit.signal;
   const Comparison comparison(verdict.evidence, trace.processes);
   std::signal(SIGPIPE, SIG_IGN);
-  if (!write_all(output.get(), options.json ? as_json(trace.processes, comparison, status)
-                                            : as_text(trace.processes, comparison))) {
+  if (!write_all(output.get(),
+                 fit_to_show(options.json ? as_json(trace.processes, comparison, status)
+                                          : as_text(trace.processes, comparison)))) {
     print_message(
         sformat("cuenv: warning: the trace could not be written to {}\n", options.output));
   }

@@ -83,7 +83,7 @@ std::vector<Strings> commands_of(const Action& action)
 {
   std::vector<Strings> commands;
   if (const auto* change = std::get_if<ChangePackages>(&action)) {
-    std::ranges::transform(change->commands(), std::back_inserter(commands), &PackageCommand::argv);
+    commands = change->commands_to_show();
   } else if (const auto* install = std::get_if<InstallToolchain>(&action)) {
     append(commands.emplace_back(Strings{"cuenv", "install"}), install->arguments);
   } else if (const auto* update = std::get_if<UpdateLock>(&action)) {

@@ -1,5 +1,6 @@
 #include "finding/package_change.hpp"
 
+#include "util/addresses.hpp"
 #include "util/format.hpp"
 #include "util/path.hpp"
 
@@ -11,14 +12,9 @@ namespace {
 using Preview = PackageCommand::Preview;
 using Commands = std::vector<PackageCommand>;
 
-bool has_password(const std::string& address)
-{
-  return has(before(after(address, "://"), "/"), "@");
-}
-
 void add_option(Strings& options, const char* name, const Strings& addresses)
 {
-  if (std::ranges::none_of(addresses, has_password)) {
+  if (std::ranges::none_of(addresses, may_hold_secret)) {
     for (const std::string& address : addresses) {
       options.push_back(sformat("{}={}", name, address));
     }
@@ -47,7 +43,8 @@ Commands wheel_commands(const ChangePackages& change)
                   is_uv ? Strings{"pip", verb, "--python", tool.python} : Strings{verb});
   };
   Strings install = joined(start("install"), tool.mirrors.options());
-  if (!change.index.empty()) {
+  const bool lacks_index = may_hold_secret(change.index);
+  if (!change.index.empty() && !lacks_index) {
     append(install, {"--extra-index-url", change.index});
   }
 
@@ -62,10 +59,10 @@ Commands wheel_commands(const ChangePackages& change)
     if (is_uv && change.skips_cache) {
       again.emplace_back("--no-cache");
     }
-    commands.push_back({joined(again, change.reinstall), preview});
+    commands.push_back({joined(again, change.reinstall), preview, lacks_index});
   }
   if (!change.install.empty()) {
-    commands.push_back({joined(install, change.install), preview});
+    commands.push_back({joined(install, change.install), preview, lacks_index});
   }
   return commands;
 }
@@ -194,6 +191,12 @@ bool Mirrors::is_set() const
          || !proxy.empty();
 }
 
+bool Mirrors::has_secret() const
+{
+  return may_hold_secret(index) || std::ranges::any_of(extra_indexes, may_hold_secret)
+         || std::ranges::any_of(find_links, may_hold_secret);
+}
+
 Strings Mirrors::options() const
 {
   Strings options = has_no_index ? Strings{"--no-index"} : Strings();
@@ -212,13 +215,13 @@ Strings Mirrors::options() const
 std::map<std::string, std::string> Mirrors::variables() const
 {
   std::map<std::string, std::string> variables;
-  if (has_password(index)) {
+  if (may_hold_secret(index)) {
     variables["UV_INDEX_URL"] = index;
   }
-  if (std::ranges::any_of(extra_indexes, has_password)) {
+  if (std::ranges::any_of(extra_indexes, may_hold_secret)) {
     variables["UV_EXTRA_INDEX_URL"] = join(extra_indexes, " ");
   }
-  if (std::ranges::any_of(find_links, has_password)) {
+  if (std::ranges::any_of(find_links, may_hold_secret)) {
     variables["UV_FIND_LINKS"] = join(find_links, ",");
   }
   if (!proxy.empty()) {
@@ -255,6 +258,20 @@ std::vector<PackageCommand> ChangePackages::commands() const
     break;
   }
   return bare_commands();
+}
+
+std::vector<Strings> ChangePackages::commands_to_show() const
+{
+  std::vector<Strings> shown;
+  for (const PackageCommand& command : commands()) {
+    shown.push_back(command.argv);
+    if (command.lacks_index) {
+      shown.back() = {"sh", "-c",
+                      sformat("{} --extra-index-url \"${{CUENV_TORCH_INDEX%/}}/{}\"",
+                              shell_words(command.argv), base_name(index))};
+    }
+  }
+  return shown;
 }
 
 std::vector<PackageCommand> ChangePackages::bare_commands() const

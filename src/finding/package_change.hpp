@@ -11,7 +11,8 @@ namespace cuenv {
 // Where pip has been told to get packages from.
 struct Mirrors {
   bool is_set() const;
-  // For uv. An address with a password in it is left to `variables`, and never shown.
+  bool has_secret() const;
+  // For uv. An address that may hold a secret is left to `variables`, and never shown.
   Strings options() const;
   // What uv takes the remaining settings from.
   std::map<std::string, std::string> variables() const;
@@ -63,6 +64,8 @@ struct PackageCommand {
 
   Strings argv;
   Preview preview = Preview::none;
+  // The change's index may hold a secret, and any user can read a program's arguments.
+  bool lacks_index = false;
 };
 
 // Every word in the lists has passed `is_plain_requirement`.
@@ -70,6 +73,8 @@ struct ChangePackages {
   bool is_empty() const { return remove.empty() && reinstall.empty() && install.empty(); }
   // The manager's where there is one, else the installer's.
   std::vector<PackageCommand> commands() const;
+  // The same for a user to paste. An index that they lack is named by its variable.
+  std::vector<Strings> commands_to_show() const;
   // The installer's own, whoever manages the project.
   std::vector<PackageCommand> bare_commands() const;
 

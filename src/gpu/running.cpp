@@ -4,6 +4,7 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
+#include <algorithm>
 #include <map>
 #include <unordered_set>
 
@@ -100,6 +101,31 @@ std::vector<RunningProcess> process_tree(int64_t pid)
     children.erase(first, last);
   }
   return tree;
+}
+
+std::vector<RunningJob> jobs_using(Host& host, const std::string& prefix)
+{
+  Strings places{prefix};
+  for (const std::string& path : host.glob(prefix, "lib/python*/site-packages/*")) {
+    if (stamp_now(path, FinalLink::kept).is_link()) {
+      places.push_back(host.real_path(path));
+    }
+  }
+  // conda's first environment holds all the others.
+  const auto is_inside = [&](const MappedLibrary& library) {
+    return !is_within(library.path, prefix + "/envs")
+           && std::ranges::any_of(
+               places, [&](const std::string& place) { return is_within(library.path, place); });
+  };
+  std::vector<RunningJob> jobs;
+  for (const std::string& name : list_directory_now("/proc")) {
+    const std::optional<int64_t> pid = parse_integer(name);
+    const std::string maps = pid ? read_file_now(sformat("/proc/{}/maps", name)).value_or("") : "";
+    if (pid != getpid() && std::ranges::any_of(libraries_in_maps(maps), is_inside)) {
+      jobs.push_back({*pid, std::string(trim(read_kernel_file(sformat("/proc/{}/comm", name))))});
+    }
+  }
+  return jobs;
 }
 
 bool has_host_pids()

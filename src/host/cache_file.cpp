@@ -97,9 +97,9 @@ void write_cache_file(const std::string& path, std::string_view content)
   }
   try {
     // An answer holds the variables that it rests on, and an index's address may have a password.
-    make_directories(dir_name(path));
-    chmod(dir_name(path).c_str(), S_IRWXU);
-    write_file(path, std::string(content) + checksum(content), {.durable = false});
+    make_private_directory(dir_name(path));
+    write_file(path, std::string(content) + checksum(content),
+               {.durable = false, .is_private = true});
   } catch (const Error&) {
     return; // the next launch does the work again
   }

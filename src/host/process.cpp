@@ -1,9 +1,11 @@
 #include "host/process.hpp"
 
 #include "host/host.hpp"
+#include "util/addresses.hpp"
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/unicode.hpp"
 
 #include <fcntl.h>
 #include <poll.h>
@@ -115,17 +117,17 @@ std::vector<char*> pointers(const Strings& strings)
   if (child.output == Child::Output::captured) {
     const rlimit no_core{0, 0};
     setrlimit(RLIMIT_CORE, &no_core);
-    dup2(output_fd, STDERR_FILENO);
     dup2(report_fd, k_report_fd);
   }
   if (child.output != Child::Output::inherited) {
+    dup2(output_fd, STDERR_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
   }
   try {
     exec(child.program, child.arguments, child.environment);
   } catch (const Error& error) {
-    write_all(STDERR_FILENO, sformat("{}\n", error.what()));
+    write_all(STDERR_FILENO, with_controls_escaped(sformat("{}\n", error.what())));
     _exit(error.kind() == Error::Kind::not_found ? 127 : 126);
   }
 }
@@ -160,6 +162,18 @@ bool drain(pollfd& stream, std::string& text)
   return count > 0;
 }
 
+// Shows the whole lines at the start of `output`, and takes them out of it.
+void relay_lines(std::string& output)
+{
+  const size_t length = output.find_last_of("\r\n") + 1;
+  std::string lines;
+  for (const std::string& line : words(std::string_view(output).substr(0, length), "\r\n")) {
+    lines += line + "\n";
+  }
+  write_all(STDERR_FILENO, with_controls_escaped(without_secrets(lines)));
+  output.erase(0, length);
+}
+
 Exit supervise(const Child& child, pid_t pid, int output_fd, int report_fd)
 {
   Exit exit;
@@ -174,6 +188,9 @@ Exit supervise(const Child& child, pid_t pid, int output_fd, int report_fd)
     const int wait_ms = are_open ? 100 : 1;
     is_quiet = poll(streams, 2, ended ? 0 : wait_ms) <= 0;
     drain(streams[0], exit.output);
+    if (child.output == Child::Output::to_stderr) {
+      relay_lines(exit.output.append(ended && is_quiet ? "\n" : ""));
+    }
     exit.output.erase(0, exit.output.size() - std::min(exit.output.size(), child.output_kept));
     if (drain(streams[1], reports)) {
       last_heard = seconds_now();
@@ -301,9 +318,9 @@ Exit run_child(const Child& child)
   }
   output.write = {};
   report.write = {};
-  return child.output == Child::Output::captured
-             ? supervise(child, pid, output.read.get(), report.read.get())
-             : wait_passing_signals(pid, signals, witness);
+  return child.output == Child::Output::inherited
+             ? wait_passing_signals(pid, signals, witness)
+             : supervise(child, pid, output.read.get(), report.read.get());
 }
 
 void exec(const std::string& program, const Strings& arguments, const Environment& environment)

@@ -10,7 +10,7 @@ namespace cuenv {
 struct Child {
   enum class Output {
     captured,  // stdout and stderr go to Exit::output; no input
-    to_stderr, // both go to our stderr; no input
+    to_stderr, // both go to our stderr, with no secret and no control character; no input
     inherited, // the child has our three streams, and gets the signals that we are sent
   };
 

@@ -3,6 +3,7 @@
 #include "catalog/builds.hpp"
 #include "judge/blame.hpp"
 #include "judge/fixes.hpp"
+#include "util/addresses.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -94,8 +95,10 @@ Fix by_editing_manifest(const ChangePackages& change)
                  : sformat("\n{} = {{ version = {}, index = {} }}", name, version,
                            toml_string(change.index));
   }
+  const char* gaps =
+      may_hold_secret(change.index) ? ", with what CUENV_TORCH_INDEX has in place of ***" : "";
   return Fix::by_hand(Manual::project,
-                      sformat("put these lines in {}:\n{}\n", manager.manifest, lines))
+                      sformat("put these lines in {}{}:\n{}\n", manager.manifest, gaps, lines))
       .then(change)
       .noting("or take a build from PyPI with `cuenv fix --from pypi`");
 }
@@ -118,7 +121,12 @@ Fix under_manager(const ManagedProject& project, ChangePackages change)
   if (change.manager.kind != Manager::Kind::none && !change.index.empty() && !change.is_locked) {
     return by_editing_manifest(change);
   }
-  return Fix::by(std::move(change));
+  const bool lacks_mirror =
+      change.manager.kind == Manager::Kind::none && change.tool.mirrors.has_secret();
+  return Fix::by(std::move(change))
+      .noting(lacks_mirror ? "pip's mirror is left out, since its address may hold a secret, and "
+                             "`cuenv fix` passes it on"
+                           : "");
 }
 
 // Taking out one of two distributions that own a file takes the other's file too.
@@ -216,6 +224,11 @@ Fix by_changing(const Evidence& evidence, ChangePackages change)
   restore_shared_files(evidence, change);
   const ChangePackages in_conda = take_condas_part(evidence, change);
   Fix fix = in_conda.is_empty() ? Fix() : by_changing(evidence.supplies.condas[0], in_conda);
+  for (const auto& [name, origin] : evidence.supplies.origins) {
+    if (!origin.own_source.empty() && !stays(evidence, name, change)) {
+      fix = fix.noting(sformat("that replaces your own build of {}", name));
+    }
+  }
   if (!change.is_empty()) {
     change.tool = wheel_tool(evidence, change);
     fix = fix.then(under_manager(evidence.supplies.project, std::move(change)));
@@ -244,7 +257,7 @@ Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm)
   const auto origin = evidence.supplies.origins.find(package.name);
   const std::string index = index_of(evidence, package);
   if ((known && known->is_from_conda)
-      || (origin != evidence.supplies.origins.end() && origin->second.is_direct)) {
+      || (origin != evidence.supplies.origins.end() && !origin->second.own_source.empty())) {
     return Fix::by_hand(Manual::build, sformat("install {} {} again, from where it came",
                                                package.name, package.version));
   }

@@ -8,7 +8,7 @@ namespace cuenv {
 // All that `run` or `check` needs in order to finish.
 struct Answer {
   int status = 0;
-  std::string text;
+  std::string text; // fit to show
   std::string program;
   Environment::Changes changes;
   SmokeTicket ticket;

@@ -116,7 +116,7 @@ Examination examine(Host& host, LaunchRequest request)
   }
   Examination exam{.verdict = check(host, request)};
   if (exam.verdict.evidence.profile.gpu != GpuMode::off) {
-    exam.verdict = with_smoke(host, std::move(exam.verdict), {.all_devices = true});
+    exam.verdict = with_cautious_smoke(host, std::move(exam.verdict), {.all_devices = true});
   }
   const Evidence& evidence = exam.verdict.evidence;
 

@@ -1,8 +1,11 @@
 #include "launch/launch.hpp"
 
+#include "gpu/this_machine.hpp"
 #include "observe/observe.hpp"
 #include "plan/select.hpp"
+#include "plan/strangers_code.hpp"
 #include "remedy/prescription.hpp"
+#include "util/format.hpp"
 
 #include <algorithm>
 
@@ -98,6 +101,21 @@ Verdict with_smoke(Host& host, Verdict verdict, const SmokeOptions& options)
   observe_probe(host, verdict.smoke.report, verdict.evidence);
   judge_and_place(host, verdict);
   return verdict;
+}
+
+Verdict with_cautious_smoke(Host& host, Verdict verdict, const SmokeOptions& options)
+{
+  SmokeOptions cautious = options;
+  const Plan& plan = verdict.plan;
+  if (const std::string withheld = strangers_code_in(host, plan); !withheld.empty()) {
+    cautious.is_driver_alone = true;
+    verdict.evidence.machine.driver =
+        look_for_driver(host, users_own_environment(plan.intent, plan.job_environment));
+    verdict.evidence.assumptions.push_back(
+        sformat("the GPU was tested without {}, which could run any code; if you trust it, {}",
+                withheld, plan.intent.project ? "run `cuenv allow`" : "activate its environment"));
+  }
+  return with_smoke(host, std::move(verdict), cautious);
 }
 
 Decision decide(Host& host, const LaunchRequest& request, const RunOptions& options)

@@ -36,6 +36,10 @@ std::vector<Verdict> check_on_each(Host& host, LaunchRequest request);
 // The verdict, judged again with the probe's answer among the evidence.
 Verdict with_smoke(Host& host, Verdict verdict, const SmokeOptions& options);
 
+// The same for a command that only looks. Where the job's environment has a stranger's code in it,
+// the driver is tested without that, and a note says so.
+Verdict with_cautious_smoke(Host& host, Verdict verdict, const SmokeOptions& options);
+
 struct RunOptions {
   bool is_fresh = false;  // no earlier pass of the probe counts
   bool is_forced = false; // the command starts whatever is found

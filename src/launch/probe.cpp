@@ -2,6 +2,7 @@
 
 #include "catalog/libraries.hpp"
 #include "gpu/this_machine.hpp"
+#include "plan/strangers_code.hpp"
 #include "protocol/probe.hpp"
 
 namespace cuenv {
@@ -23,10 +24,13 @@ std::string soname_of(Host& host, const Toolchain& toolchain, std::string_view s
 
 ProbeRequest request_for(Host& host, const Plan& plan, const SmokeOptions& options)
 {
-  ProbeRequest request{.environment = plan.job_environment,
+  ProbeRequest request{.environment = options.is_driver_alone
+                                          ? users_own_environment(plan.intent, plan.job_environment)
+                                          : plan.job_environment,
                        .timeout_seconds = plan.intent.profile.smoke_timeout,
                        .on_stage = options.on_stage};
-  if (const std::optional<Toolchain>& toolchain = plan.selection.toolchain) {
+  if (const std::optional<Toolchain>& toolchain = plan.selection.toolchain;
+      toolchain && !options.is_driver_alone) {
     request.cublas = soname_of(host, *toolchain, "libcublas");
     request.cudnn = soname_of(host, *toolchain, "libcudnn");
   }

@@ -9,6 +9,7 @@ struct SmokeOptions {
   bool may_reuse = false; // an earlier pass, and the model's word that there is no driver
   bool all_devices = false;
   bool stress = false;
+  bool is_driver_alone = false; // in the user's own environment, and with no toolchain
   std::function<void(const std::string& stage, const std::string& device)> on_stage;
 };
 

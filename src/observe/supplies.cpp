@@ -4,6 +4,7 @@
 #include "host/directories.hpp"
 #include "host/process.hpp"
 #include "observe/observe.hpp"
+#include "python/own_builds.hpp"
 #include "python/package_tools.hpp"
 #include "python/pip_settings.hpp"
 
@@ -43,7 +44,7 @@ Strings install_arguments_for(Host& host, const Intent& intent, const Evidence& 
 
 Origin origin_of(Host& host, const Package& package)
 {
-  return {installer_of(host, package), host.exists(package.record + "/direct_url.json")};
+  return {installer_of(host, package), own_source_of(host, package)};
 }
 
 void observe_tools(Host& host, const Intent& intent, Evidence& evidence)

@@ -12,7 +12,7 @@ namespace cuenv {
 // How a distribution came to be installed.
 struct Origin {
   std::string installer;  // "pip", "uv", "conda"; may be empty
-  bool is_direct = false; // from a file, a folder or an address, and not from an index
+  std::string own_source; // empty if an index can give it back
 };
 
 struct CondaEnvironment {

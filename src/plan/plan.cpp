@@ -125,7 +125,7 @@ void apply_profile(Host& host, Plan& plan)
   if (!plan.intent.machine) {
     offer_driver_link(host, plan);
   }
-  record_changes(plan.intent.inherited, plan.environment);
+  record_changes(host, plan.intent.inherited, profile.env, plan.environment);
 }
 
 void find_tool(Host& host, Plan& plan)

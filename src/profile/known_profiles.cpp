@@ -6,6 +6,8 @@
 #include "util/format.hpp"
 #include "util/schema.hpp"
 
+#include <sys/stat.h>
+
 #include <algorithm>
 #include <set>
 
@@ -24,10 +26,17 @@ constexpr BuiltIn k_built_in[] = {
 #include "built_in_profiles.inc"
 };
 
+Value parse_profile_file(Host& host, const std::string& file, std::string_view text)
+{
+  const bool is_open = base_name(file) != k_local_file && !file.empty()
+                       && (host.journal().target(file).mode & S_IROTH) != 0;
+  return parse_toml(text, file, is_open ? Secrecy::open : Secrecy::secret);
+}
+
 // A file that holds one profile's keys.
 Layer single_profile(Host& host, const std::string& file, std::string_view text)
 {
-  Layer layer{file, parse_toml(text, file)};
+  Layer layer{file, parse_profile_file(host, file, text)};
   expect_format(file, layer.keys["version"], k_format);
   std::erase_if(layer.keys.items, [](const Value& member) { return member.key == "version"; });
   validate(host, layer);
@@ -70,7 +79,7 @@ KnownProfiles::KnownProfiles(Host& host, const std::optional<Project>& project, 
 
 void KnownProfiles::read_project_file(const ProjectFile& file, Sections& sections)
 {
-  const Value root = parse_toml(file.content, file.path);
+  const Value root = parse_profile_file(m_host, file.path, file.content);
   expect_format(file.path, root["version"], k_format);
   const Strings top_keys{"default", "machines", "profiles", "version"};
   for (const Value& member : root.items) {

@@ -43,7 +43,8 @@ void allow(Host& host, const Project& project)
   if (path.empty()) {
     throw failure("there is no home directory to keep the record in", "set HOME or XDG_DATA_HOME");
   }
-  write_file(path, record_of(host, project));
+  make_private_directory(dir_name(path));
+  write_file(path, record_of(host, project), {.is_private = true});
 }
 
 bool deny(Host& host, const std::string& directory)

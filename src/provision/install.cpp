@@ -2,6 +2,7 @@
 
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
+#include "plan/strangers_code.hpp"
 #include "provision/compilers.hpp"
 #include "provision/machine_fit.hpp"
 #include "remedy/build_choice.hpp"
@@ -240,11 +241,14 @@ Findings drift_beyond_install(Host& host, const Choice& choice)
 Provision plan_provision(Host& host, const Choice& choice, const std::string& from)
 {
   const Evidence& evidence = choice.evidence;
-  const std::optional<Python>& python = evidence.python;
-  Provision provision{
-      .wanted = what_is_wanted(host, choice),
-      .installers = Installers::find(host, choice.intent.environment, python ? &*python : nullptr),
-      .locked = lock_to_follow(evidence)};
+  const Intent& intent = choice.intent;
+  const Environment environment = is_project_allowed(host, intent)
+                                      ? intent.environment
+                                      : users_own_environment(intent, intent.environment);
+  const Python* python = may_run_python(host, intent) ? &*intent.target.python : nullptr;
+  Provision provision{.wanted = what_is_wanted(host, choice),
+                      .installers = Installers::find(host, environment, python),
+                      .locked = lock_to_follow(evidence)};
   if (evidence.profile.compiler && provision.locked && provision.locked->compiler) {
     provision.locked_compiler = &*provision.locked->compiler;
   }
@@ -284,7 +288,7 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
   if (choice.intent.machine) {
     machine = choice.intent.machine->machine;
   } else if (evidence.profile.gpu != GpuMode::off) {
-    machine = see_machine(host, choice.intent.environment, evidence.profile.smoke_timeout);
+    machine = see_machine(host, environment, evidence.profile.smoke_timeout);
   }
   suit_pin_to(machine, pin);
   Recipe& recipe = provision.recipe;

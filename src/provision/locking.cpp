@@ -30,8 +30,7 @@ void refuse_unreadable(const std::string& path, const std::string& text)
 }
 
 // Tells of what a conflict or damage may have cost, and keeps a damaged lock's text.
-void report_recovery(Host& host, const ProjectFile& old, const RecoveredLock& recovered,
-                     LockResult& result)
+void report_recovery(const ProjectFile& old, const RecoveredLock& recovered, LockResult& result)
 {
   for (const auto& [profile, platform] : recovered.disputed) {
     const bool is_renewed =
@@ -49,11 +48,8 @@ void report_recovery(Host& host, const ProjectFile& old, const RecoveredLock& re
     }
   }
   if (recovered.is_damaged && !trim(old.content).empty()) {
-    std::string copy = old.path + ".damaged";
-    for (int number = 2; host.journal().entry(copy).exists(); ++number) {
-      copy = sformat("{}.damaged-{}", old.path, number);
-    }
-    write_file(copy, old.content);
+    const std::string copy = unused_path(old.path + ".damaged");
+    write_file(copy, old.content, {.is_private = true});
     result.findings.push_back(
         {Code::lock_drift, Severity::warning,
          sformat("{} was damaged, so entries for other profiles and platforms may be lost; its "
@@ -207,7 +203,7 @@ LockResult lock_project(Host& host, const LockRequest& request)
       lock.keep_only(profiles.names());
     }
     if (file) {
-      report_recovery(host, *file, start, result);
+      report_recovery(*file, start, result);
     }
     save(host, project, lock);
   }

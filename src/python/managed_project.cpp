@@ -1,6 +1,8 @@
 #include "python/managed_project.hpp"
 
 #include "util/error.hpp"
+#include "util/format.hpp"
+#include "util/sha256.hpp"
 #include "util/value.hpp"
 #include "version/requirement.hpp"
 
@@ -12,6 +14,14 @@ using Kind = Manager::Kind;
 Manager in_directory(Kind kind, const std::string& directory)
 {
   return {kind, directory, directory + "/pyproject.toml"};
+}
+
+// Poetry names an environment after its project, with a hash of the project's directory.
+bool is_poetrys_for(Host& host, const std::string& prefix, const std::string& directory)
+{
+  constexpr size_t k_hash_length = 8;
+  const std::string hash = Sha256(host.real_path(directory)).base64().substr(0, k_hash_length);
+  return has(base_name(prefix), sformat("-{}-py", hash));
 }
 
 Manager manager_of(Host& host, const Environment& environment, const std::string& prefix)
@@ -36,11 +46,12 @@ Manager manager_of(Host& host, const Environment& environment, const std::string
       !lock.empty() && host.is_same_file(path_join(dir_name(lock), named), prefix)) {
     return in_directory(Kind::uv, dir_name(lock));
   }
-  const bool is_poetrys = parent.ends_with("/pypoetry/virtualenvs")
-                          || parent == environment.text("POETRY_VIRTUALENVS_PATH");
-  const std::string lock =
-      is_poetrys ? host.find_upward(host.working_directory(), "poetry.lock") : "";
-  return lock.empty() ? Manager() : in_directory(Kind::poetry, dir_name(lock));
+  const std::string lock = has(base_name(prefix), "-py")
+                               ? host.find_upward(host.working_directory(), "poetry.lock")
+                               : "";
+  return !lock.empty() && is_poetrys_for(host, prefix, dir_name(lock))
+             ? in_directory(Kind::poetry, dir_name(lock))
+             : Manager();
 }
 
 // The main dependencies, in each of the places where the three tools keep them.

@@ -72,6 +72,24 @@ PackageTool wheel_tool_for(Host& host, const Environment& environment, const Pyt
   return tool;
 }
 
+Strings apart_from_working_directory(Strings words)
+{
+  if (words.size() > 2 && words[1] == "-m" && words[2] == "pip") {
+    words[1] = "-c";
+    words[2] = "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
+               "runpy.run_module('pip', run_name='__main__', alter_sys=True)";
+  }
+  return words;
+}
+
+void ask_for_plain_output(Environment& environment)
+{
+  environment.apply({{"NO_COLOR", "1"},
+                     {"FORCE_COLOR", std::nullopt},
+                     {"CLICOLOR_FORCE", std::nullopt},
+                     {"UV_NO_WRAP", "1"}});
+}
+
 std::string find_conda(Host& host, const Environment& environment, const std::string& prefix)
 {
   Strings found;

@@ -1,10 +1,12 @@
 #include "repair/installers.hpp"
 
 #include "host/process.hpp"
+#include "python/package_tools.hpp"
 #include "python/pip_settings.hpp"
+#include "repair/dry_run_output.hpp"
+#include "util/addresses.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "util/value.hpp"
 #include "version/requirement.hpp"
 
 #include <algorithm>
@@ -34,101 +36,74 @@ std::string locate(Host& host, const Environment& environment, const Strings& ar
   return find_program(host, argv[0], environment);
 }
 
-// " + six==1.16.0" and " - six==1.15.0".
-void read_uv_line(std::string_view line, Inventory& outcome)
-{
-  const std::string name =
-      normalize_package_name(before(line.substr(std::min<size_t>(3, line.size())), "=="));
-  if (line.starts_with(" + ") && has(line, "==")) {
-    outcome[name] = before(after(line, "=="), " ");
-  } else if (line.starts_with(" - ") && has(line, "==")) {
-    outcome.try_emplace(name);
-  }
-}
-
-// "Would install idna-3.22 six-1.16.0".
-void read_pip_line(std::string_view line, Inventory& outcome)
-{
-  for (const std::string& word :
-       line.starts_with("Would install ") ? words(after(line, "install ")) : Strings()) {
-    if (const size_t dash = word.rfind('-'); dash != std::string::npos) {
-      outcome[normalize_package_name(word.substr(0, dash))] = word.substr(dash + 1);
-    }
-  }
-}
-
-// "  - Installing six (1.16.0)" and "  - Updating six (1.15.0 -> 1.16.0)".
-void read_poetry_line(std::string_view line, Inventory& outcome)
-{
-  const Strings fields = words(line, " ()");
-  if (fields.size() >= 4 && !has(line, "Skipped")
-      && is_one_of(fields[1], {"Installing", "Updating", "Downgrading", "Removing"})) {
-    outcome[normalize_package_name(fields[2])] = fields[1] == "Removing" ? "" : fields.back();
-  }
-}
-
-// Warnings may stand before and after the document.
-Inventory read_conda_json(std::string_view output)
-{
-  const size_t start = output.starts_with('{') ? 0 : std::min(output.find("\n{"), output.size());
-  const Value document = parse_json(output.substr(start, output.rfind("\n}") + 2 - start));
-  Inventory outcome;
-  for (const Value& package : document["actions"]["UNLINK"].items) {
-    outcome["conda:" + package["name"].text] = "";
-  }
-  for (const Value& package : document["actions"]["LINK"].items) {
-    outcome["conda:" + package["name"].text] =
-        package["version"].text + " " + package["build_string"].text;
-  }
-  return outcome;
-}
-
-[[noreturn]] void throw_no_way(const ChangePackages& change, const Strings& argv, const Exit& exit)
+std::string last_lines_of(const Exit& exit)
 {
   Strings lines = words(exit.output, "\r\n");
   lines.erase(lines.begin(),
               lines.end() - static_cast<ptrdiff_t>(std::min(lines.size(), k_lines_of_complaint)));
-  throw failure(
-      sformat("a trial of `{}` {}:\n    {}", shell_words(argv), exit.describe(),
-              join(lines, "\n    ")),
-      change.index.empty()
-          ? "check the network and your mirror of the package index, and run `cuenv fix` again"
-          : "if PyTorch's index cannot be reached from here, add `--from pypi`, or set "
-            "CUENV_TORCH_INDEX to a mirror of it");
+  return "\n    " + join(lines, "\n    ");
 }
 
-// Nothing if the installer is too old to be asked.
-std::optional<Inventory> try_command(Host& host, Environment environment,
-                                     const ChangePackages& change, const PackageCommand& command)
+Exit try_command(Host& host, Environment environment, const PackageCommand& command, Trial trial)
 {
   Strings argv = command.argv;
-  append(argv,
-         command.preview == Preview::conda ? Strings{"--dry-run", "--json"} : Strings{"--dry-run"});
-  environment.apply({{"NO_COLOR", "1"}, {"FORCE_COLOR", std::nullopt}, {"PIP_QUIET", "0"}});
-  const Exit exit = run_child({.program = locate(host, environment, argv),
-                               .arguments = argv,
-                               .environment = environment,
-                               .patience_seconds = k_longest_preview_seconds,
-                               .output_kept = k_longest_preview});
+  if (command.preview == Preview::conda) {
+    argv.emplace_back("--json");
+  } else if (trial == Trial::without_building) {
+    argv.emplace_back("--only-binary=:all:");
+  }
+  argv.emplace_back("--dry-run");
+  environment.set("PIP_QUIET", "0");
+  Exit exit = run_child({.program = locate(host, environment, argv),
+                         .arguments = apart_from_working_directory(argv),
+                         .environment = environment,
+                         .patience_seconds = k_longest_preview_seconds,
+                         .output_kept = k_longest_preview});
   if (exit.timed_out) {
     throw failure(sformat("`{}` has not ended after an hour", shell_words(argv)),
                   "run it by hand to see what it waits for");
   }
-  if (exit.ok()) {
-    return read_preview(command.preview, exit.output);
+  return exit;
+}
+
+bool has_no_dry_run(const Exit& exit)
+{
+  return has(exit.output, "no such option: --dry-run")
+         || has(exit.output, "unexpected argument '--dry-run'");
+}
+
+Inventory outcome_of(const ChangePackages& change, const PackageCommand& command, const Exit& exit)
+{
+  const std::string words = shell_words(command.argv);
+  if (!exit.ok()) {
+    throw failure(
+        sformat("a trial of `{}` {}:{}", words, exit.describe(), last_lines_of(exit)),
+        change.index.empty()
+            ? "check the network and your mirror of the package index, and run `cuenv fix` again"
+            : "if PyTorch's index cannot be reached from here, add `--from pypi`, or set "
+              "CUENV_TORCH_INDEX to a mirror of it");
   }
-  if (has(exit.output, "no such option: --dry-run")
-      || has(exit.output, "unexpected argument '--dry-run'")) {
-    return std::nullopt;
+  const std::optional<Inventory> outcome = read_dry_run(command.preview, exit.output);
+  if (!outcome) {
+    throw failure(sformat("a trial of `{}` did not say what it would change in words that cuenv "
+                          "can read{}",
+                          words, exit.output.empty() ? "" : ":" + last_lines_of(exit)),
+                  "take away any setting that makes the installer quiet, or run that command by "
+                  "hand, first with --dry-run");
   }
-  throw_no_way(change, command.argv, exit);
+  return *outcome;
 }
 
 // `uv add` has no trial, and solves much as `uv pip install` does.
+bool adds_with_uv(const ChangePackages& change)
+{
+  return change.manager.kind == Manager::Kind::uv && !change.is_locked;
+}
+
 std::vector<PackageCommand> commands_to_try(const ChangePackages& change)
 {
-  const bool adds_with_uv = change.manager.kind == Manager::Kind::uv && !change.is_locked;
-  std::vector<PackageCommand> commands = adds_with_uv ? change.bare_commands() : change.commands();
+  std::vector<PackageCommand> commands =
+      adds_with_uv(change) ? change.bare_commands() : change.commands();
   std::erase_if(commands, [](const PackageCommand& each) { return each.preview == Preview::none; });
   return commands;
 }
@@ -145,10 +120,20 @@ void add_as_asked(const Strings& requirements, const std::string& kind, Inventor
   }
 }
 
+// pip's variable takes the place of its files' setting, and uv's goes before its other indexes.
+void add_index(Host& host, const ChangePackages& change, Environment& environment)
+{
+  const bool is_uv = change.tool.kind == PackageTool::Kind::uv;
+  Strings indexes = is_uv ? words(environment.text("UV_INDEX"))
+                          : mirrors_of_pip(host, environment, change.tool.prefix).extra_indexes;
+  indexes.push_back(change.index);
+  environment.set(is_uv ? "UV_INDEX" : "PIP_EXTRA_INDEX_URL", join(indexes, " "));
+}
+
 } // namespace
 
-std::vector<Difference> preview(Host& host, const Environment& environment,
-                                const ChangePackages& change)
+Forecast preview(Host& host, const Environment& environment, const ChangePackages& change,
+                 Trial trial)
 {
   for (const PackageCommand& command : change.commands()) {
     locate(host, environment, command.argv);
@@ -158,45 +143,36 @@ std::vector<Difference> preview(Host& host, const Environment& environment,
   for (const std::string& name : change.remove) {
     outcome[kind + name] = "";
   }
+  Forecast forecast;
   const std::vector<PackageCommand> commands = commands_to_try(change);
-  bool is_whole = !commands.empty();
-  for (const PackageCommand& command : commands) {
-    const std::optional<Inventory> part =
-        try_command(host, environment_for(change, environment), change, command);
-    is_whole = is_whole && part;
-    for (const auto& [name, version] : part.value_or(Inventory())) {
+  bool is_whole = !commands.empty() && trial != Trial::none;
+  for (const PackageCommand& command : is_whole ? commands : std::vector<PackageCommand>()) {
+    const Exit exit = try_command(host, environment_for(host, change, environment), command, trial);
+    if (!exit.ok() && trial != Trial::full && command.preview != Preview::conda) {
+      forecast.obstacle = "it finds no way without building a package" + last_lines_of(exit);
+    }
+    if (has_no_dry_run(exit) || !forecast.obstacle.empty()) {
+      is_whole = false;
+      break;
+    }
+    for (const auto& [name, version] : outcome_of(change, command, exit)) {
       outcome[name] = version;
     }
   }
   add_as_asked(change.reinstall, kind, outcome);
   add_as_asked(is_whole ? Strings() : change.install, kind, outcome);
   Inventory installed = inventory_of(host, change.tool.prefix);
-  std::vector<Difference> differences;
   for (const auto& [name, version] : outcome) {
-    differences.push_back({name, installed[name], version});
+    forecast.differences.push_back({name, installed[name], version});
   }
-  return differences;
-}
-
-Inventory read_preview(PackageCommand::Preview format, std::string_view output)
-{
-  if (format == Preview::conda) {
-    return read_conda_json(output);
-  }
-  Inventory outcome;
-  const auto read_line = format == Preview::uv    ? read_uv_line
-                         : format == Preview::pip ? read_pip_line
-                                                  : read_poetry_line;
-  while (!output.empty()) {
-    read_line(take_line(output), outcome);
-  }
-  return outcome;
+  forecast.is_exact = is_whole && !adds_with_uv(change);
+  return forecast;
 }
 
 void run_step(Host& host, const Environment& environment, const Strings& argv)
 {
   const Exit exit = run_child({.program = locate(host, environment, argv),
-                               .arguments = argv,
+                               .arguments = apart_from_working_directory(argv),
                                .environment = environment,
                                .output = Child::Output::to_stderr});
   if (!exit.ok()) {
@@ -205,7 +181,7 @@ void run_step(Host& host, const Environment& environment, const Strings& argv)
   }
 }
 
-Environment environment_for(const ChangePackages& change, Environment environment)
+Environment environment_for(Host& host, const ChangePackages& change, Environment environment)
 {
   // Nothing is to go anywhere but into the environment.
   environment.apply({{"PIP_USER", "0"},
@@ -214,6 +190,7 @@ Environment environment_for(const ChangePackages& change, Environment environmen
                      {"PIP_ROOT", std::nullopt},
                      {"PIP_REQUIRE_VIRTUALENV", "0"},
                      {"PIP_DISABLE_PIP_VERSION_CHECK", "1"}});
+  ask_for_plain_output(environment);
   if (change.manager.kind == Manager::Kind::uv) {
     environment.set("UV_PROJECT_ENVIRONMENT", change.tool.prefix);
   } else if (change.manager.kind == Manager::Kind::poetry) {
@@ -222,6 +199,9 @@ Environment environment_for(const ChangePackages& change, Environment environmen
   // A manager would write the address of a mirror into the project's lock.
   if (change.manager.kind != Manager::Kind::uv) {
     pass_on(change.tool.mirrors, environment);
+    if (may_hold_secret(change.index)) {
+      add_index(host, change, environment);
+    }
   }
   return environment;
 }

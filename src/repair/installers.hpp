@@ -8,17 +8,27 @@
 
 namespace cuenv {
 
+// How far an installer may be asked what it would do.
+enum class Trial {
+  none,
+  without_building, // to tell what a source package requires, an installer runs its setup.py
+  full,
+};
+
+struct Forecast {
+  std::vector<Difference> differences;
+  bool is_exact = false; // the installer has named every package that will change
+  std::string obstacle;  // why only a full trial can tell, in words; may be empty
+};
+
 // What the installer says that it would do. Where it cannot be asked, what it is asked for. Throws,
-// with its own words, if it finds no way.
-std::vector<Difference> preview(Host& host, const Environment& environment,
-                                const ChangePackages& change);
-// The packages that the output of a trial names, each with the version that it would get, or with
-// none if it would go.
-Inventory read_preview(PackageCommand::Preview format, std::string_view output);
+// with its own words, if a full trial finds no way, or if its answer cannot be read.
+Forecast preview(Host& host, const Environment& environment, const ChangePackages& change,
+                 Trial trial);
 
 // Runs a program with its output on stderr, and throws unless it succeeds.
 void run_step(Host& host, const Environment& environment, const Strings& argv);
 // The variables that the commands of `change` are run with.
-Environment environment_for(const ChangePackages& change, Environment environment);
+Environment environment_for(Host& host, const ChangePackages& change, Environment environment);
 
 } // namespace cuenv

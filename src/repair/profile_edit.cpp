@@ -5,7 +5,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/toml_edit.hpp"
-#include "util/write.hpp"
 
 #include <sys/stat.h>
 
@@ -67,16 +66,21 @@ ProjectFile with_new_section(Host& host, const Intent& intent, const Strings& ta
 
 } // namespace
 
-ProjectFile with_settings(Host& host, const Intent& intent, std::span<const SetProfileKey> settings)
+ProfileEdit with_settings(Host& host, const Intent& intent, std::span<const SetProfileKey> settings)
 {
   const Profile& profile = intent.profile;
   Strings table{"profiles", profile.name};
   std::optional<ProjectFile> file =
       intent.project ? defining_file(*intent.project, table, settings) : std::nullopt;
+  std::optional<std::string> before;
   if (!file && !config_home(host).empty() && is_within(profile.file, config_home(host))) {
     file = {profile.file, read_toml_text(host, profile.file)};
     table.clear();
-  } else if (!file) {
+  }
+  if (file || intent.project) {
+    before = file ? file->content : intent.project->file(k_project_file)->content;
+  }
+  if (!file) {
     file = with_new_section(host, intent, table);
   }
   if (const Stamp stamp = host.journal().target(file->path);
@@ -94,17 +98,7 @@ ProjectFile with_settings(Host& host, const Intent& intent, std::span<const SetP
     }
     set_key(*file, table, key, value.type == Value::Type::array ? Value(entries) : value);
   }
-  return *file;
-}
-
-void rewrite_file(Host& host, const std::string& path, std::string_view content)
-{
-  const std::string real_path = host.real_path(path);
-  const Stamp before = stamp_now(real_path);
-  write_file(real_path, content);
-  if (before.exists() && chmod(real_path.c_str(), before.mode & ALLPERMS) != 0) {
-    throw_cannot("set the mode of", real_path);
-  }
+  return {file->path, before, file->content};
 }
 
 } // namespace cuenv

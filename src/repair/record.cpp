@@ -2,7 +2,6 @@
 
 #include "host/directories.hpp"
 #include "util/error.hpp"
-#include "util/file_lock.hpp"
 #include "util/format.hpp"
 #include "util/schema.hpp"
 #include "util/toml_edit.hpp"
@@ -106,9 +105,9 @@ FixRecord FixRecord::parse(std::string_view text, const std::string& file)
          row["after"].is_null() ? std::nullopt : std::optional(reader.inventory(row, "after"))});
   }
   for (const Value& row : reader.rows(root, "files")) {
-    record.files.push_back({reader.path(row, "path"),
-                            reader.typed(row, "existed", Type::boolean).text == "true",
-                            reader.typed(row, "written", Type::string).text});
+    record.files.push_back(
+        {reader.path(row, "path"), reader.typed(row, "existed", Type::boolean).text == "true",
+         reader.typed(row, "written", Type::string).text, row["by_cuenv"].text == "true"});
   }
   return record;
 }
@@ -127,8 +126,9 @@ std::string FixRecord::text() const
                              k_format, toml_string(subject), toml_string(directory), is_finished,
                              toml_text(toolchains));
   for (const File& file : files) {
-    text += sformat("\n[[files]]\npath = {}\nexisted = {}\nwritten = {}\n", toml_string(file.path),
-                    file.existed, toml_string(file.written));
+    text +=
+        sformat("\n[[files]]\npath = {}\nexisted = {}\nwritten = {}\nby_cuenv = {}\n",
+                toml_string(file.path), file.existed, toml_string(file.written), file.is_cuenvs);
   }
   for (const auto& [prefix, before, after] : environments) {
     text += sformat("\n[[environments]]\nprefix = {}\n{}{}", toml_string(prefix),
@@ -139,7 +139,8 @@ std::string FixRecord::text() const
 
 void FixRecord::save() const
 {
-  write_file(folder + k_record_file, text());
+  make_private_directory(dir_name(folder));
+  write_file(folder + k_record_file, text(), {.is_private = true});
 }
 
 std::string FixRecord::copy_of(size_t index) const
@@ -161,13 +162,10 @@ Strings record_folders(Host& host)
   return files;
 }
 
-Descriptor take_turn(const std::string& folder, const std::function<void()>& on_wait)
+std::string digest_of_file(const std::string& path)
 {
-  if (Descriptor turn = lock_file(folder + ".lock", {})) {
-    return turn;
-  }
-  on_wait();
-  return expect_lock(folder + ".lock", "another fix");
+  const std::optional<std::string> content = read_file_now(path);
+  return content ? digest(*content) : "absent";
 }
 
 } // namespace cuenv

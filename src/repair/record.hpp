@@ -1,7 +1,6 @@
 #pragma once
 
 #include "repair/inventory.hpp"
-#include "util/descriptor.hpp"
 
 // What the last `fix` of an environment changed, which is written before each change. It is
 // record.toml in a folder of its own, beside a copy of each file as it was.
@@ -15,10 +14,12 @@ struct FixRecord {
     std::optional<Inventory> after; // nothing if the fix was killed
   };
 
+  // One change to a file. A file that is changed again has a further one.
   struct File {
     std::string path;
     bool existed = false;
-    std::string written; // the digest of what the fix left there; empty if it was killed
+    std::string written;    // the digest of what the fix left there; empty if it was killed
+    bool is_cuenvs = false; // cuenv wrote all of that itself, so nobody's edit can be in it
   };
 
   // Throws bad input that names `file` and the line.
@@ -30,6 +31,9 @@ struct FixRecord {
   void save() const;
   // Where the earlier content of one of `files` is kept.
   std::string copy_of(size_t index) const;
+  // The file that holds space for an undo, and the one that says that an undo has begun.
+  std::string reserve() const { return folder + "/reserve"; }
+  std::string mark_of_undo() const { return folder + "/undoing"; }
 
   std::string folder;
   std::string subject;   // the environment, or without one the same as `directory`
@@ -44,7 +48,8 @@ struct FixRecord {
 std::string record_folder(Host& host, const std::string& subject);
 // Every folder that has a record, the most recently written first.
 Strings record_folders(Host& host);
-// The right to change that record and what it is about. Calls `on_wait` if another has it.
-Descriptor take_turn(const std::string& folder, const std::function<void()>& on_wait);
+
+// Of a file's content, or of its absence.
+std::string digest_of_file(const std::string& path);
 
 } // namespace cuenv

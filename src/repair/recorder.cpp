@@ -1,70 +1,117 @@
 #include "repair/recorder.hpp"
 
-#include "repair/snapshot.hpp"
+#include "repair/files.hpp"
+#include "util/error.hpp"
 #include "util/write.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
+namespace {
+
+// If the step fails, that is the error to report. An undo can do without the notes.
+void take_step_and_notes(const Recorder::Step& step, const Recorder::Step& take_notes)
+{
+  try {
+    step();
+  } catch (const Error& of_step) {
+    try {
+      take_notes();
+    } catch (const Error&) {
+      throw Error(of_step);
+    }
+    throw;
+  }
+  take_notes();
+}
+
+} // namespace
 
 void Recorder::begin()
 {
-  if (std::exchange(m_has_begun, true)) {
+  if (m_has_begun) {
     return;
   }
-  const std::optional<FixRecord> earlier = FixRecord::load(m_record.folder);
-  if (!earlier) {
-    return;
-  }
-  const auto is_as_it_was_left = [&](const FixRecord::Environment& each) {
-    return has_snapshot(each.prefix)
-           && (!each.after || each.after == inventory_of(m_host, each.prefix));
-  };
-  if (!earlier->is_finished && std::ranges::all_of(earlier->environments, is_as_it_was_left)) {
-    m_record = *earlier;
-    return;
-  }
-  remove_tree(m_record.folder);
-  for (const FixRecord::Environment& each : earlier->environments) {
-    discard_snapshots(each.prefix);
-  }
-}
-
-void Recorder::before_changing_packages(const std::string& prefix)
-{
-  begin();
-  if (contains(m_prefixes, prefix)) {
-    return;
-  }
-  const auto known =
-      std::ranges::find(m_record.environments, prefix, &FixRecord::Environment::prefix);
-  if (known == m_record.environments.end()) {
-    discard_snapshots(prefix); // those of a fix whose record is gone
-    take_snapshot(prefix);
-    m_record.environments.push_back({prefix, inventory_of(m_host, prefix)});
-  } else {
-    take_snapshot(prefix);
-    known->after.reset();
-  }
-  m_prefixes.push_back(prefix);
-  m_record.save();
-}
-
-void Recorder::before_changing_file(const std::string& path)
-{
-  begin();
-  if (const auto known = std::ranges::find(m_record.files, path, &FixRecord::File::path);
-      known != m_record.files.end()) {
-    known->written.clear();
-  } else {
-    const std::optional<std::string> content = read_file_now(path);
-    if (!content && stamp_now(path).exists()) {
-      throw_cannot("read", path);
+  if (const std::optional<FixRecord> earlier = FixRecord::load(m_record.folder)) {
+    const auto is_as_it_was_left = [&](const FixRecord::Environment& each) {
+      return !Snapshot::all_of(each.prefix).empty()
+             && (!each.after || each.after == inventory_of(m_host, each.prefix));
+    };
+    if (entry_at(earlier->mark_of_undo()).exists()) {
+      throw failure("the undo of the last fix was cut short", "finish it with `cuenv fix --undo`");
     }
-    m_record.files.push_back({path, content.has_value()});
-    write_file(m_record.copy_of(m_record.files.size() - 1), content.value_or(""));
+    if (!earlier->is_finished && std::ranges::all_of(earlier->environments, is_as_it_was_left)) {
+      m_record = *earlier;
+    } else {
+      for (const FixRecord::Environment& each : earlier->environments) {
+        discard_snapshots(m_host, each.prefix, m_kept);
+      }
+      remove_tree(m_record.folder);
+    }
+  } else {
+    remove_tree(m_record.folder); // what an undo that was killed at its end has left
   }
+  m_has_begun = true;
+}
+
+void Recorder::change_environment(const std::string& prefix, const StepScope& scope,
+                                  const Step& step)
+{
+  begin();
+  auto environment =
+      std::ranges::find(m_record.environments, prefix, &FixRecord::Environment::prefix);
+  if (environment == m_record.environments.end()) {
+    discard_snapshots(m_host, prefix, m_kept); // those of a fix whose record is gone
+    environment = m_record.environments.insert(environment, {prefix, inventory_of(m_host, prefix)});
+  }
+  environment->after.reset();
   m_record.save();
+  const Snapshot snapshot = Snapshot::take(m_host, prefix, scope);
+  take_step_and_notes(step, [&] {
+    snapshot.settle();
+    keep_replaced_work(m_host, snapshot, m_kept);
+    environment->after = inventory_of(m_host, prefix);
+    m_record.save();
+  });
+}
+
+void Recorder::add_file(FixRecord::File file)
+{
+  begin();
+  const std::optional<std::string> content = read_file_now(file.path);
+  if (!content && stamp_now(file.path).exists()) {
+    throw_cannot("read", file.path);
+  }
+  file.existed = content.has_value();
+  FixRecord longer = m_record;
+  longer.files.push_back(std::move(file));
+  write_file(longer.copy_of(m_record.files.size()), content.value_or(""), {.is_private = true});
+  // An undo may write each file twice: as it was, and as it is.
+  remove_tree(longer.reserve());
+  reserve_space(longer.reserve(), 2 * disk_usage(longer.folder));
+  longer.save();
+  m_record.files = std::move(longer.files);
+}
+
+void Recorder::change_file(const std::string& path, std::string_view content)
+{
+  add_file({.path = path, .written = digest(content), .is_cuenvs = true});
+  write_file(m_host.real_path(path), content);
+}
+
+void Recorder::change_files(const Strings& paths, bool by_cuenv, const Step& step)
+{
+  begin();
+  for (const std::string& path : paths) {
+    add_file({.path = path, .is_cuenvs = by_cuenv});
+  }
+  const size_t first = m_record.files.size() - paths.size();
+  take_step_and_notes(step, [&] {
+    for (FixRecord::File& file : std::span(m_record.files).subspan(first, paths.size())) {
+      file.written = digest_of_file(file.path);
+    }
+    m_record.save();
+  });
 }
 
 void Recorder::after_adding_toolchain(const std::string& name)
@@ -74,33 +121,12 @@ void Recorder::after_adding_toolchain(const std::string& name)
   m_record.save();
 }
 
-void Recorder::finish(bool succeeded)
+void Recorder::mark_as_finished()
 {
-  if (!m_has_begun) {
-    return;
+  if (m_has_begun) {
+    m_record.is_finished = true;
+    m_record.save();
   }
-  for (FixRecord::Environment& each : m_record.environments) {
-    settle_snapshot(each.prefix);
-    each.after = inventory_of(m_host, each.prefix);
-  }
-  for (FixRecord::File& file : m_record.files) {
-    file.written = file.written.empty() ? digest_of_file(file.path) : file.written;
-  }
-  m_record.is_finished = succeeded;
-  m_record.save();
-}
-
-Strings Recorder::snapshots() const
-{
-  Strings directories;
-  std::ranges::transform(m_prefixes, std::back_inserter(directories), snapshot_directory);
-  return directories;
-}
-
-std::string digest_of_file(const std::string& path)
-{
-  const std::optional<std::string> content = read_file_now(path);
-  return content ? digest(*content) : "absent";
 }
 
 } // namespace cuenv

@@ -1,37 +1,41 @@
 #pragma once
 
 #include "repair/record.hpp"
+#include "repair/restore.hpp"
 
 namespace cuenv {
 
-// Keeps what one run of `fix` is about to change. Nothing is written, and the record of the fix
-// before stays, until the first such call. The caller has the turn.
+// Saves what one run of `fix` is about to change, and then has the change made. Nothing is written,
+// and the record of the fix before stays, until the first such call. The caller has the turn.
 class Recorder {
 public:
-  // `blank` has the folder, the subject and the directory.
-  Recorder(Host& host, FixRecord blank) : m_host(host), m_record(std::move(blank)) {}
+  using Step = std::function<void()>;
 
-  void before_changing_packages(const std::string& prefix);
-  void before_changing_file(const std::string& path);
+  // `blank` has the folder, the subject and the directory.
+  Recorder(Host& host, FixRecord blank, KeptFiles& kept)
+      : m_host(host), m_record(std::move(blank)), m_kept(kept)
+  {
+  }
+
+  void change_environment(const std::string& prefix, const StepScope& scope, const Step& step);
+  void change_file(const std::string& path, std::string_view content);
+  // For a step whose outcome is not known beforehand.
+  void change_files(const Strings& paths, bool by_cuenv, const Step& step);
   void after_adding_toolchain(const std::string& name);
-  // A fix that has not `succeeded` in its steps is continued by the next, so that one undo puts
-  // back both.
-  void finish(bool succeeded);
+  // Otherwise the next fix continues this one, so that one undo puts back both.
+  void mark_as_finished();
 
   bool has_begun() const { return m_has_begun; }
-  // Where it keeps the files of the packages that were replaced.
-  Strings snapshots() const;
+  const FixRecord& record() const { return m_record; }
 
 private:
   void begin();
+  void add_file(FixRecord::File file);
 
   Host& m_host;
   FixRecord m_record;
+  KeptFiles& m_kept;
   bool m_has_begun = false;
-  Strings m_prefixes; // those that this run has taken a snapshot of
 };
-
-// Of a file's content, or of its absence.
-std::string digest_of_file(const std::string& path);
 
 } // namespace cuenv

@@ -1,14 +1,9 @@
 #include "repair/repair.hpp"
 
 #include "host/directories.hpp"
-#include "profile/trust.hpp"
-#include "provision/install.hpp"
-#include "provision/locking.hpp"
-#include "repair/installers.hpp"
-#include "repair/profile_edit.hpp"
-#include "repair/recorder.hpp"
-#include "repair/snapshot.hpp"
-#include "toolchain/store.hpp"
+#include "repair/turn.hpp"
+#include "repair/undo.hpp"
+#include "repair/worker.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -16,14 +11,7 @@
 namespace cuenv {
 namespace {
 
-constexpr size_t k_most_rounds = 6;
-
-LaunchRequest reread(Host& host, LaunchRequest request)
-{
-  request.project =
-      request.project ? Project::at(host, request.project->directory) : Project::find(host);
-  return request;
-}
+constexpr size_t k_most_rounds = 8;
 
 bool is_lack(Code code)
 {
@@ -85,12 +73,12 @@ Verdict most_urgent(std::vector<Verdict> verdicts)
 }
 
 // A machine without a GPU is where many a job is prepared, so that is not what stands in the way.
-void examine(const Host& world, const LaunchRequest& request, Repair& repair)
+void examine(const Host& world, const LaunchRequest& request, bool is_confirmed, Repair& repair)
 {
   std::unique_ptr<Host> host(new Host(world.anew()));
   Verdict verdict = most_urgent(check_on_each(*host, reread(*host, request)));
   if (verdict.evidence.uses_gpu() && !verdict.plan.intent.machine) {
-    verdict = with_smoke(*host, std::move(verdict), {});
+    verdict = (is_confirmed ? with_smoke : with_cautious_smoke)(*host, std::move(verdict), {});
   }
   for (Finding& finding : verdict.findings) {
     if (finding.code == Code::no_gpu && request.machines.empty()) {
@@ -102,115 +90,6 @@ void examine(const Host& world, const LaunchRequest& request, Repair& repair)
   repair.verdict = std::move(verdict);
   repair.host = std::move(host);
 }
-
-// Carries out the actions of one plan.
-class Worker {
-public:
-  Worker(const Repair& repair, const LaunchRequest& request, const RepairOptions& options,
-         Recorder& recorder)
-      : m_host(*repair.host),
-        m_verdict(repair.verdict),
-        m_request(request),
-        m_options(options),
-        m_recorder(recorder)
-  {
-  }
-
-  void apply(const RepairPlan& plan)
-  {
-    const std::optional<Project>& project = m_verdict.plan.intent.project;
-    const bool was_allowed = project && is_allowed(m_host, *project);
-    if (plan.profile_file) {
-      m_options.report("editing " + plan.profile_file->path);
-      m_recorder.before_changing_file(plan.profile_file->path);
-      rewrite_file(m_host, plan.profile_file->path, plan.profile_file->content);
-    }
-    for (const Action& action : plan.remedy.actions) {
-      std::visit([this](const auto& each) { take(each); }, action);
-    }
-    // The user has seen these changes, so the hook goes on trusting the project.
-    Host now = m_host.anew();
-    if (const auto edited = was_allowed ? Project::at(now, project->directory) : std::nullopt;
-        edited && !is_allowed(now, *edited)) {
-      m_recorder.before_changing_file(trust_record_path(now, edited->directory));
-      allow(now, *edited);
-    }
-  }
-
-private:
-  void take(const SetProfileKey& /*already in the file*/) {}
-  void take(const ByHand& /*never in a plan*/) {}
-
-  void take(const ChangePackages& change)
-  {
-    m_options.on_quiet_work("keeping the environment's files for --undo");
-    m_recorder.before_changing_packages(m_host.real_path(change.tool.prefix));
-    for (const std::string& path : change.manager.files()) {
-      m_recorder.before_changing_file(path);
-    }
-    for (const PackageCommand& command : change.commands()) {
-      run(command.argv, environment_for(change, m_verdict.plan.intent.inherited));
-    }
-  }
-
-  void take(const RunCommand& command)
-  {
-    if (!command.rewrites.empty()) {
-      m_recorder.before_changing_packages(
-          m_host.real_path(environment_holding(m_verdict.evidence, m_host, command.rewrites)));
-      unshare_file(command.rewrites);
-    }
-    run(command.argv, m_verdict.plan.intent.inherited);
-  }
-
-  void take(const InstallToolchain& /*for the request's own command*/)
-  {
-    const Descriptor turn = lock_store(m_host, IfTaken::wait);
-    for (const Wanted step : k_steps_of_install) {
-      Host host = m_host.anew();
-      if (const Choice choice = choose_toolchain(host, reread(host, m_request));
-          what_is_wanted(host, choice) == step) {
-        install(host, choice);
-      }
-    }
-  }
-
-  void install(Host& host, const Choice& choice)
-  {
-    const Provision provision = plan_provision(host, choice, m_request.source);
-    for (const std::string& warning : provision.warnings) {
-      m_options.report("warning: " + warning);
-    }
-    m_options.report(sformat("installing {} into {}", provision.describe(), store_directory(host)));
-    const Strings earlier = stored_toolchains(host);
-    // One that takes the place of a damaged one stays.
-    if (const std::string name = base_name(carry_out(host, provision, choice, m_options.report));
-        !contains(earlier, name)) {
-      m_recorder.after_adding_toolchain(name);
-    }
-  }
-
-  void take(const UpdateLock& update)
-  {
-    const std::string directory = dir_name(m_verdict.evidence.lock.path);
-    m_options.report("locking " + update.profile);
-    m_recorder.before_changing_file(m_verdict.evidence.lock.path);
-    Host host = m_host.anew();
-    lock_project(host, {.profile = update.profile, .selects_afresh = true, .directory = directory});
-  }
-
-  void run(const Strings& argv, const Environment& environment)
-  {
-    m_options.report(sformat("running `{}`", shell_words(argv)));
-    run_step(m_host, environment, argv);
-  }
-
-  Host& m_host;
-  const Verdict& m_verdict;
-  const LaunchRequest& m_request;
-  const RepairOptions& m_options;
-  Recorder& m_recorder;
-};
 
 // Whether a remedy would change the release of a package that an earlier plan has asked for. Left
 // to itself, that would go round in a circle, or down through every release.
@@ -240,58 +119,178 @@ bool goes_back_on(std::span<const RepairPlan> earlier, const Remedy& next)
   return false;
 }
 
-void run_rounds(Host& host, const LaunchRequest& request, const RepairOptions& options,
-                Recorder& recorder, Repair& repair)
-{
-  Strings tried;
-  while (repair.plans.size() < k_most_rounds) {
-    Remedy next = remedy(repair.verdict.evidence, repair.verdict.findings);
-    const bool turns_to_lost_files = next.actions.empty() && repair.failure_without_cuenv;
-    const Verdict& verdict = turns_to_lost_files ? *repair.failure_without_cuenv : repair.verdict;
-    if (turns_to_lost_files) {
-      next = restoring_part_of(verdict);
+// One run of `fix`, from its first verdict to its last.
+class Rounds {
+public:
+  Rounds(Host& host, const LaunchRequest& request, const RepairOptions& options, FixRecord blank,
+         Repair& repair)
+      : m_host(host),
+        m_request(request),
+        m_options(options),
+        m_kept([&options](const std::string& folder) { options.report(on_keeping_in(folder)); }),
+        m_recorder(host, std::move(blank), m_kept),
+        m_repair(repair),
+        m_is_confirmed(options.is_confirmed)
+  {
+  }
+
+  void run()
+  {
+    examine(m_host, m_request, m_is_confirmed, m_repair);
+    try {
+      for (size_t round = 0; round < k_most_rounds; ++round) {
+        if (!plan() || !agree_and_apply()) {
+          break;
+        }
+      }
+      if (!m_repair.problem) {
+        m_recorder.mark_as_finished();
+      }
+    } catch (const Error& error) {
+      m_repair.problem = m_repair.problem.value_or(error);
+    }
+    m_repair.is_recorded = m_recorder.has_begun() && !m_is_taken_back;
+    m_repair.kept = m_kept.paths();
+    for (const FixRecord::Environment& each : m_recorder.record().environments) {
+      m_repair.snapshots.push_back(snapshot_directory(each.prefix));
+    }
+  }
+
+private:
+  // The verdict that the last plan was made from.
+  const Verdict& verdict() const
+  {
+    return m_is_for_lost_files ? *m_repair.failure_without_cuenv : m_repair.verdict;
+  }
+
+  // Adds a plan, unless there is nothing more to try.
+  bool plan()
+  {
+    Remedy next = remedy(m_repair.verdict.evidence, m_repair.verdict.findings);
+    m_is_for_lost_files = next.actions.empty() && m_repair.failure_without_cuenv;
+    if (m_is_for_lost_files) {
+      next = restoring_part_of(verdict());
     }
     // What has been done once and has not helped will not help the second time.
-    const std::string steps = Fix{next.actions}.text();
-    if (next.actions.empty() || contains(tried, steps) || goes_back_on(repair.plans, next)) {
-      return;
+    m_steps = Fix{next.actions}.text();
+    if (next.actions.empty() || contains(m_tried, m_steps) || goes_back_on(m_repair.plans, next)) {
+      return false;
     }
-    tried.push_back(steps);
     if (Fix{next.actions}.first<ChangePackages>()) {
-      options.report("asking the installer what it would change");
-      options.on_quiet_work("waiting for the installer");
+      m_options.report("asking the installer what it would change");
+      m_options.on_quiet_work("waiting for the installer");
     }
     try {
-      repair.plans.push_back(plan_repair(*repair.host, verdict, std::move(next)));
+      m_repair.plans.push_back(
+          plan_repair(*m_repair.host, verdict(), std::move(next), m_is_confirmed));
     } catch (const Error& error) {
-      if (!turns_to_lost_files) {
+      if (!m_is_for_lost_files) {
         throw;
       }
       // That is no failure, since the command runs under cuenv all the same.
-      options.report(
+      m_options.report(
           sformat("the lost files cannot be put back: {}; {}", error.what(), error.fix()));
-      return;
+      return false;
     }
-    const RepairPlan& plan = repair.plans.back();
-    if (!options.approve(plan) || !options.may_change) {
-      return;
+    return true;
+  }
+
+  // False if the fix ends here.
+  bool agree_and_apply()
+  {
+    const RepairPlan& plan = m_repair.plans.back();
+    if (!m_agreed || !m_agreed->does_the_same_as(plan)) {
+      if (!m_options.approve(plan) || !m_options.may_change) {
+        return false;
+      }
+      expect_leave_to_replace(plan.own_builds);
     }
-    if (repair.applied == 0) {
-      options.report("if this is cut short, `cuenv fix --undo` puts back what it has changed");
+    m_agreed.reset();
+    const bool was_confirmed = std::exchange(m_is_confirmed, true);
+    // The answer may have taken an hour. Now that the user has said yes, all can be asked and
+    // tried.
+    if (is_outdated(m_host, m_repair.verdict, plan) || (!was_confirmed && !plan.obstacle.empty())) {
+      m_agreed = plan;
+      m_repair.plans.pop_back();
+    } else {
+      apply(plan);
     }
-    try {
-      Worker(repair, request, options, recorder).apply(plan);
-      ++repair.applied;
-    } catch (const Error& error) {
-      repair.problem = error;
-    }
-    options.on_quiet_work("checking again");
-    examine(host, request, repair);
-    if (repair.problem) {
-      return;
+    m_options.on_quiet_work("checking again");
+    examine(m_host, m_request, m_is_confirmed, m_repair);
+    return !m_repair.problem;
+  }
+
+  void expect_leave_to_replace(const Inventory& own_builds) const
+  {
+    for (const auto& [name, source] : own_builds) {
+      if (!m_options.may_replace(name, source)) {
+        throw failure(
+            sformat("the plan would replace your own build of {} ({})", package_of(name), source),
+            advice_on(name));
+      }
     }
   }
-}
+
+  void apply(const RepairPlan& plan)
+  {
+    m_tried.push_back(m_steps);
+    if (m_repair.applied == 0) {
+      m_options.report("if this is cut short, `cuenv fix --undo` puts back what it has changed");
+    }
+    std::map<std::string, Inventory> own_builds;
+    for (const auto& [prefix, packages] : plan.installed) {
+      own_builds[prefix] = own_builds_of(m_host, prefix);
+    }
+    try {
+      apply_plan(*m_repair.host, verdict(), plan, m_request, m_options, m_recorder);
+      ++m_repair.applied;
+    } catch (const Error& error) {
+      m_repair.problem = error;
+    }
+    for (const auto& [prefix, builds] : own_builds) {
+      take_back_if_replaced(builds, own_builds_of(m_host, prefix), plan);
+    }
+  }
+
+  // Not every installer can say beforehand what it will replace.
+  void take_back_if_replaced(const Inventory& before, const Inventory& after,
+                             const RepairPlan& plan)
+  {
+    for (const auto& [name, source, new_source] : differences_between(before, after)) {
+      if (!source.empty() && !plan.own_builds.contains(name) && !m_is_taken_back
+          && !m_options.may_replace(name, source)) {
+        Host now = m_host.anew();
+        undo(now, m_recorder.record(), m_kept);
+        m_is_taken_back = true;
+        m_repair.applied = 0;
+        m_repair.problem =
+            failure(sformat("the installer also replaced your own build of {} ({}), so "
+                            "everything has been put back",
+                            package_of(name), source),
+                    advice_on(name));
+      }
+    }
+  }
+
+  static std::string advice_on(const std::string& name)
+  {
+    return sformat("build it again for what the plan installs, or let it go with `--replace {}`",
+                   package_of(name));
+  }
+
+  Host& m_host;
+  const LaunchRequest& m_request;
+  const RepairOptions& m_options;
+  KeptFiles m_kept;
+  Recorder m_recorder;
+  Repair& m_repair;
+  bool m_is_confirmed;
+  bool m_is_for_lost_files = false;
+  bool m_is_taken_back = false;
+  std::string m_steps; // those of the last plan, before its versions were made exact
+  Strings m_tried;
+  std::optional<RepairPlan> m_agreed; // one that had to be made again before it was applied
+};
 
 } // namespace
 
@@ -318,21 +317,20 @@ Repair repair(Host& host, LaunchRequest request, const RepairOptions& options)
   request.may_lack_python = true;
   const auto [subject, directory] = scene_of(host, request);
   const std::string folder = options.may_change ? record_folder(host, subject) : "";
-  const Descriptor turn =
-      options.may_change ? take_turn(folder, [&] { options.report("waiting for another fix"); })
-                         : Descriptor();
-  Repair result;
-  Recorder recorder(host, {.folder = folder, .subject = subject, .directory = directory});
-  examine(host, request, result);
-  try {
-    run_rounds(host, request, options, recorder, result);
-  } catch (const Error& error) {
-    result.problem = result.problem.value_or(error);
+  std::optional<Turn> turn;
+  if (options.may_change) {
+    turn.emplace(subject, [&] { options.report("waiting for another fix"); });
   }
-  recorder.finish(!result.problem);
-  result.is_recorded = recorder.has_begun();
-  result.snapshots = recorder.snapshots();
+  Repair result;
+  Rounds(host, request, options, {.folder = folder, .subject = subject, .directory = directory},
+         result)
+      .run();
   return result;
+}
+
+std::string on_keeping_in(const std::string& folder)
+{
+  return sformat("keeping files that may be your work in {}", folder);
 }
 
 } // namespace cuenv

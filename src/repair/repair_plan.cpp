@@ -1,8 +1,10 @@
 #include "repair/repair_plan.hpp"
 
 #include "host/directories.hpp"
+#include "plan/strangers_code.hpp"
+#include "repair/dry_run_output.hpp"
+#include "repair/installed_files.hpp"
 #include "repair/installers.hpp"
-#include "repair/profile_edit.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -117,34 +119,82 @@ Strings requirements_broken_by(const Evidence& evidence, const std::vector<Diffe
   return broken;
 }
 
-std::vector<Difference> try_change(Host& host, const Verdict& verdict, ChangePackages& change)
+// What of a stranger's an installer's dry run would start, in words; empty if nothing.
+std::string strangers_code_in_trial(Host& host, const Intent& intent, const ChangePackages& change)
+{
+  if (change.manager.kind != Manager::Kind::none) {
+    return sformat("{} may run the code of the project in {}", change.manager.program(),
+                   change.manager.directory);
+  }
+  return change.tool.kind == PackageTool::Kind::conda || may_run_python(host, intent)
+             ? ""
+             : sformat("that runs the Python in {}, which is not active", change.tool.prefix);
+}
+
+Forecast try_change(Host& host, const Verdict& verdict, ChangePackages& change, bool is_confirmed)
 {
   expect_own_environment(host, change.tool.prefix);
-  const Environment& environment = verdict.plan.intent.inherited;
-  std::vector<Difference> differences = preview(host, environment, change);
+  const Intent& intent = verdict.plan.intent;
+  const bool is_trusted = is_confirmed || is_project_allowed(host, intent);
+  const std::string obstacle = is_trusted ? "" : strangers_code_in_trial(host, intent, change);
+  const Trial trial = is_trusted         ? Trial::full
+                      : obstacle.empty() ? Trial::without_building
+                                         : Trial::none;
+  Forecast forecast = preview(host, intent.inherited, change, trial);
+  forecast.obstacle += obstacle;
   // A lock has packages that a plain sync leaves out, and no sync takes them out for their version.
   const auto is_covered = [&](const std::string& word) {
-    return std::ranges::count(differences, normalize_package_name(name_in(word)), &Difference::name)
+    return std::ranges::count(forecast.differences, normalize_package_name(name_in(word)),
+                              &Difference::name)
            > 0;
   };
   if (change.manager.kind != Manager::Kind::none && change.is_locked
       && change.tool.kind != PackageTool::Kind::conda
       && (std::ranges::none_of(change.install, is_covered) && !change.install.empty())) {
     change.manager = {};
-    differences = preview(host, environment, change);
+    forecast = preview(host, intent.inherited, change, trial);
   }
   if (change.tool.kind != PackageTool::Kind::conda && verdict.evidence.python) {
-    expect_packages_inside(host, *verdict.evidence.python, change, differences);
+    expect_packages_inside(host, *verdict.evidence.python, change, forecast.differences);
     if (change.manager.kind == Manager::Kind::none) {
-      make_exact(change, differences);
+      make_exact(change, forecast.differences);
     }
   }
-  return differences;
+  return forecast;
+}
+
+// Adds what a change to an environment would cost its owner.
+void add_change(Host& host, const std::string& prefix, const Forecast& forecast, RepairPlan& plan)
+{
+  const Inventory own_builds = own_builds_of(host, prefix);
+  PackageNames replaced;
+  for (const Difference& each : forecast.differences) {
+    if (const auto own = own_builds.find(each.name);
+        own != own_builds.end() && each.to != sformat("{}{}", k_from_address, own->second)) {
+      plan.own_builds.insert(*own);
+    } else if (!each.from.empty()) {
+      replaced.insert(each.name);
+    }
+    plan.differences.push_back(each);
+  }
+  append(plan.edited_files, replaced.empty() ? Strings() : edited_files_of(host, prefix, replaced));
+  plan.is_exact = plan.is_exact && forecast.is_exact;
+  plan.obstacle = plan.obstacle.empty() ? forecast.obstacle : plan.obstacle;
+  if (plan.installed.try_emplace(prefix, inventory_of(host, prefix)).second) {
+    std::ranges::move(jobs_using(host, prefix), std::back_inserter(plan.jobs));
+  }
 }
 
 } // namespace
 
-RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy)
+bool RepairPlan::does_the_same_as(const RepairPlan& other) const
+{
+  return Fix{remedy.actions}.text() == Fix{other.remedy.actions}.text()
+         && differences == other.differences && edited_files == other.edited_files
+         && own_builds == other.own_builds;
+}
+
+RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy, bool is_confirmed)
 {
   RepairPlan plan{std::move(remedy)};
   std::vector<SetProfileKey> settings;
@@ -152,17 +202,33 @@ RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy)
     if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
       settings.push_back(*setting);
     } else if (auto* change = std::get_if<ChangePackages>(&action)) {
-      std::ranges::move(try_change(host, verdict, *change), std::back_inserter(plan.differences));
+      const Forecast forecast = try_change(host, verdict, *change, is_confirmed);
+      add_change(host, host.real_path(change->tool.prefix), forecast, plan);
     } else if (const auto* command = std::get_if<RunCommand>(&action);
                command && !command->rewrites.empty()) {
-      expect_own_environment(host, environment_holding(verdict.evidence, host, command->rewrites));
+      const std::string prefix = environment_holding(verdict.evidence, host, command->rewrites);
+      expect_own_environment(host, prefix);
+      add_change(host, host.real_path(prefix), {.is_exact = true}, plan);
     }
   }
   if (!settings.empty()) {
-    plan.profile_file = with_settings(host, verdict.plan.intent, settings);
+    plan.profile_edit = with_settings(host, verdict.plan.intent, settings);
   }
   plan.broken = requirements_broken_by(verdict.evidence, plan.differences);
   return plan;
+}
+
+bool is_outdated(const Host& host, const Verdict& verdict, const RepairPlan& plan)
+{
+  Host now = host.anew();
+  const std::optional<Project>& project = verdict.plan.intent.project;
+  const auto has_other_packages = [&](const auto& each) {
+    return inventory_of(now, each.first) != each.second;
+  };
+  return (project && Project::at(now, project->directory)->files != project->files)
+         || (plan.profile_edit
+             && now.read_file(plan.profile_edit->path) != plan.profile_edit->before)
+         || std::ranges::any_of(plan.installed, has_other_packages);
 }
 
 std::string environment_holding(const Evidence& evidence, Host& host, const std::string& path)

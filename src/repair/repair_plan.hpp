@@ -1,22 +1,36 @@
 #pragma once
 
+#include "gpu/running.hpp"
 #include "launch/launch.hpp"
 #include "remedy/steps.hpp"
 #include "repair/inventory.hpp"
+#include "repair/profile_edit.hpp"
 
 namespace cuenv {
 
 // A remedy, with what it will really do.
 struct RepairPlan {
+  // Whether a user who has agreed to the one has agreed to the other.
+  bool does_the_same_as(const RepairPlan& other) const;
+
   Remedy remedy;
-  std::optional<ProjectFile> profile_file; // as it will be
+  std::optional<ProfileEdit> profile_edit;
   std::vector<Difference> differences;
-  Strings broken; // each requirement that holds now and will not then, in words
+  bool is_exact = true; // no other package will change
+  std::string obstacle; // why the installers can be asked only once the user has agreed
+  Strings broken;       // each requirement that holds now and will not then, in words
+  Strings edited_files; // of the packages that are to change
+  Inventory own_builds; // those among them that no index could give back, each with its source
+  std::vector<RunningJob> jobs;               // that have those environments' libraries loaded
+  std::map<std::string, Inventory> installed; // what it was made for, by the environment's path
 };
 
 // Asks the installers what they would do, and makes each version in the actions exact. Nothing is
-// changed. Throws if something is not the user's to change, or an installer finds no way.
-RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy);
+// changed, and unless the fix `is_confirmed`, none of a stranger's code is run. Throws if something
+// is not the user's to change, or an installer finds no way.
+RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy, bool is_confirmed);
+// Whether the project's files or the packages have changed since the plan was made.
+bool is_outdated(const Host& host, const Verdict& verdict, const RepairPlan& plan);
 
 // The environment that a file which a command rewrites lies in. Throws if there is none.
 std::string environment_holding(const Evidence& evidence, Host& host, const std::string& path);

@@ -1,11 +1,14 @@
 #include "repair/undo.hpp"
 
-#include "repair/profile_edit.hpp"
-#include "repair/recorder.hpp"
-#include "repair/snapshot.hpp"
+#include "host/directories.hpp"
+#include "repair/files.hpp"
+#include "repair/restore.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/write.hpp"
+
+#include <fcntl.h>
 
 #include <algorithm>
 
@@ -19,36 +22,116 @@ std::string version_in(const Inventory& inventory, const std::string& name)
 }
 
 // Old files over those of a third release would make a package of two.
-std::vector<Difference> differences_to_undo(Host& host, const FixRecord::Environment& environment,
-                                            const std::string& folder)
+void expect_no_change_since(const FixRecord::Environment& environment, const Inventory& now,
+                            const PackageNames& changed)
 {
-  const auto& [prefix, before, after] = environment;
-  const Inventory now = inventory_of(host, prefix);
-  std::vector<Difference> differences = differences_between(after.value_or(now), before);
-  if (!has_snapshot(prefix) && !differences.empty()) {
-    throw failure(
-        sformat("the files that the last fix replaced are gone from {}",
-                snapshot_directory(prefix)),
-        sformat("install the earlier releases by hand; {}/record.toml lists them", folder));
-  }
-  Inventory replaced; // which has those that were only installed again, too
-  for (const std::string& tree : kept_trees(prefix)) {
-    replaced.merge(inventory_of(host, tree));
-  }
-  for (const Difference& since : differences_between(after.value_or(now), now)) {
-    if (std::ranges::count(differences, since.name, &Difference::name) > 0
-        || replaced.contains(since.name)) {
+  for (const Difference& since : differences_between(environment.after.value_or(now), now)) {
+    if (changed.contains(since.name)) {
+      const std::string earlier = version_in(environment.before, since.name);
       throw failure(sformat("{} has been changed in {} since the last fix, which left {}",
-                            since.name, prefix, since.from.empty() ? "none" : since.from),
+                            since.name, environment.prefix,
+                            since.from.empty() ? "none" : since.from),
                     sformat("{} first, or install what you want by hand; before the fix "
                             "there was {}",
                             since.from.empty() ? "remove it" : "put that back",
-                            version_in(before, since.name).empty()
-                                ? "none"
-                                : version_in(before, since.name)));
+                            earlier.empty() ? "none" : earlier));
     }
   }
-  return differences;
+}
+
+void plan_for_environment(Host& host, const FixRecord::Environment& environment, UndoPlan& plan)
+{
+  const std::string& prefix = environment.prefix;
+  const Inventory now = inventory_of(host, prefix);
+  const std::vector<Snapshot> snapshots = Snapshot::all_of(prefix);
+  const bool is_resumed = entry_at(plan.record.mark_of_undo()).exists();
+  const bool has_changed_packages =
+      environment.after.value_or(environment.before) != environment.before;
+  if ((snapshots.empty() && has_changed_packages && !is_resumed)
+      || !std::ranges::all_of(snapshots, &Snapshot::is_whole)) {
+    throw failure(sformat("the files that the last fix replaced are gone from {}",
+                          snapshot_directory(prefix)),
+                  sformat("install the earlier releases by hand; {}/record.toml lists them",
+                          plan.record.folder));
+  }
+  PackageNames changed;
+  for (const Difference& each :
+       differences_between(environment.before, environment.after.value_or(environment.before))) {
+    changed.insert(each.name);
+  }
+  for (const Snapshot& snapshot : snapshots) {
+    changed.merge(snapshot.is_cleared() ? PackageNames() : packages_changed_by(host, snapshot));
+  }
+  if (!is_resumed) {
+    expect_no_change_since(environment, now, changed);
+    append(plan.edited_files, edited_files_of(host, prefix, changed));
+  }
+  std::ranges::copy_if(differences_between(now, environment.before),
+                       std::back_inserter(plan.differences),
+                       [&](const Difference& each) { return changed.contains(each.name); });
+  std::ranges::move(jobs_using(host, prefix), std::back_inserter(plan.jobs));
+}
+
+std::string digest_before(const FixRecord& record, size_t index)
+{
+  return record.files[index].existed ? digest_of_file(record.copy_of(index)) : digest_of_file("");
+}
+
+// `first` is the first change to the file. Nothing if the file is as it was before that.
+std::optional<FileUndo> plan_for_file(const FixRecord& record, size_t first)
+{
+  const FixRecord::File& file = record.files[first];
+  const std::string now = digest_of_file(file.path);
+  if (now == digest_before(record, first)) {
+    return std::nullopt;
+  }
+  // Taking back each change in turn has to lead to the start, with nobody's edit in between.
+  FileUndo undo{file.path, file.existed, record.copy_of(first)};
+  std::string state = now;
+  for (size_t index = record.files.size(); index-- > first;) {
+    if (const FixRecord::File& change = record.files[index];
+        change.path == file.path && change.written == state) {
+      state = digest_before(record, index);
+      undo.may_hold_edit = undo.may_hold_edit || !change.is_cuenvs;
+    }
+  }
+  undo.stays = state != digest_before(record, first);
+  if (undo.stays && file.existed) {
+    undo.beside = unused_path(file.path + ".before-fix");
+  }
+  return undo;
+}
+
+std::vector<FileUndo> plan_for_files(const FixRecord& record)
+{
+  std::vector<FileUndo> files;
+  std::set<std::string> seen;
+  for (size_t index = 0; index < record.files.size(); ++index) {
+    if (const auto file = seen.insert(record.files[index].path).second
+                              ? plan_for_file(record, index)
+                              : std::nullopt) {
+      files.push_back(*file);
+    }
+  }
+  return files;
+}
+
+void undo_file(Host& host, const FileUndo& file, KeptFiles& kept)
+{
+  const std::optional<std::string> earlier = read_file_now(file.earlier_copy);
+  if (!earlier) {
+    throw_cannot("read", file.earlier_copy);
+  }
+  if (file.stays) {
+    if (!file.beside.empty()) {
+      write_file(file.beside, *earlier, {.is_private = true});
+    }
+    return;
+  }
+  if (const std::optional<std::string> now = read_file_now(file.path); now && file.may_hold_edit) {
+    kept.add_text(state_home(host) + "/cuenv/kept", base_name(file.path), *now);
+  }
+  file.existed ? rewrite_file(host.real_path(file.path), *earlier) : remove_tree(file.path);
 }
 
 } // namespace
@@ -73,50 +156,23 @@ std::string last_fix_of(Host& host, const std::string& subject, const std::strin
 
 UndoPlan plan_undo(Host& host, FixRecord record)
 {
-  UndoPlan plan;
-  for (const FixRecord::Environment& environment : record.environments) {
-    std::ranges::copy(differences_to_undo(host, environment, record.folder),
-                      std::back_inserter(plan.differences));
-  }
-  for (size_t index = 0; index < record.files.size(); ++index) {
-    const FixRecord::File& file = record.files[index];
-    const std::string now = digest_of_file(file.path);
-    if (file.existed ? now != digest_of_file(record.copy_of(index))
-                     : stamp_now(file.path).exists()) {
-      (file.written.empty() || now == file.written ? plan.files : plan.edited_files)
-          .push_back(file.path);
-    }
-  }
   std::erase_if(record.toolchains,
                 [&](const std::string& name) { return !contains(stored_toolchains(host), name); });
-  plan.record = std::move(record);
+  UndoPlan plan{.record = std::move(record)};
+  for (const FixRecord::Environment& environment : plan.record.environments) {
+    plan_for_environment(host, environment, plan);
+  }
+  plan.files = plan_for_files(plan.record);
   return plan;
 }
 
-void undo(Host& host, const UndoPlan& plan)
+std::vector<FileUndo> undo(Host& host, const FixRecord& record, KeptFiles& kept)
 {
-  // From here on an undo that is cut short is like a fix that was, and can be run again.
-  FixRecord record = plan.record;
-  for (FixRecord::Environment& environment : record.environments) {
-    environment.after.reset();
-  }
-  record.is_finished = false;
-  record.save();
-
+  remove_tree(record.reserve());
+  // From here on the packages are no longer as the fix left them. An empty file takes no space.
+  const Descriptor mark(open(record.mark_of_undo().c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
   for (const FixRecord::Environment& environment : record.environments) {
-    restore_snapshots(environment.prefix);
-  }
-  for (size_t index = 0; index < record.files.size(); ++index) {
-    const FixRecord::File& file = record.files[index];
-    const std::optional<std::string> content = read_file_now(record.copy_of(index));
-    if (!content) {
-      throw_cannot("read", record.copy_of(index));
-    }
-    if (contains(plan.files, file.path)) {
-      file.existed ? rewrite_file(host, file.path, *content) : remove_tree(file.path);
-    } else if (contains(plan.edited_files, file.path) && file.existed) {
-      write_file(earlier_copy_of(file.path), *content);
-    }
+    restore_snapshots(host, environment.prefix, kept);
   }
   if (!record.toolchains.empty()) {
     const Descriptor turn = lock_store(host, IfTaken::wait);
@@ -124,12 +180,14 @@ void undo(Host& host, const UndoPlan& plan)
       remove_from_store(host, name);
     }
   }
+  std::vector<FileUndo> files = plan_for_files(record);
+  for (const FileUndo& file : files) {
+    undo_file(host, file, kept);
+  }
+  // Without its first file the rest of the folder means nothing.
+  remove_tree(record.folder + "/record.toml");
   remove_tree(record.folder);
-}
-
-std::string earlier_copy_of(const std::string& path)
-{
-  return path + ".before-fix";
+  return files;
 }
 
 } // namespace cuenv

@@ -1,16 +1,30 @@
 #pragma once
 
+#include "gpu/running.hpp"
+#include "repair/kept_files.hpp"
 #include "repair/record.hpp"
 
 // `cuenv fix --undo`.
 
 namespace cuenv {
 
+// What becomes of a file of the project's that is not as it was before the fix.
+struct FileUndo {
+  std::string path;
+  bool existed = false;
+  std::string earlier_copy; // in the record's folder
+  // If it has been edited since, it stays. This is then where the earlier content goes, if any.
+  bool stays = false;
+  std::string beside;
+  bool may_hold_edit = false; // another program wrote it, and may not have been the only one
+};
+
 struct UndoPlan {
   FixRecord record;
   std::vector<Difference> differences; // in the packages, from now to then
-  Strings files;                       // those that get their earlier content back
-  Strings edited_files;                // those that have changed since the fix, and stay
+  Strings edited_files;                // of those packages
+  std::vector<FileUndo> files;
+  std::vector<RunningJob> jobs;
 };
 
 // The folder of the last fix that was made in the request's environment or from its directory;
@@ -19,9 +33,8 @@ std::string last_fix_of(Host& host, const std::string& subject, const std::strin
 
 // The caller has the turn. Throws if the fix can no longer be undone.
 UndoPlan plan_undo(Host& host, FixRecord record);
-void undo(Host& host, const UndoPlan& plan);
-
-// Where the earlier content of a file that stays is put.
-std::string earlier_copy_of(const std::string& path);
+// Returns what has become of the project's files, which may have changed since they were planned
+// for.
+std::vector<FileUndo> undo(Host& host, const FixRecord& record, KeptFiles& kept);
 
 } // namespace cuenv

@@ -1,7 +1,11 @@
 #include "shell/diff.hpp"
 
+#include "host/cache_file.hpp"
+#include "host/directories.hpp"
+#include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
+#include "util/sha256.hpp"
 
 #include <algorithm>
 #include <charconv>
@@ -41,10 +45,42 @@ Text undo_list(const Text& earlier, const Text& written, const Text& now,
   return entries.empty() && (!earlier || !now) ? Text() : Text(join(entries, separator));
 }
 
+// Stands before the name of a variable whose values are not in the note.
+constexpr std::string_view k_sealed = "#";
+
+Text seal(const std::string& name, const Text& value)
+{
+  return value ? Text(Sha256(name + "=" + *value).base64()) : std::nullopt;
+}
+
+// Returns the file's path. The temporary files do not outlast the machine's next start.
+Text put_aside(Host& host, const std::string& name, const Text& value)
+{
+  if (!value) {
+    return std::nullopt;
+  }
+  try {
+    const std::string directory = private_directory(host, "cuenv");
+    claim_private_directory(directory);
+    const std::string path = sformat("{}/variables/{}", directory, *seal(name, value));
+    write_cache_file(path, *value);
+    return path;
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+}
+
 struct Change {
+  bool is_as_written(const Text& now) const
+  {
+    return (is_sealed ? seal(name, now) : now) == written;
+  }
+  Text earlier_value() const { return is_sealed && earlier ? read_cache_file(*earlier) : earlier; }
+
   std::string name;
   Text earlier;
   Text written;
+  bool is_sealed = false;
 };
 
 std::vector<Change> recorded_in(const Environment& environment)
@@ -54,6 +90,8 @@ std::vector<Change> recorded_in(const Environment& environment)
   std::vector<Change> changes;
   for (const bool is_known = state.number() == k_diff_format; is_known && state.more();) {
     Change change{std::string(state.text()), state.maybe(), state.maybe()};
+    change.is_sealed = change.name.starts_with(k_sealed);
+    change.name.erase(0, change.is_sealed ? k_sealed.size() : 0);
     if (state.ok() && is_variable_name(change.name)) {
       changes.push_back(std::move(change));
     }
@@ -134,12 +172,20 @@ std::string from_printable(std::string_view text)
   return bytes;
 }
 
-void record_changes(const Environment& before, Environment& after)
+void record_changes(Host& host, const Environment& before, const Environment::Changes& variables,
+                    Environment& after)
 {
   RecordWriter state;
   state.number(k_diff_format);
   for (const auto& [name, value] : after.changes()) {
-    if (const Text earlier = before.get(name); earlier != value && name != k_state_variable) {
+    const Text earlier = before.get(name);
+    if (earlier == value || name == k_state_variable) {
+      continue;
+    }
+    if (variables.contains(name) && separator_of(name).empty()) {
+      state.text(sformat("{}{}", k_sealed, name));
+      state.maybe(put_aside(host, name, earlier)).maybe(seal(name, value));
+    } else {
       state.text(name).maybe(earlier).maybe(value);
     }
   }
@@ -155,11 +201,12 @@ Environment undo_changes(const Environment& environment)
   if (environment.get(k_state_variable)) {
     undone.set(k_state_variable, std::nullopt);
   }
-  for (const auto& [name, earlier, written] : recorded_in(environment)) {
-    if (const Text now = environment.get(name); now == written) {
-      undone.set(name, earlier);
+  for (const Change& change : recorded_in(environment)) {
+    const std::string& name = change.name;
+    if (const Text now = environment.get(name); change.is_as_written(now)) {
+      undone.set(name, change.earlier_value());
     } else if (const std::string_view separator = separator_of(name); !separator.empty()) {
-      undone.set(name, undo_list(earlier, written, now, separator));
+      undone.set(name, undo_list(change.earlier, change.written, now, separator));
     }
   }
   return undone;
@@ -170,7 +217,7 @@ Environment::Changes overridden_in(const Environment& environment)
   Environment::Changes overridden;
   for (const Change& change : recorded_in(environment)) {
     if (const Text now = environment.get(change.name);
-        now != change.written && separator_of(change.name).empty()) {
+        !change.is_as_written(now) && separator_of(change.name).empty()) {
       overridden[change.name] = now;
     }
   }
@@ -180,7 +227,7 @@ Environment::Changes overridden_in(const Environment& environment)
 Strings added_to_path(const Environment& environment)
 {
   Strings added;
-  for (const auto& [name, earlier, written] : recorded_in(environment)) {
+  for (const auto& [name, earlier, written, is_sealed] : recorded_in(environment)) {
     if (name == "PATH") {
       const Strings theirs = words(earlier.value_or(""), ":");
       added = words(written.value_or(""), ":");

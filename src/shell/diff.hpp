@@ -17,8 +17,11 @@ const Strings& build_search_paths();
 // What stands between the entries of a variable that is a list; empty for any other.
 std::string_view separator_of(const std::string& name);
 
-// Notes in `after` how it differs from `before`.
-void record_changes(const Environment& before, Environment& after);
+// Notes in `after` how it differs from `before`. Any of the profile's own `variables` may be a
+// secret, and so may the value that it takes the place of. The note has only a hash of the first.
+// The second is left in a file that this user alone can read, and is lost where that is not seen.
+void record_changes(Host& host, const Environment& before, const Environment::Changes& variables,
+                    Environment& after);
 
 // `environment` without the recorded changes. A variable that has changed since keeps its new
 // value; from a list such as PATH only cuenv's own entries are taken out.

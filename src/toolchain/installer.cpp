@@ -34,8 +34,10 @@ bool is_uv(const Strings& installer)
 // pip says what it downloaded from 22.2 on.
 bool can_report(const Strings& pip, const Environment& environment)
 {
-  Child child{
-      .program = pip[0], .arguments = pip, .environment = environment, .patience_seconds = 60};
+  Child child{.program = pip[0],
+              .arguments = apart_from_working_directory(pip),
+              .environment = environment,
+              .patience_seconds = 60};
   child.arguments.emplace_back("--version");
   return Version::parse(leading_number(after(run_child(child).output, "pip "))) >= Version{22, 2};
 }
@@ -109,21 +111,22 @@ FileMap run_installers(const Recipe& recipe, const Installers& installers, const
                        Environment environment)
 {
   // Gigabytes do not fit in many a /tmp, and here they are removed with the rest after a failure.
-  make_directories(work + "/tmp");
+  make_private_directory(work + "/tmp");
   environment.set("TMPDIR", work + "/tmp");
   environment.set("CONDA_REGISTER_ENVS", "false");
   environment.set("MAMBA_REGISTER_ENVS", "false");
   environment.set("PIP_REQUIRE_VIRTUALENV", "false");
   environment.set("PIP_DISABLE_PIP_VERSION_CHECK", "true");
+  ask_for_plain_output(environment);
   pass_on(installers.mirrors, environment);
-  const std::string report = work + "/report.json";
+  const std::string report = work + "/tmp/report.json"; // it has the index's address
   if (!recipe.wheels.empty() && !is_uv(installers.wheels)
       && can_report(installers.wheels, environment)) {
     environment.set("PIP_REPORT", report);
   }
   for (const Strings& command : install_commands(recipe, installers, work)) {
     const Exit exit = run_child({.program = command[0],
-                                 .arguments = command,
+                                 .arguments = apart_from_working_directory(command),
                                  .environment = environment,
                                  .output = Child::Output::to_stderr});
     if (!exit.ok()) {

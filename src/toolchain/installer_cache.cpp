@@ -1,6 +1,7 @@
 #include "toolchain/installer_cache.hpp"
 
 #include "host/process.hpp"
+#include "python/package_tools.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 
@@ -23,7 +24,7 @@ std::string output_of(const Strings& command, const Environment& environment)
   constexpr int k_patience_seconds = 60;
   constexpr size_t k_longest_answer = 1 << 20;
   const Exit exit = run_child({.program = command[0],
-                               .arguments = command,
+                               .arguments = apart_from_working_directory(command),
                                .environment = environment,
                                .patience_seconds = k_patience_seconds,
                                .output_kept = k_longest_answer});

@@ -56,6 +56,19 @@ public:
     return number >= 1 && number <= m_lines.size() ? m_lines[number - 1] : "";
   }
 
+  // Whether a line lies in an `env` table, as far as a text that does not parse can show.
+  bool sets_variable(size_t number) const
+  {
+    const auto names_table = [](std::string_view text) {
+      return contains(words(text, " \t[].={},\"'"), "env");
+    };
+    size_t heading = number - 1;
+    while (heading > 0 && !trim(line(heading)).starts_with('[') && !names_table(line(heading))) {
+      --heading;
+    }
+    return names_table(line(number)) || names_table(line(heading));
+  }
+
   // toml++ recurses once for each part of a dotted key.
   void check_nesting(const std::string& file) const
   {
@@ -179,7 +192,7 @@ std::string fix_for(std::string_view line, std::string_view description)
 
 } // namespace
 
-Value parse_toml(std::string_view text, const std::string& file)
+Value parse_toml(std::string_view text, const std::string& file, Secrecy secrecy)
 {
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")
       || text.find('\0') != std::string_view::npos) {
@@ -200,6 +213,14 @@ Value parse_toml(std::string_view text, const std::string& file)
           "keep one side of each conflict, and remove the lines of <<<<<<<, ======= and >>>>>>>");
     }
     const size_t number = error.source().begin.line;
+    if (secrecy == Secrecy::secret || document.sets_variable(number)) {
+      // The library's own words go on to quote what it saw.
+      throw bad_input(
+          sformat("{}:{}: {}, at column {}", file, number, before(error.description(), ":"),
+                  error.source().begin.column),
+          "write each line as key = \"value\" or [section], with plain quotes and closed "
+          "brackets; this one is not shown, since it may hold a secret");
+    }
     const std::string_view line = document.line(number);
     throw bad_input(
         sformat("{}:{}: {}\n    {}", file, number, error.description(), line.substr(0, 200)),

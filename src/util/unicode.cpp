@@ -1,5 +1,6 @@
 #include "util/unicode.hpp"
 
+#include "util/format.hpp"
 #include "util/text.hpp"
 
 #include <algorithm>
@@ -100,6 +101,14 @@ char ascii_form_of(char32_t code)
   return 0;
 }
 
+bool is_control(char32_t code)
+{
+  const bool reorders_text =
+      (code >= 0x202a && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return (code < ' ' && code != '\n' && code != '\t') || (code >= 0x7f && code <= 0x9f)
+         || reorders_text;
+}
+
 } // namespace
 
 std::string protect_stray_bytes(std::string_view bytes)
@@ -126,6 +135,21 @@ std::string as_valid_utf8(std::string_view bytes)
   return map_characters(bytes, [](const Character& character, const std::string& own) {
     return character.is_stray || character.is_stand_in() ? "\ufffd" : own;
   });
+}
+
+std::string with_controls_escaped(std::string_view text)
+{
+  std::string escaped;
+  while (!text.empty()) {
+    const auto [code, size, is_stray] = decode(text);
+    if (is_control(code)) {
+      escaped += sformat("\\u{:04x}", static_cast<unsigned>(is_stray ? 0xdc00 + code : code));
+    } else {
+      escaped += text.substr(0, size);
+    }
+    text.remove_prefix(size);
+  }
+  return escaped;
 }
 
 std::string fold_to_ascii(std::string_view text)

@@ -13,6 +13,10 @@ std::string restore_stray_bytes(std::string_view text);
 // With U+FFFD for each stray byte, for a text that is only shown.
 std::string as_valid_utf8(std::string_view bytes);
 
+// With an escape such as \u001b for each character that a terminal would obey instead of showing,
+// except for the line break and the tab. JSON stays JSON, and means the same.
+std::string with_controls_escaped(std::string_view text);
+
 // What a Chinese or Japanese keyboard, or a word processor, has made of ASCII characters, turned
 // back: full-width forms, curly quotes and the like.
 std::string fold_to_ascii(std::string_view text);

@@ -56,8 +56,12 @@ std::optional<std::vector<Value>> parse_json_documents(std::string_view text);
 // Null unless `text` is one JSON document.
 Value parse_json(std::string_view text);
 
-// Throws bad input that names `file` and the line.
-Value parse_toml(std::string_view text, const std::string& file);
+// Whether others may read what a file holds.
+enum class Secrecy { open, secret };
+
+// Throws bad input that names `file` and the line. It quotes the line too, unless the file is
+// secret or the line sets a variable.
+Value parse_toml(std::string_view text, const std::string& file, Secrecy secrecy = Secrecy::open);
 
 std::string toml_string(std::string_view text);
 // Quoted only where it has to be.

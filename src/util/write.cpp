@@ -66,6 +66,19 @@ std::pair<std::string, Descriptor> begin_file_beside(const std::string& path)
   }
 }
 
+bool set_access(const Descriptor& file, const std::string& path, const WriteOptions& options)
+{
+  if (options.is_private) {
+    return true; // as it was created
+  }
+  const Stamp replaced = stamp_now(path);
+  if (!replaced.is_file() || options.executable) {
+    return fchmod(file.get(), less_umask(options.executable ? 0777 : 0666)) == 0;
+  }
+  const bool has_same_group = fchown(file.get(), geteuid(), replaced.group) == 0;
+  return fchmod(file.get(), replaced.mode & (has_same_group ? ALLPERMS : S_IRWXU | S_IRWXO)) == 0;
+}
+
 } // namespace
 
 void throw_cannot(std::string_view action, const std::string& path)
@@ -88,6 +101,12 @@ void make_directories(const std::string& path)
   if (mkdir(path.c_str(), 0777) != 0 && (errno != EEXIST || !stamp_now(path).is_directory())) {
     throw_cannot("create", path);
   }
+}
+
+void make_private_directory(const std::string& path)
+{
+  make_directories(path);
+  chmod(path.c_str(), S_IRWXU); // which a file system without modes refuses
 }
 
 std::string make_unique_directory(const std::string& prefix)
@@ -123,13 +142,21 @@ void write_file(const std::string& path, std::string_view content, WriteOptions 
   }
   const auto [aside, file] = begin_file_beside(path);
   const TemporaryTree cleanup(aside);
-  if (!write_all(file.get(), content)
-      || fchmod(file.get(), less_umask(options.executable ? 0777 : 0666)) != 0
+  if (!set_access(file, path, options) || !write_all(file.get(), content)
       || (options.durable && fsync(file.get()) != 0)
       || !(options.replace ? rename(aside.c_str(), path.c_str()) == 0
                            : rename_without_replacing(aside, path))) {
     throw_cannot("write", path);
   }
+}
+
+std::string unused_path(const std::string& path)
+{
+  std::string candidate = path;
+  for (int number = 2; stamp_now(candidate, FinalLink::kept).exists(); ++number) {
+    candidate = sformat("{}-{}", path, number);
+  }
+  return candidate;
 }
 
 uint64_t remove_unfinished_files(const std::string& directory)

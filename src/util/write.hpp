@@ -10,6 +10,8 @@
 namespace cuenv {
 
 void make_directories(const std::string& path);
+// The same, and the last of them is then closed to other users.
+void make_private_directory(const std::string& path);
 // A new directory whose name starts with `prefix`.
 std::string make_unique_directory(const std::string& prefix);
 void make_link(const std::string& target, const std::string& path);
@@ -20,10 +22,14 @@ struct WriteOptions {
   bool executable = false;
   bool durable = true; // on the disk before it has its name
   bool replace = true;
+  bool is_private = false; // for this user alone, as a copy of a file that may hold a secret is
 };
 
-// Writes aside and renames, so that `path` is never seen half written.
+// Writes aside and renames, so that `path` is never seen half written. A file that is replaced
+// passes on its mode and its group.
 void write_file(const std::string& path, std::string_view content, WriteOptions options = {});
+// `path` if there is nothing there, else the first free one of PATH-2, PATH-3 and so on.
+std::string unused_path(const std::string& path);
 
 // Removes what killed writes have left in a directory, and returns its size. Each durable write
 // does so by itself.

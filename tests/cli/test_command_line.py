@@ -190,10 +190,11 @@ def test_a_failed_check_names_the_fix_that_judges_the_same(box):
     box.env["CUDA_HOME"] = cuda.toolkit(box.root / "kit", "11.8.89")
     for words, hint in [
         ("", "cuenv fix\n"),
-        ("p --for A100@550 true a", "cuenv fix p --for A100@550 true a\n"),
-        ("true a", "cuenv fix true a\n"),
-        ("true b", "cuenv fix true b\n"),
-        ("true --lr 1", "cuenv fix -- true --lr 1\n"),
+        ("p --for A100@550 true a", "cuenv fix p --for A100@550 true\n"),
+        ("true --token secret", "cuenv fix true\n"),
+        ("sh -c a", "cuenv fix sh -c a\n"),
+        ("sh -c b", "cuenv fix sh -c b\n"),
+        ("sh --norc -c a", "cuenv fix -- sh --norc -c a\n"),
     ]:
         let_files_settle()
         assert f"to repair it, run: {hint}not ok" in box.cuenv("check", *words.split()).stdout

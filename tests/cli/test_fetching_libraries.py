@@ -23,7 +23,7 @@ def fetch(box, archive, checksum, mirror):
     return box.bare(
         sys.executable,
         script,
-        archive.name,
+        f"linux-64/{archive.name}",
         checksum,
         "libraries/headers",
         CUENV_CONDA_FORGE=mirror,

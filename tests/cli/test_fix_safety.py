@@ -116,7 +116,8 @@ def test_it_does_not_say_fixed_while_the_gpu_computes_wrongly(box, customer):
 
 
 def test_a_fix_that_does_not_help_is_not_repeated(box, customer):
-    elf.build(box.root / "tools/uv", "int main() { return 0; }")
+    (box.root / "tools/uv").unlink()
+    box.write("../tools/uv", "#!/bin/sh\necho Would make no changes", executable=True)
     report = customer.fix("--", *TORCH)
     assert not report["fixed"] and not report["ok"] and len(report["plans"]) == 1
 
@@ -361,13 +362,17 @@ def test_undo_clears_away_what_a_killed_installer_left(box, customer):
     before = contents_of(customer.venv.prefix)
     (box.root / "tools/uv").unlink()
     script = f"""#!/bin/sh
+        echo Would install 2 packages; echo ' + torch==2.7.1'; echo ' + nvidia-cudnn-cu12==9.5.1'
         case "$*" in *--dry-run) exit ;; esac
         cd {customer.site} && mv torch '~orch' && mkdir -p torch/lib && echo half > torch/lib/x.so
         rm nvidia/cudnn/lib/libcudnn.so.9 && mkdir nvidia/cudnn/lib/libcudnn.so.9
         kill -9 $PPID"""
     elf.link(box.root / "tools/uv", box.write("../installer", script, executable=True))
     assert box.cuenv("fix", "--yes", "--", *TORCH).returncode == -signal.SIGKILL
-    assert "did not finish" in box.succeed("fix", "--undo", "--yes").stdout
+    out = box.succeed("fix", "--undo", "--yes").stdout
+    [unknown] = customer.venv.prefix.glob(".cuenv-kept/**/*.so*")
+    assert "did not finish" in out and str(unknown) in out and unknown.read_text() == "half\n"
+    shutil.rmtree(customer.venv.prefix / ".cuenv-kept")
     assert contents_of(customer.venv.prefix) == before
 
 

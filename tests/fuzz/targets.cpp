@@ -22,7 +22,7 @@
 #include "python/metadata.hpp"
 #include "python/pip_settings.hpp"
 #include "python/source_text.hpp"
-#include "repair/installers.hpp"
+#include "repair/dry_run_output.hpp"
 #include "repair/record.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
@@ -170,7 +170,7 @@ void fuzz_installers(std::string_view input)
   versions_in_lock(input);
   using Preview = PackageCommand::Preview;
   for (const Preview format : {Preview::pip, Preview::uv, Preview::conda, Preview::poetry}) {
-    read_preview(format, input);
+    read_dry_run(format, input);
   }
   require(!is_plain_requirement(input) || (input[0] != '-' && words(input, " /@:;").size() == 1));
 }

@@ -37,6 +37,7 @@ WRITTEN = [
     "*fixed/.venv/pyvenv.cfg",
     "*fixed/.venv/bin/*",
     "*fixed/.venv/lib/**/*",
+    "*fixed/.venv/lib64",
     "*fixed/.venv/.cuenv-undo/**/*",
 ]
 

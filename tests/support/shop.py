@@ -319,7 +319,12 @@ def conda_package(channel, name, version, files, depends=(), build="0"):
     archive = channel / f"noarch/{name}-{version}-{build}.tar.bz2"
     archive.parent.mkdir(parents=True, exist_ok=True)
     paths = [
-        dict(_path=path, path_type="hardlink", size_in_bytes=source.stat().st_size)
+        dict(
+            _path=path,
+            path_type="hardlink",
+            size_in_bytes=source.stat().st_size,
+            sha256=hashlib.sha256(source.read_bytes()).hexdigest(),
+        )
         for path, source in files.items()
     ]
     with tarfile.open(archive, "w:bz2", dereference=True) as tar:

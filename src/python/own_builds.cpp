@@ -1,0 +1,72 @@
+#include "python/own_builds.hpp"
+
+#include "catalog/builds.hpp"
+#include "python/distributions.hpp"
+#include "python/package_tools.hpp"
+#include "util/format.hpp"
+#include "util/value.hpp"
+#include "version/requirement.hpp"
+
+namespace cuenv {
+namespace {
+
+constexpr size_t k_largest_note = 1 << 16;
+
+// An index takes no wheel for plain "linux". PyTorch's own say that inside all the same, but name
+// no variant other than these in their version.
+bool was_compiled_here(Host& host, const Package& package)
+{
+  if (is_on_torch_index(package.name)) {
+    const std::string variant(after(package.version, "+"));
+    return !variant.empty() && !matches_any(variant, {"cpu*", "cu[0-9]*", "rocm*", "xpu"});
+  }
+  const std::string tags = host.read_file(package.record + "/WHEEL", k_largest_note).value_or("");
+  return has(tags, "-linux_") && !has(tags, "manylinux") && !package.name.starts_with("nvidia-");
+}
+
+} // namespace
+
+std::string own_source_of(Host& host, const Package& package)
+{
+  const std::string& record = package.record;
+  if (package.source == Package::Source::conda) {
+    const MappedFile text(open_record(host, record));
+    const std::string address(before(after(after(text.bytes(), "\"url\":"), "\""), "\""));
+    return address.starts_with("file:") && has(address, "/conda-bld/") ? address : "";
+  }
+  if (record.ends_with(".egg-link")) {
+    return std::string(before(host.read_file(record, k_largest_note).value_or(""), "\n"));
+  }
+  if (!record.ends_with(".dist-info")) {
+    return sformat("{}, built by its setup.py", package.version);
+  }
+  // conda's builds keep the address of the folder that they were made in.
+  if (installer_of(host, package) == "conda") {
+    return {};
+  }
+  if (const auto note = host.read_file(record + "/direct_url.json", k_largest_note)) {
+    const std::string address = parse_json(*note)["url"].text;
+    return address.empty() ? "from an unknown address" : address;
+  }
+  return was_compiled_here(host, package) ? sformat("{}, compiled from source", package.version)
+                                          : "";
+}
+
+std::vector<Package> eggs_in(Host& host, const std::string& site)
+{
+  std::vector<Package> packages;
+  for (const std::string& entry : host.list_directory(site)) {
+    const std::string record = path_join(site, entry);
+    if (entry.ends_with(".egg-link")) {
+      packages.push_back(
+          {.name = normalize_package_name(before(entry, ".egg-link")), .record = record});
+    } else if (entry.ends_with(".egg")) {
+      packages.push_back({.name = normalize_package_name(before(entry, "-")),
+                          .version = std::string(before(after(entry, "-"), "-")),
+                          .record = record});
+    }
+  }
+  return packages;
+}
+
+} // namespace cuenv

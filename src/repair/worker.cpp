@@ -1,0 +1,173 @@
+#include "repair/worker.hpp"
+
+#include "profile/trust.hpp"
+#include "provision/install.hpp"
+#include "provision/locking.hpp"
+#include "repair/files.hpp"
+#include "repair/installers.hpp"
+#include "repair/turn.hpp"
+#include "toolchain/store.hpp"
+#include "util/format.hpp"
+
+namespace cuenv {
+namespace {
+
+class Worker {
+public:
+  Worker(Host& host, const Verdict& verdict, const RepairPlan& plan, const LaunchRequest& request,
+         const RepairOptions& options, Recorder& recorder)
+      : m_host(host),
+        m_verdict(verdict),
+        m_plan(plan),
+        m_request(request),
+        m_options(options),
+        m_recorder(recorder)
+  {
+  }
+
+  void apply()
+  {
+    if (m_plan.profile_edit) {
+      edit_profile(*m_plan.profile_edit);
+    }
+    for (const Action& action : m_plan.remedy.actions) {
+      std::visit([this](const auto& each) { take(each); }, action);
+    }
+  }
+
+private:
+  // The user has seen this edit, so an allowed project stays so. What is allowed is the text that
+  // cuenv wrote, and never what may be on the disk by now.
+  void edit_profile(const ProfileEdit& edit)
+  {
+    m_options.report("editing " + edit.path);
+    m_recorder.change_file(edit.path, edit.after);
+    std::optional<Project> project = m_verdict.plan.intent.project;
+    if (!project || !is_allowed(m_host, *project)) {
+      return;
+    }
+    for (ProjectFile& file : project->files) {
+      file.content = file.path == edit.path ? edit.after : file.content;
+    }
+    m_recorder.change_files({trust_record_path(m_host, project->directory)}, /*by_cuenv=*/true,
+                            [&] { allow(m_host, *project); });
+  }
+
+  void take(const SetProfileKey& /*already in the file*/) {}
+  void take(const ByHand& /*never in a plan*/) {}
+
+  void take(const ChangePackages& change)
+  {
+    StepScope scope{.is_exact = m_plan.is_exact};
+    for (const Difference& each : m_plan.differences) {
+      scope.packages.insert(each.name);
+    }
+    const Environment environment =
+        environment_for(m_host, change, m_verdict.plan.intent.inherited);
+    change_environment(m_host.real_path(change.tool.prefix), scope, [&] {
+      m_recorder.change_files(change.manager.files(), /*by_cuenv=*/false, [&] {
+        for (const PackageCommand& command : change.commands()) {
+          run(command.argv, environment);
+        }
+      });
+    });
+  }
+
+  void take(const RunCommand& command)
+  {
+    const Environment& environment = m_verdict.plan.intent.inherited;
+    if (command.rewrites.empty()) {
+      run(command.argv, environment);
+      return;
+    }
+    const std::string prefix =
+        m_host.real_path(environment_holding(m_verdict.evidence, m_host, command.rewrites));
+    change_environment(prefix, {.rewritten = command.rewrites.substr(prefix.size() + 1)}, [&] {
+      // A change in place would reach the snapshot and the installer's cache, which share the file.
+      copy_file(command.rewrites, command.rewrites);
+      run(command.argv, environment);
+    });
+  }
+
+  void take(const InstallToolchain& /*for the request's own command*/)
+  {
+    const Descriptor turn = lock_store(m_host, IfTaken::wait);
+    for (const Wanted step : k_steps_of_install) {
+      Host host = m_host.anew();
+      if (const Choice choice = choose_toolchain(host, reread(host, m_request));
+          what_is_wanted(host, choice) == step) {
+        install(host, choice);
+      }
+    }
+  }
+
+  void install(Host& host, const Choice& choice)
+  {
+    const Provision provision = plan_provision(host, choice, m_request.source);
+    for (const std::string& warning : provision.warnings) {
+      m_options.report("warning: " + warning);
+    }
+    m_options.report(sformat("installing {} into {}", provision.describe(), store_directory(host)));
+    const Strings earlier = stored_toolchains(host);
+    // One that takes the place of a damaged one stays.
+    if (const std::string name = base_name(carry_out(host, provision, choice, m_options.report));
+        !contains(earlier, name)) {
+      m_recorder.after_adding_toolchain(name);
+    }
+  }
+
+  void take(const UpdateLock& update)
+  {
+    const std::string& path = m_verdict.evidence.lock.path;
+    m_options.report("locking " + update.profile);
+    Host host = m_host.anew();
+    Strings files{path, trust_record_path(host, dir_name(path))};
+    std::erase(files, "");
+    m_recorder.change_files(files, /*by_cuenv=*/true, [&] {
+      lock_project(
+          host, {.profile = update.profile, .selects_afresh = true, .directory = dir_name(path)});
+    });
+  }
+
+  void change_environment(const std::string& prefix, const StepScope& scope,
+                          const Recorder::Step& step)
+  {
+    std::optional<Turn> turn;
+    if (prefix != m_recorder.record().subject) {
+      turn.emplace(prefix, [&] { m_options.report("waiting for another fix"); });
+    }
+    m_options.report(sformat("saving the environment's files in {}", snapshot_directory(prefix)));
+    m_options.on_quiet_work("saving the environment's files");
+    m_recorder.change_environment(prefix, scope, step);
+  }
+
+  void run(const Strings& argv, const Environment& environment)
+  {
+    m_options.report(sformat("running `{}`", shell_words(argv)));
+    run_step(m_host, environment, argv);
+  }
+
+  Host& m_host;
+  const Verdict& m_verdict;
+  const RepairPlan& m_plan;
+  const LaunchRequest& m_request;
+  const RepairOptions& m_options;
+  Recorder& m_recorder;
+};
+
+} // namespace
+
+void apply_plan(Host& host, const Verdict& verdict, const RepairPlan& plan,
+                const LaunchRequest& request, const RepairOptions& options, Recorder& recorder)
+{
+  Worker(host, verdict, plan, request, options, recorder).apply();
+}
+
+LaunchRequest reread(Host& host, LaunchRequest request)
+{
+  request.project =
+      request.project ? Project::at(host, request.project->directory) : Project::find(host);
+  return request;
+}
+
+} // namespace cuenv

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "repair/recorder.hpp"
+#include "repair/repair.hpp"
+
+namespace cuenv {
+
+// Carries out the actions of a plan that the user has agreed to, and throws if one fails. `verdict`
+// is what the plan was made from.
+void apply_plan(Host& host, const Verdict& verdict, const RepairPlan& plan,
+                const LaunchRequest& request, const RepairOptions& options, Recorder& recorder);
+
+// The request with its project's files as they are now.
+LaunchRequest reread(Host& host, LaunchRequest request);
+
+} // namespace cuenv
