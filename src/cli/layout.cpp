@@ -109,7 +109,11 @@ std::string wrap(std::string_view text, size_t width, size_t indent)
     column += width_of(piece);
     at = end;
   }
-  return wrapped.append(text.substr(line.size())).append("\n");
+  for (const std::string& further : split(after(text, "\n"), "\n")) {
+    wrapped.append("\n").append(further.empty() || further.starts_with(' ') ? 0 : indent, ' ');
+    wrapped += further;
+  }
+  return wrapped + "\n";
 }
 
 std::string shorten_paths(std::string_view text, std::string_view directory, std::string_view home)

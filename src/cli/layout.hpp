@@ -17,7 +17,8 @@ std::string table(const std::vector<Strings>& rows, std::string_view indent = ""
 
 // `text` and a line break. Its first line is broken at spaces to fit `width`, unless that is 0, and
 // goes on after `indent` spaces. A command in backticks is never broken, so that it can be pasted.
-// Further lines are quoted from a file or a program, and stay as they are.
+// Further lines are quoted from a file or a program. They are not broken, and none starts at the
+// margin, where it would pass for cuenv's own.
 std::string wrap(std::string_view text, size_t width, size_t indent);
 
 // Writes the paths in `text` from `directory` or from `home`, either of which may be empty, and

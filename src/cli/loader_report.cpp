@@ -26,7 +26,7 @@ public:
     const std::vector<const Request*>& children = m_children[object];
     for (const Request* request : children) {
       const bool is_last = request == children.back();
-      text += indent + (is_last ? "└─ " : "├─ ") + line_for(*request) + "\n";
+      text += indent + (is_last ? "└─ " : "├─ ") + on_one_line(line_for(*request)) + "\n";
       if (request->object != k_no_index) {
         text += draw(request->object, indent + (is_last ? "   " : "│  "));
       }
@@ -92,8 +92,8 @@ std::string render_tree(const Evidence& evidence, const Style& style)
 {
   std::string text;
   for (const Simulation& simulation : evidence.simulations) {
-    text +=
-        style.bold(simulation.object_at(0).real_path) + "\n" + Tree(simulation, style).draw(0, "");
+    text += style.bold(on_one_line(simulation.object_at(0).real_path)) + "\n"
+            + Tree(simulation, style).draw(0, "");
   }
   return text;
 }
@@ -111,9 +111,11 @@ std::string render_why(const Evidence& evidence, const std::string& name)
       rows.push_back(
           {std::string(name_of(attempt.via)) + owner, attempt.place + ": " + outcome_of(attempt)});
     }
-    text += sformat("{}, {} by {}\n{}  => {}{}\n", request->name,
-                    request->is_dlopen ? "opened" : "needed", simulation->requester_of(*request),
-                    table(rows, "  "), search.result().empty() ? "not found" : search.result(),
+    const std::string question =
+        sformat("{}, {} by {}", request->name, request->is_dlopen ? "opened" : "needed",
+                simulation->requester_of(*request));
+    text += sformat("{}\n{}  => {}{}\n", on_one_line(question), table(rows, "  "),
+                    search.result().empty() ? "not found" : on_one_line(search.result()),
                     request->is_reused ? ", which is already loaded" : "");
   }
   return text.empty()

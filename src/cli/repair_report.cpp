@@ -154,6 +154,9 @@ std::string verdict_line(const Repair& repair, const Style& style)
                        ? "and a kernel ran on " + verdict.evidence.machine.devices[0].describe()
                        : "but nothing was computed on a GPU here");
   }
+  if (repair.problem && !has_error(verdict.findings)) {
+    return "not fixed\n"; // an installer that has failed half way may leave nothing to find
+  }
   if (repair.plans.empty() && !repair.problem) {
     return (has_error(verdict.findings) ? "cuenv has no step that it can take by itself\n"
                                         : "nothing to fix\n")

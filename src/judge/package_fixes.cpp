@@ -26,6 +26,13 @@ Strings words_of(const ChangePackages& change)
   return all;
 }
 
+bool is_own_build(const Evidence& evidence, const std::string& name)
+{
+  const auto origin = evidence.supplies.origins.find(name);
+  return installed_distribution(evidence, name) && origin != evidence.supplies.origins.end()
+         && !origin->second.own_source.empty();
+}
+
 // By who installed what is to change, else by who installed most of the others.
 PackageTool wheel_tool(const Evidence& evidence, const ChangePackages& change)
 {
@@ -224,8 +231,11 @@ Fix by_changing(const Evidence& evidence, ChangePackages change)
   restore_shared_files(evidence, change);
   const ChangePackages in_conda = take_condas_part(evidence, change);
   Fix fix = in_conda.is_empty() ? Fix() : by_changing(evidence.supplies.condas[0], in_conda);
-  for (const auto& [name, origin] : evidence.supplies.origins) {
-    if (!origin.own_source.empty() && !stays(evidence, name, change)) {
+  for (const std::string& word : words_of(change)) {
+    if (const std::string name = normalize_package_name(name_in(word));
+        is_own_build(evidence, name)
+        && (installed_distribution(evidence, name)->version.empty()
+            || !stays(evidence, name, change))) {
       fix = fix.noting(sformat("that replaces your own build of {}", name));
     }
   }
@@ -254,10 +264,8 @@ Fix by_reinstalling(const Evidence& evidence, const Package& package, Harm harm)
                                .tool = wheel_tool(evidence, {.reinstall = {package.name}})};
     return Fix::by_hand(Manual::build, "build it again: " + Fix::by(build).text());
   }
-  const auto origin = evidence.supplies.origins.find(package.name);
   const std::string index = index_of(evidence, package);
-  if ((known && known->is_from_conda)
-      || (origin != evidence.supplies.origins.end() && !origin->second.own_source.empty())) {
+  if ((known && known->is_from_conda) || is_own_build(evidence, package.name)) {
     return Fix::by_hand(Manual::build, sformat("install {} {} again, from where it came",
                                                package.name, package.version));
   }

@@ -42,6 +42,12 @@ void Recorder::begin()
     }
     if (!earlier->is_finished && std::ranges::all_of(earlier->environments, is_as_it_was_left)) {
       m_record = *earlier;
+      // It may have been killed before it got to this, and its snapshots may soon be deleted.
+      for (const FixRecord::Environment& each : m_record.environments) {
+        for (const Snapshot& snapshot : Snapshot::all_of(each.prefix)) {
+          keep_replaced_work(m_host, snapshot, m_kept);
+        }
+      }
     } else {
       for (const FixRecord::Environment& each : earlier->environments) {
         discard_snapshots(m_host, each.prefix, m_kept);
@@ -55,7 +61,7 @@ void Recorder::begin()
 }
 
 void Recorder::change_environment(const std::string& prefix, const StepScope& scope,
-                                  const Step& step)
+                                  const StepOnSnapshot& step)
 {
   begin();
   auto environment =
@@ -67,7 +73,7 @@ void Recorder::change_environment(const std::string& prefix, const StepScope& sc
   environment->after.reset();
   m_record.save();
   const Snapshot snapshot = Snapshot::take(m_host, prefix, scope);
-  take_step_and_notes(step, [&] {
+  take_step_and_notes(std::bind_front(step, snapshot), [&] {
     snapshot.settle();
     keep_replaced_work(m_host, snapshot, m_kept);
     environment->after = inventory_of(m_host, prefix);
@@ -101,7 +107,10 @@ void Recorder::change_file(const std::string& path, std::string_view content)
 
 void Recorder::change_files(const Strings& paths, bool by_cuenv, const Step& step)
 {
-  begin();
+  if (paths.empty()) {
+    step();
+    return;
+  }
   for (const std::string& path : paths) {
     add_file({.path = path, .is_cuenvs = by_cuenv});
   }

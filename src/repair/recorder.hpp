@@ -10,6 +10,7 @@ namespace cuenv {
 class Recorder {
 public:
   using Step = std::function<void()>;
+  using StepOnSnapshot = std::function<void(const Snapshot&)>;
 
   // `blank` has the folder, the subject and the directory.
   Recorder(Host& host, FixRecord blank, KeptFiles& kept)
@@ -17,7 +18,8 @@ public:
   {
   }
 
-  void change_environment(const std::string& prefix, const StepScope& scope, const Step& step);
+  void change_environment(const std::string& prefix, const StepScope& scope,
+                          const StepOnSnapshot& step);
   void change_file(const std::string& path, std::string_view content);
   // For a step whose outcome is not known beforehand.
   void change_files(const Strings& paths, bool by_cuenv, const Step& step);

@@ -20,6 +20,11 @@ bool overlap(const PackageNames& first, const PackageNames& second)
   return std::ranges::any_of(first, [&](const std::string& name) { return second.contains(name); });
 }
 
+bool is_condas(const std::string& name)
+{
+  return name != package_of(name);
+}
+
 Paths as_set(const Strings& paths)
 {
   return {paths.begin(), paths.end()};
@@ -59,7 +64,7 @@ public:
       for (const Owner& owner : files->owners()) {
         const bool has_changed = added.contains(owner.metadata) || added.contains(owner.record)
                                  || displaced.contains(owner.record);
-        if (has_changed && may_be_of_step(owner.name)) {
+        if (has_changed && (may_be_of_step(owner.name) || is_half_linked(owner))) {
           replaced.insert(owner.name);
           metadata.insert(owner.metadata);
         }
@@ -119,6 +124,16 @@ private:
   bool may_be_of_step(const std::string& name) const
   {
     return m_is_settled || !m_scope.is_exact || m_scope.packages.contains(name);
+  }
+
+  // conda writes its own record last, so a distribution that it was linking has none.
+  bool is_half_linked(const Owner& owner) const
+  {
+    const std::string installer =
+        read_file_now(m_snapshot.live(owner.metadata) + "/INSTALLER").value_or("");
+    return !is_condas(owner.name) && std::ranges::any_of(m_scope.packages, is_condas)
+           && std::ranges::none_of(now.listing(owner.record), is_condas)
+           && is_one_of(trim(installer), {"", "conda"});
   }
 
   const Snapshot& m_snapshot;

@@ -62,9 +62,11 @@ private:
     for (const Difference& each : m_plan.differences) {
       scope.packages.insert(each.name);
     }
-    const Environment environment =
-        environment_for(m_host, change, m_verdict.plan.intent.inherited);
-    change_environment(m_host.real_path(change.tool.prefix), scope, [&] {
+    Environment environment = environment_for(m_host, change, m_verdict.plan.intent.inherited);
+    change_environment(m_host.real_path(change.tool.prefix), scope, [&](const Snapshot& saved) {
+      if (saved.has_parts_on_other_disks()) {
+        environment.set("UV_LINK_MODE", "copy"); // it fails where only some files can be linked
+      }
       m_recorder.change_files(change.manager.files(), /*by_cuenv=*/false, [&] {
         for (const PackageCommand& command : change.commands()) {
           run(command.argv, environment);
@@ -82,11 +84,13 @@ private:
     }
     const std::string prefix =
         m_host.real_path(environment_holding(m_verdict.evidence, m_host, command.rewrites));
-    change_environment(prefix, {.rewritten = command.rewrites.substr(prefix.size() + 1)}, [&] {
-      // A change in place would reach the snapshot and the installer's cache, which share the file.
-      copy_file(command.rewrites, command.rewrites);
-      run(command.argv, environment);
-    });
+    change_environment(prefix, {.rewritten = command.rewrites.substr(prefix.size() + 1)},
+                       [&](const Snapshot&) {
+                         // A change in place would reach the snapshot and the installer's cache,
+                         // which share the file.
+                         copy_file(command.rewrites, command.rewrites);
+                         run(command.argv, environment);
+                       });
   }
 
   void take(const InstallToolchain& /*for the request's own command*/)
@@ -130,7 +134,7 @@ private:
   }
 
   void change_environment(const std::string& prefix, const StepScope& scope,
-                          const Recorder::Step& step)
+                          const Recorder::StepOnSnapshot& step)
   {
     std::optional<Turn> turn;
     if (prefix != m_recorder.record().subject) {

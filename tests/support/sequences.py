@@ -1,7 +1,6 @@
 """A seeded run of fixes, undos, accidents and a user's own work on one environment."""
 
 import contextlib
-import os
 import random
 import re
 import shutil
@@ -111,8 +110,10 @@ class Sequence:
         # Only a file that has to be copied from the other disk needs more room than was set aside.
         assert status == 0 or accident == "kill" or "cannot copy" in output, self.story()
         if status == 0 and "undone" in output:
-            assert self.untouched(self.package_files()) in map(self.untouched, self.states), (
-                self.story()
+            now = self.untouched(self.package_files())
+            differences = min((now ^ self.untouched(each) for each in self.states), key=len)
+            assert not differences, (
+                f"{self.story()}\nnot as before any fix: {dict(differences).keys()}"
             )
 
     def cuenv(self, *arguments, accident):
@@ -123,7 +124,9 @@ class Sequence:
             prefix = ["strace", "-o", "/dev/null", f"-etrace={calls}"]
             prefix.append(f"-einject={calls}:signal=KILL:when={number}")
         elif accident == "full" and self.can_fill:
-            disks.fill(self.box.root, 0 if "--undo" in arguments else self.random.randrange(400_000))
+            disks.fill(
+                self.box.root, 0 if "--undo" in arguments else self.random.randrange(400_000)
+            )
         elif accident in ("kill installer", "fill meanwhile", "write"):
             library = elf.library(self.other_disk / "libpause.so", code=PAUSE)
             variables = dict(LD_PRELOAD=library, PAUSE_FILE=pause, PAUSE_IN=self.site)
@@ -143,13 +146,8 @@ class Sequence:
         )
         self.printed |= {Path(path) for path in PRINTED_PLACE.findall(output)}
         if process.returncode != 0 or re.search("^(undone|fixed)", output, re.M):
-            self.is_at_rest = process.returncode == 0 and "undone" in output
-            self.is_at_rest |= process.returncode == 0 and not self.has_unsettled_snapshot()
+            self.is_at_rest = process.returncode == 0
         return process.returncode, output
-
-    def has_unsettled_snapshot(self):
-        snapshots = self.shop.prefix.glob(".cuenv-undo/[0-9]*")
-        return any(not (each / "added").exists() for each in snapshots)
 
     def interrupt(self, process, accident):
         if accident == "kill installer":
@@ -176,7 +174,7 @@ class Sequence:
         # An edit in place reaches the installer's cache, and from there other files.
         marks = re.compile(rb"# work.*\n|#{24}\n")
         return {
-            path: marks.sub(b"", content)
+            (path, marks.sub(b"", content))
             for path, content in files.items()
             if path not in self.touched
         }
