@@ -245,6 +245,34 @@ def strict(bench: Bench) -> None:
     row("`import torch` under strict isolation", guarded, "without", base)
 
 
+def repairs(bench: Bench) -> None:
+    """Each round breaks a copy of the environment, which shares its files with the original."""
+    original = stack("torch-cu12")
+    uv = f"{Path(sys.executable).with_name('uv')} pip install -q"
+    bench.env = {**os.environ, **bench.env, "UV_CACHE_DIR": str(original.parent / ".uv")}
+    bench.env["PATH"] += f":{Path(sys.executable).parent}"
+    with tempfile.TemporaryDirectory(dir=original.parent) as directory:
+        subprocess.run(["cp", "-al", original, directory], check=True)
+        prefix = Path(directory, original.name)
+        bench.env["VIRTUAL_ENV"] = str(prefix)
+        [library] = prefix.glob("lib/*/site-packages/torch/lib/libc10.so")
+        commands = [
+            f"{CUENV} fix --yes",
+            f"{CUENV} fix --undo --yes",
+            f"{uv} --force-reinstall --no-deps torch==2.5.1",
+        ]
+        times: list[list[float]] = [[] for _ in commands]
+        for _ in range(5):
+            library.unlink()
+            for series, command in zip(times, commands, strict=True):
+                start = time.perf_counter()
+                bench.run(command).check_returncode()
+                series.append(time.perf_counter() - start)
+    fix, undo, installer = map(statistics.median, times)
+    row("`fix` that installs PyTorch 2.5 again from uv's cache", fix, "uv alone", installer)
+    row("its undo", undo, "uv alone", installer)
+
+
 def main() -> None:
     parts: list[Callable[[Bench], None]] = [
         launch,
@@ -254,6 +282,7 @@ def main() -> None:
         scaling,
         prompt,
         strict,
+        repairs,
     ]
     print(
         f"{os.cpu_count()} cores, Linux {os.uname().release}\n\n| "

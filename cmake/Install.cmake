@@ -19,7 +19,7 @@ install(FILES completions/cuenv.fish DESTINATION ${top}share/fish/vendor_complet
 install(FILES completions/_cuenv DESTINATION ${top}share/zsh/site-functions)
 install(FILES completions/_cuenv DESTINATION ${top}share/zsh/vendor-completions)
 install(FILES docs/cuenv.1 DESTINATION ${top}share/man/man1)
-install(FILES README.md README.zh-CN.md CONTRIBUTING.md NOTICES.md DESTINATION ${doc})
+install(FILES README.md README.zh-CN.md CHANGELOG.md CONTRIBUTING.md NOTICES.md DESTINATION ${doc})
 install(DIRECTORY docs DESTINATION ${doc} FILES_MATCHING PATTERN *.md)
 
 # The full notices are those of the very packages that were linked in.

@@ -183,10 +183,10 @@ constexpr Subcommand k_commands[] = {
        define.choice("SHELL", options.shell, shell_names(), "The shell").is_required = true;
        define.flag("--prompt", options.prompt, "Print what has to change now; the hook calls this");
      }},
-    {"allow", k_shells, "Let the hook use this project's files as they are",
+    {"allow", k_shells, "Trust this project's files as they are, for the hook and for doctor",
      "cuenv allow # after you have read cuenv.toml", command_allow, [](Definition&, Options&) {}},
-    {"deny", k_shells, "Stop the hook from using this project's files",
-     "cuenv deny # take back cuenv allow", command_deny, [](Definition&, Options&) {}},
+    {"deny", k_shells, "Stop trusting this project's files", "cuenv deny # take back cuenv allow",
+     command_deny, [](Definition&, Options&) {}},
     {"activate", k_shells, "Put a profile's variables into this shell; it needs the hook",
      "cuenv activate cuda124 # use CUDA 12.4 in this shell", command_activate,
      [](Definition& define, Options& options) {

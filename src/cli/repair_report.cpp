@@ -223,6 +223,9 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
     text += "\nThe command is not seen to import those packages. If it does, `cuenv fix` with no "
             "command repairs them.\n";
   }
+  for (const std::string& caveat : repair.verdict.evidence.assumptions) {
+    text += render_finding({Code::unverified, Severity::note, caveat}, style);
+  }
   text += render_kept(repair.kept);
   text += (text.empty() ? "" : "\n") + verdict_line(repair, style);
   if (repair.failure_without_cuenv) {

@@ -43,8 +43,8 @@ Commands wheel_commands(const ChangePackages& change)
                   is_uv ? Strings{"pip", verb, "--python", tool.python} : Strings{verb});
   };
   Strings install = joined(start("install"), tool.mirrors.options());
-  const bool lacks_index = may_hold_secret(change.index);
-  if (!change.index.empty() && !lacks_index) {
+  // Any user can read a program's arguments.
+  if (!change.index.empty() && !may_hold_secret(change.index)) {
     append(install, {"--extra-index-url", change.index});
   }
 
@@ -59,10 +59,10 @@ Commands wheel_commands(const ChangePackages& change)
     if (is_uv && change.skips_cache) {
       again.emplace_back("--no-cache");
     }
-    commands.push_back({joined(again, change.reinstall), preview, lacks_index});
+    commands.push_back({joined(again, change.reinstall), preview, /*installs_wheels=*/true});
   }
   if (!change.install.empty()) {
-    commands.push_back({joined(install, change.install), preview, lacks_index});
+    commands.push_back({joined(install, change.install), preview, /*installs_wheels=*/true});
   }
   return commands;
 }
@@ -191,9 +191,11 @@ bool Mirrors::is_set() const
          || !proxy.empty();
 }
 
-bool Mirrors::has_secret() const
+bool Mirrors::has_unnamed_secret() const
 {
-  return may_hold_secret(index) || std::ranges::any_of(extra_indexes, may_hold_secret)
+  return (may_hold_secret(index) && !contains(set_by_variables, "PIP_INDEX_URL"))
+         || (std::ranges::any_of(extra_indexes, may_hold_secret)
+             && !contains(set_by_variables, "PIP_EXTRA_INDEX_URL"))
          || std::ranges::any_of(find_links, may_hold_secret);
 }
 
@@ -262,14 +264,22 @@ std::vector<PackageCommand> ChangePackages::commands() const
 
 std::vector<Strings> ChangePackages::commands_to_show() const
 {
+  std::string settings;
+  for (const std::string& pips : tool.mirrors.set_by_variables) {
+    if (const std::string uvs = replace_all(pips, "PIP_", "UV_");
+        tool.mirrors.variables().contains(uvs)) {
+      settings += sformat("{}=\"${}\" ", uvs, pips);
+    }
+  }
+  const std::string option =
+      may_hold_secret(index)
+          ? sformat(" --extra-index-url \"${{CUENV_TORCH_INDEX%/}}/{}\"", base_name(index))
+          : "";
   std::vector<Strings> shown;
   for (const PackageCommand& command : commands()) {
-    shown.push_back(command.argv);
-    if (command.lacks_index) {
-      shown.back() = {"sh", "-c",
-                      sformat("{} --extra-index-url \"${{CUENV_TORCH_INDEX%/}}/{}\"",
-                              shell_words(command.argv), base_name(index))};
-    }
+    const bool needs_shell = command.installs_wheels && (!settings.empty() || !option.empty());
+    shown.push_back(needs_shell ? Strings{"sh", "-c", settings + shell_words(command.argv) + option}
+                                : command.argv);
   }
   return shown;
 }

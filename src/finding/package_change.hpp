@@ -11,7 +11,8 @@ namespace cuenv {
 // Where pip has been told to get packages from.
 struct Mirrors {
   bool is_set() const;
-  bool has_secret() const;
+  // Whether a printed command has to do without one, which may hold a secret and has no variable.
+  bool has_unnamed_secret() const;
   // For uv. An address that may hold a secret is left to `variables`, and never shown.
   Strings options() const;
   // What uv takes the remaining settings from.
@@ -24,6 +25,7 @@ struct Mirrors {
   std::string proxy;
   std::string certificates;
   bool has_no_index = false;
+  Strings set_by_variables; // those of PIP_INDEX_URL and PIP_EXTRA_INDEX_URL that are set
 };
 
 // The program that installs an environment's packages.
@@ -64,8 +66,7 @@ struct PackageCommand {
 
   Strings argv;
   Preview preview = Preview::none;
-  // The change's index may hold a secret, and any user can read a program's arguments.
-  bool lacks_index = false;
+  bool installs_wheels = false; // it is the installer's own, and looks at indexes
 };
 
 // Every word in the lists has passed `is_plain_requirement`.
@@ -73,7 +74,7 @@ struct ChangePackages {
   bool is_empty() const { return remove.empty() && reinstall.empty() && install.empty(); }
   // The manager's where there is one, else the installer's.
   std::vector<PackageCommand> commands() const;
-  // The same for a user to paste. An index that they lack is named by its variable.
+  // The same for a user to paste. An address that may hold a secret is named by its variable.
   std::vector<Strings> commands_to_show() const;
   // The installer's own, whoever manages the project.
   std::vector<PackageCommand> bare_commands() const;

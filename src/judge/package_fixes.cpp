@@ -129,7 +129,7 @@ Fix under_manager(const ManagedProject& project, ChangePackages change)
     return by_editing_manifest(change);
   }
   const bool lacks_mirror =
-      change.manager.kind == Manager::Kind::none && change.tool.mirrors.has_secret();
+      change.manager.kind == Manager::Kind::none && change.tool.mirrors.has_unnamed_secret();
   return Fix::by(std::move(change))
       .noting(lacks_mirror ? "pip's mirror is left out, since its address may hold a secret, and "
                              "`cuenv fix` passes it on"

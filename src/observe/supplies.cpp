@@ -133,9 +133,11 @@ std::string torch_index_for(Host& host, const Intent& intent, const Python& pyth
     return {};
   }
   const std::string address = mirror.empty() ? torch_index_address() : mirror;
-  return (has(address, "://") ? "" : "file://")
-         + (has(address, "://") ? address.substr(0, address.find_last_not_of('/') + 1)
-                                : host.absolute_path(address));
+  if (address.find_first_of("/.") == 0 || host.is_directory(address)) {
+    return "file://" + host.absolute_path(address);
+  }
+  return (has(address, "://") ? "" : "https://")
+         + address.substr(0, address.find_last_not_of('/') + 1);
 }
 
 void observe_the_rest(Host& host, const Intent& intent, const Selection& selection,

@@ -242,12 +242,12 @@ Provision plan_provision(Host& host, const Choice& choice, const std::string& fr
 {
   const Evidence& evidence = choice.evidence;
   const Intent& intent = choice.intent;
-  const Environment environment = is_project_allowed(host, intent)
-                                      ? intent.environment
-                                      : users_own_environment(intent, intent.environment);
+  const bool is_allowed = is_project_allowed(host, intent);
+  const Environment environment =
+      is_allowed ? intent.environment : users_own_environment(intent, intent.environment);
   const Python* python = may_run_python(host, intent) ? &*intent.target.python : nullptr;
   Provision provision{.wanted = what_is_wanted(host, choice),
-                      .installers = Installers::find(host, environment, python),
+                      .installers = Installers::find(host, environment, python, is_allowed),
                       .locked = lock_to_follow(evidence)};
   if (evidence.profile.compiler && provision.locked && provision.locked->compiler) {
     provision.locked_compiler = &*provision.locked->compiler;

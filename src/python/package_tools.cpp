@@ -66,7 +66,7 @@ PackageTool wheel_tool_for(Host& host, const Environment& environment, const Pyt
   // With neither at hand uv is named, since that can be had without changing the environment.
   tool.kind = PackageTool::Kind::uv;
   tool.program = {uv.empty() ? "uv" : uv};
-  if (!has_uv_mirrors(host, environment)) {
+  if (!has_uv_mirrors(host, environment, uv_settings_of_project(host))) {
     tool.mirrors = mirrors_of_pip(host, environment, python.prefix);
   }
   return tool;

@@ -14,6 +14,10 @@ std::string installer_of(Host& host, const Package& distribution);
 PackageTool wheel_tool_for(Host& host, const Environment& environment, const Python& python,
                            PackageTool::Kind wanted);
 
+// Keeps uv from a project's .venv, whose Python it would start, and from the project's settings,
+// which can have it build any package.
+constexpr const char* k_uv_outside_project = "--directory=/";
+
 // An installer's words as they are started. `python -m pip` would take a folder named pip in the
 // working directory, or any module that pip imports, in place of the installed one.
 Strings apart_from_working_directory(Strings words);

@@ -44,7 +44,7 @@ Strings usable_links(Host& host, const std::string& setting)
   for (const std::string& link : words(setting)) {
     const std::string place = link.starts_with("~/") ? home_directory(host) + link.substr(1) : link;
     if (has(place, "://") || host.exists(place)) {
-      links.push_back(place);
+      links.push_back(has(place, "://") ? place : host.absolute_path(place));
     }
   }
   return links;
@@ -91,6 +91,11 @@ Mirrors mirrors_of_pip(Host& host, const Environment& environment, const std::st
     }
     return std::string();
   };
+  const auto is_unset = [&](const std::string& name) {
+    return trim(environment.text(name)).empty();
+  };
+  Strings set_by_variables{"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"};
+  std::erase_if(set_by_variables, is_unset);
   return {.index = setting("PIP_INDEX_URL"),
           .extra_indexes = words(setting("PIP_EXTRA_INDEX_URL")),
           .find_links = usable_links(host, setting("PIP_FIND_LINKS")),
@@ -98,7 +103,8 @@ Mirrors mirrors_of_pip(Host& host, const Environment& environment, const std::st
           .proxy = setting("PIP_PROXY"),
           .certificates = setting("PIP_CERT"),
           .has_no_index =
-              is_one_of(lowercase(setting("PIP_NO_INDEX")), {"1", "true", "t", "yes", "y", "on"})};
+              is_one_of(lowercase(setting("PIP_NO_INDEX")), {"1", "true", "t", "yes", "y", "on"}),
+          .set_by_variables = set_by_variables};
 }
 
 void pass_on(const Mirrors& mirrors, Environment& environment)
@@ -108,7 +114,22 @@ void pass_on(const Mirrors& mirrors, Environment& environment)
   }
 }
 
-bool has_uv_mirrors(Host& host, const Environment& environment)
+std::string uv_settings_of_project(Host& host)
+{
+  for (const std::string& directory : ancestors(host.working_directory())) {
+    if (std::string file = path_join(directory, "uv.toml"); host.exists(file)) {
+      return file;
+    }
+    if (std::string file = path_join(directory, "pyproject.toml");
+        has(host.read_file(file, k_largest_settings).value_or(""), "[tool.uv")) {
+      return file;
+    }
+  }
+  return {};
+}
+
+bool has_uv_mirrors(Host& host, const Environment& environment,
+                    const std::string& projects_settings)
 {
   for (const char* name :
        {"UV_INDEX", "UV_DEFAULT_INDEX", "UV_INDEX_URL", "UV_EXTRA_INDEX_URL", "UV_FIND_LINKS"}) {
@@ -116,9 +137,7 @@ bool has_uv_mirrors(Host& host, const Environment& environment)
       return true;
     }
   }
-  Strings files{environment.text("UV_CONFIG_FILE"), "/etc/uv/uv.toml",
-                host.find_upward(host.working_directory(), "uv.toml"),
-                host.find_upward(host.working_directory(), "pyproject.toml")};
+  Strings files{environment.text("UV_CONFIG_FILE"), "/etc/uv/uv.toml", projects_settings};
   for (const std::string& directory : config_directories(host)) {
     files.push_back(directory + "/uv/uv.toml");
   }

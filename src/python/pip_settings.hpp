@@ -17,7 +17,10 @@ Mirrors mirrors_of_pip(Host& host, const Environment& environment, const std::st
 // Sets the variables that carry pip's settings to uv, but for those that are set already.
 void pass_on(const Mirrors& mirrors, Environment& environment);
 
-// Whether uv has been told where to get packages from.
-bool has_uv_mirrors(Host& host, const Environment& environment);
+// The uv.toml or pyproject.toml with which uv works in this directory; empty if there is none.
+std::string uv_settings_of_project(Host& host);
+// Whether uv has been told where to get packages from. `projects_settings` may be empty.
+bool has_uv_mirrors(Host& host, const Environment& environment,
+                    const std::string& projects_settings);
 
 } // namespace cuenv

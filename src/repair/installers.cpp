@@ -51,6 +51,7 @@ Exit try_command(Host& host, Environment environment, const PackageCommand& comm
     argv.emplace_back("--json");
   } else if (trial == Trial::without_building) {
     argv.emplace_back("--only-binary=:all:");
+    append(argv, command.preview == Preview::uv ? Strings{k_uv_outside_project} : Strings());
   }
   argv.emplace_back("--dry-run");
   environment.set("PIP_QUIET", "0");
@@ -193,6 +194,8 @@ Environment environment_for(Host& host, const ChangePackages& change, Environmen
   ask_for_plain_output(environment);
   if (change.manager.kind == Manager::Kind::uv) {
     environment.set("UV_PROJECT_ENVIRONMENT", change.tool.prefix);
+    // If the project asks for another Python, uv would delete the environment and make a new one.
+    environment.set("UV_PYTHON", change.tool.python);
   } else if (change.manager.kind == Manager::Kind::poetry) {
     environment.set("VIRTUAL_ENV", change.tool.prefix);
   }

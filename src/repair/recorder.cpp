@@ -2,6 +2,7 @@
 
 #include "repair/files.hpp"
 #include "util/error.hpp"
+#include "util/format.hpp"
 #include "util/write.hpp"
 
 #include <algorithm>
@@ -38,7 +39,9 @@ void Recorder::begin()
              && (!each.after || each.after == inventory_of(m_host, each.prefix));
     };
     if (entry_at(earlier->mark_of_undo()).exists()) {
-      throw failure("the undo of the last fix was cut short", "finish it with `cuenv fix --undo`");
+      throw failure("the undo of the last fix was cut short",
+                    sformat("finish it with `cuenv fix --undo`, or give it up by removing {}",
+                            earlier->folder));
     }
     if (!earlier->is_finished && std::ranges::all_of(earlier->environments, is_as_it_was_left)) {
       m_record = *earlier;

@@ -237,39 +237,31 @@ private:
     if (m_repair.applied == 0) {
       m_options.report("if this is cut short, `cuenv fix --undo` puts back what it has changed");
     }
-    std::map<std::string, Inventory> own_builds;
-    for (const auto& [prefix, packages] : plan.installed) {
-      own_builds[prefix] = own_builds_of(m_host, prefix);
-    }
+    Inventory unannounced;
     try {
-      apply_plan(*m_repair.host, verdict(), plan, m_request, m_options, m_recorder);
+      unannounced = apply_plan(*m_repair.host, verdict(), plan, m_request, m_options, m_recorder);
       ++m_repair.applied;
     } catch (const Error& error) {
       m_repair.problem = error;
     }
-    for (const auto& [prefix, builds] : own_builds) {
-      take_back_if_replaced(builds, own_builds_of(m_host, prefix), plan);
+    for (const auto& [name, source] : unannounced) {
+      if (!m_options.may_replace(name, source)) {
+        take_back_for(name, source);
+        return;
+      }
     }
   }
 
-  // Not every installer can say beforehand what it will replace.
-  void take_back_if_replaced(const Inventory& before, const Inventory& after,
-                             const RepairPlan& plan)
+  void take_back_for(const std::string& name, const std::string& source)
   {
-    for (const auto& [name, source, new_source] : differences_between(before, after)) {
-      if (!source.empty() && !plan.own_builds.contains(name) && !m_is_taken_back
-          && !m_options.may_replace(name, source)) {
-        Host now = m_host.anew();
-        undo(now, m_recorder.record(), m_kept);
-        m_is_taken_back = true;
-        m_repair.applied = 0;
-        m_repair.problem =
-            failure(sformat("the installer also replaced your own build of {} ({}), so "
-                            "everything has been put back",
-                            package_of(name), source),
-                    advice_on(name));
-      }
-    }
+    Host now = m_host.anew();
+    undo(now, m_recorder.record(), m_kept);
+    m_is_taken_back = true;
+    m_repair.applied = 0;
+    m_repair.problem = failure(sformat("the installer also replaced your own build of {} ({}), so "
+                                       "everything has been put back",
+                                       package_of(name), source),
+                               advice_on(name));
   }
 
   static std::string advice_on(const std::string& name)

@@ -2,6 +2,7 @@
 
 #include "host/directories.hpp"
 #include "plan/strangers_code.hpp"
+#include "python/pip_settings.hpp"
 #include "repair/dry_run_output.hpp"
 #include "repair/installed_files.hpp"
 #include "repair/installers.hpp"
@@ -24,7 +25,7 @@ bool is_systems(Host& host, const std::string& prefix)
     return false;
   }
   const std::string home = home_directory(host);
-  return home.empty() || host.real_path(home) == "/"
+  return home.empty() || host.real_path(home) == "/" || host.is_same_file(prefix, home)
          || !is_within(host.real_path(prefix), host.real_path(home))
          || !host.glob(prefix, "lib/python*/EXTERNALLY-MANAGED").empty();
 }
@@ -126,6 +127,10 @@ std::string strangers_code_in_trial(Host& host, const Intent& intent, const Chan
     return sformat("{} may run the code of the project in {}", change.manager.program(),
                    change.manager.directory);
   }
+  if (const std::string settings = uv_settings_of_project(host);
+      change.tool.kind == PackageTool::Kind::uv && !settings.empty()) {
+    return sformat("{} can have uv build any package", settings);
+  }
   return change.tool.kind == PackageTool::Kind::conda || may_run_python(host, intent)
              ? ""
              : sformat("that runs the Python in {}, which is not active", change.tool.prefix);
@@ -169,8 +174,11 @@ void add_change(Host& host, const std::string& prefix, const Forecast& forecast,
   const Inventory own_builds = own_builds_of(host, prefix);
   PackageNames replaced;
   for (const Difference& each : forecast.differences) {
-    if (const auto own = own_builds.find(each.name);
-        own != own_builds.end() && each.to != sformat("{}{}", k_from_address, own->second)) {
+    // conda writes over a wheel of the same name, and pip over a package of conda's.
+    const auto own = std::ranges::find_if(own_builds, [&](const auto& build) {
+      return package_of(build.first) == package_of(each.name);
+    });
+    if (own != own_builds.end() && each.to != sformat("{}{}", k_from_address, own->second)) {
       plan.own_builds.insert(*own);
     } else if (!each.from.empty()) {
       replaced.insert(each.name);

@@ -149,7 +149,8 @@ public:
       : m_snapshot(snapshot),
         m_before(before),
         m_now(now),
-        m_irreplaceable(irreplaceable_in(host, snapshot.tree(), before))
+        m_irreplaceable(irreplaceable_in(host, snapshot.tree(), before)),
+        m_irreplaceable_now(irreplaceable_in(host, snapshot.prefix(), now))
   {
   }
 
@@ -160,6 +161,7 @@ public:
     }
     const std::string file = m_snapshot.saved(path);
     return overlap(m_before.listing(path), m_irreplaceable)
+           || overlap(m_now.listing(path), m_irreplaceable_now)
            || (m_before.vouching_for(path, file).empty() && !has_known_hash(path, file));
   }
 
@@ -176,6 +178,7 @@ private:
   const InstalledFiles& m_before;
   const InstalledFiles& m_now;
   PackageNames m_irreplaceable;
+  PackageNames m_irreplaceable_now;
 };
 
 // The first half of an undo: takes the step's files out of the environment, and takes out of the
@@ -211,8 +214,8 @@ public:
       remove_bytecode_in(folder + "/__pycache__");
     }
     for (const std::string& path : std::views::reverse(m_changes.added)) {
-      if (m_snapshot.is_settled() || m_folders.contains(path) || m_changes.has_written(path)
-          || m_changes.may_have_left(path)) {
+      if (m_snapshot.is_settled() || m_folders.contains(path) || m_changes.displaced.contains(path)
+          || m_changes.has_written(path) || m_changes.may_have_left(path)) {
         rmdir(m_snapshot.live(path).c_str()); // which fails if anything is left in it
       }
     }
@@ -343,6 +346,20 @@ void put_back(const Snapshot& snapshot, const std::string& path, KeptFiles& kept
 PackageNames packages_changed_by(const Host& host, const Snapshot& snapshot)
 {
   return StepChanges(host, snapshot).touched;
+}
+
+PackageNames packages_damaged_by(const Host& host, const Snapshot& snapshot)
+{
+  const InstalledFiles now(host, snapshot.prefix());
+  PackageNames damaged;
+  for (const std::string& path : snapshot.displaced()) {
+    const PackageNames content = now.vouching_for(path, snapshot.live(path));
+    if (content != now.listing(path) && !is_bytecode(path)) {
+      std::ranges::set_difference(now.vouching_for(path, snapshot.saved(path)), content,
+                                  std::inserter(damaged, damaged.end()));
+    }
+  }
+  return damaged;
 }
 
 void keep_replaced_work(const Host& host, const Snapshot& snapshot, KeptFiles& kept)

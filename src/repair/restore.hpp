@@ -17,6 +17,9 @@ namespace cuenv {
 // The packages that the step has changed, as far as can be shown.
 PackageNames packages_changed_by(const Host& host, const Snapshot& snapshot);
 
+// Those that are still installed, but that have lost a file to another package.
+PackageNames packages_damaged_by(const Host& host, const Snapshot& snapshot);
+
 // Keeps each file that the step has replaced and that no installer could give back.
 void keep_replaced_work(const Host& host, const Snapshot& snapshot, KeptFiles& kept);
 

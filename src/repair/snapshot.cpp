@@ -1,6 +1,7 @@
 #include "repair/snapshot.hpp"
 
 #include "repair/files.hpp"
+#include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
 #include "version/requirement.hpp"
@@ -27,20 +28,17 @@ void write_list(const std::string& file, const Strings& items)
   write_file(file, join(items, k_list_separator));
 }
 
-// The names in a folder of an environment, less cuenv's own. At the top, only those that installers
-// write to: a virtual environment may be a project's own directory, and conda's first one holds its
-// cache and all the others.
+// The names in a folder of an environment, less cuenv's own. A wheel can put a file anywhere, so at
+// the top only the hidden ones are left out, and the cache and the other environments that conda's
+// first one holds.
 Strings installed_names(const std::string& prefix, const std::string& path)
 {
   Strings names = list_directory_now(path_join(prefix, path));
-  std::erase_if(names, [](const std::string& name) { return name.starts_with(".cuenv-"); });
-  if (path.empty()) {
-    const bool is_conda = entry_at(prefix + "/conda-meta").is_directory();
-    std::erase_if(names, [&](const std::string& name) {
-      return is_conda ? is_one_of(name, {"envs", "pkgs", "conda-bld"})
-                      : !is_one_of(name, {"bin", "etc", "include", "lib", "lib64", "man", "share"});
-    });
-  }
+  std::erase_if(names, [&](const std::string& name) {
+    return name.starts_with(".cuenv-")
+           || (path.empty() && name != ".messages.txt"
+               && (name.starts_with('.') || is_one_of(name, {"envs", "pkgs", "conda-bld"})));
+  });
   return names;
 }
 
@@ -297,6 +295,11 @@ void Snapshot::list_displaced(const std::string& path, Strings& paths) const
 
 void Snapshot::settle() const
 {
+  if (!entry_at(m_tree).exists()) {
+    throw failure(
+        sformat("{} was removed while the installer ran, so the fix cannot be undone", m_tree),
+        "check the environment with `cuenv check`");
+  }
   if (const std::string path = scope().rewritten; !path.empty()) {
     write_list(m_folder + "/rewritten", {path, std::to_string(entry_at(live(path)).modified_ns)});
   }

@@ -25,7 +25,7 @@ public:
   {
   }
 
-  void apply()
+  Inventory apply()
   {
     if (m_plan.profile_edit) {
       edit_profile(*m_plan.profile_edit);
@@ -33,6 +33,7 @@ public:
     for (const Action& action : m_plan.remedy.actions) {
       std::visit([this](const auto& each) { take(each); }, action);
     }
+    return m_unannounced;
   }
 
 private:
@@ -63,7 +64,9 @@ private:
       scope.packages.insert(each.name);
     }
     Environment environment = environment_for(m_host, change, m_verdict.plan.intent.inherited);
-    change_environment(m_host.real_path(change.tool.prefix), scope, [&](const Snapshot& saved) {
+    const std::string prefix = m_host.real_path(change.tool.prefix);
+    const Inventory own_builds = own_builds_of(m_host, prefix);
+    change_environment(prefix, scope, [&](const Snapshot& saved) {
       if (saved.has_parts_on_other_disks()) {
         environment.set("UV_LINK_MODE", "copy"); // it fails where only some files can be linked
       }
@@ -72,7 +75,22 @@ private:
           run(command.argv, environment);
         }
       });
+      note_unannounced(own_builds, saved);
     });
+  }
+
+  void note_unannounced(const Inventory& own_builds, const Snapshot& saved)
+  {
+    if (own_builds.empty()) {
+      return;
+    }
+    Inventory now = own_builds_of(m_host, saved.prefix());
+    const PackageNames damaged = packages_damaged_by(m_host, saved);
+    for (const auto& [name, source] : own_builds) {
+      if ((now[name] != source || damaged.contains(name)) && !m_plan.own_builds.contains(name)) {
+        m_unannounced[name] = source;
+      }
+    }
   }
 
   void take(const RunCommand& command)
@@ -157,14 +175,15 @@ private:
   const LaunchRequest& m_request;
   const RepairOptions& m_options;
   Recorder& m_recorder;
+  Inventory m_unannounced;
 };
 
 } // namespace
 
-void apply_plan(Host& host, const Verdict& verdict, const RepairPlan& plan,
-                const LaunchRequest& request, const RepairOptions& options, Recorder& recorder)
+Inventory apply_plan(Host& host, const Verdict& verdict, const RepairPlan& plan,
+                     const LaunchRequest& request, const RepairOptions& options, Recorder& recorder)
 {
-  Worker(host, verdict, plan, request, options, recorder).apply();
+  return Worker(host, verdict, plan, request, options, recorder).apply();
 }
 
 LaunchRequest reread(Host& host, LaunchRequest request)

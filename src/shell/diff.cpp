@@ -2,7 +2,6 @@
 
 #include "host/cache_file.hpp"
 #include "host/directories.hpp"
-#include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/record.hpp"
 #include "util/sha256.hpp"
@@ -53,21 +52,22 @@ Text seal(const std::string& name, const Text& value)
   return value ? Text(Sha256(name + "=" + *value).base64()) : std::nullopt;
 }
 
-// Returns the file's path. The temporary files do not outlast the machine's next start.
+// Returns the file's path. It lies in the home, which a job on another node sees too, or else where
+// the caches of a user with no home to write to are.
 Text put_aside(Host& host, const std::string& name, const Text& value)
 {
-  if (!value) {
-    return std::nullopt;
+  const std::string state = state_home(host);
+  for (const std::string& directory :
+       {state.empty() ? "" : state + "/cuenv", cache_directory(host)}) {
+    if (value && !directory.empty()) {
+      const std::string path = sformat("{}/variables/{}", directory, *seal(name, value));
+      write_cache_file(path, *value);
+      if (read_cache_file(path) == value) {
+        return path;
+      }
+    }
   }
-  try {
-    const std::string directory = private_directory(host, "cuenv");
-    claim_private_directory(directory);
-    const std::string path = sformat("{}/variables/{}", directory, *seal(name, value));
-    write_cache_file(path, *value);
-    return path;
-  } catch (const Error&) {
-    return std::nullopt;
-  }
+  return std::nullopt;
 }
 
 struct Change {

@@ -60,7 +60,8 @@ bool can_report(const Strings& pip, const Environment& environment)
 
 } // namespace
 
-Installers Installers::find(Host& host, const Environment& environment, const Python* python)
+Installers Installers::find(Host& host, const Environment& environment, const Python* python,
+                            bool is_project_allowed)
 {
   const std::string prefix = python ? python->prefix : environment.text("VIRTUAL_ENV");
   const Strings uv = first_program(host, {"uv"}, environment);
@@ -75,12 +76,15 @@ Installers Installers::find(Host& host, const Environment& environment, const Py
     append(pip, {"--python", python->executable});
   }
   const Mirrors mirrors =
-      has_uv_mirrors(host, environment) ? Mirrors() : mirrors_of_pip(host, environment, prefix);
+      has_uv_mirrors(host, environment, is_project_allowed ? uv_settings_of_project(host) : "")
+          ? Mirrors()
+          : mirrors_of_pip(host, environment, prefix);
   const bool takes_pip = uv.empty() || (!pip.empty() && mirrors.is_set());
   const std::string conda = find_conda(host, environment, "");
   return {.wheels = takes_pip ? pip : uv,
           .conda = conda.empty() ? Strings() : Strings{conda},
-          .mirrors = takes_pip ? Mirrors() : mirrors};
+          .mirrors = takes_pip ? Mirrors() : mirrors,
+          .is_project_allowed = is_project_allowed};
 }
 
 std::vector<Strings> install_commands(const Recipe& recipe, const Installers& installers,
@@ -99,6 +103,9 @@ std::vector<Strings> install_commands(const Recipe& recipe, const Installers& in
                                    : Strings{"install", "--no-user", "--no-compile"});
     append(command, {"--target", work + "/root", "--only-binary", ":all:"});
     append(command, installers.mirrors.options());
+    if (is_uv(command) && !installers.is_project_allowed) {
+      command.emplace_back(k_uv_outside_project);
+    }
     if (!recipe.resolves_wheels) {
       command.emplace_back("--no-deps");
     }

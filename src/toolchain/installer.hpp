@@ -12,11 +12,13 @@ namespace cuenv {
 // The words that start each installer; none where there is no such program.
 struct Installers {
   // `python` is the project's, and may be null.
-  static Installers find(Host& host, const Environment& environment, const Python* python);
+  static Installers find(Host& host, const Environment& environment, const Python* python,
+                         bool is_project_allowed);
 
   Strings wheels;  // uv or pip
   Strings conda;   // micromamba, mamba or conda
   Mirrors mirrors; // pip's, where uv has to be told of them
+  bool is_project_allowed = false;
 };
 
 // The commands that put the recipe into `work`/root, with their leavings elsewhere in `work`.

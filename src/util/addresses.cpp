@@ -1,5 +1,6 @@
 #include "util/addresses.hpp"
 
+#include "util/format.hpp"
 #include "util/text.hpp"
 
 #include <algorithm>
@@ -12,12 +13,11 @@ constexpr std::string_view k_hidden = "***";
 bool is_common_word(std::string_view word)
 {
   const std::string_view number = word.starts_with("cu") ? word.substr(2) : word;
-  return (number.size() <= 3 && parse_integer(number))
-         || is_one_of(word, {"anaconda", "api",     "artifactory", "cloud",      "conda", "cpu",
-                             "forge",    "git",     "index",       "linux",      "main",  "mirror",
-                             "mirrors",  "nightly", "noarch",      "packages",   "pkgs",  "public",
-                             "pypi",     "python",  "pytorch",     "repository", "root",  "simple",
-                             "torch",    "web",     "wheels",      "whl"});
+  constexpr std::string_view k_words =
+      " all anaconda api artifactory cache cloud conda cpu forge git group index internal linux "
+      "local main mirror mirrors nexus nightly noarch packages pip pkgs proxy public pypi python "
+      "pytorch release remote repository root simple torch virtual web wheels whl ";
+  return (number.size() <= 3 && parse_integer(number)) || has(k_words, sformat(" {} ", word));
 }
 
 bool is_package_file(std::string_view name)
@@ -90,7 +90,9 @@ std::string without_secrets(std::string_view text)
 
 bool may_hold_secret(std::string_view address)
 {
-  return without_secrets(address) != address;
+  const bool has_user_without_scheme =
+      !address.starts_with('/') && !has(address, "://") && has(address, "@");
+  return has_user_without_scheme || without_secrets(address) != address;
 }
 
 } // namespace cuenv

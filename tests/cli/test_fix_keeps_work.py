@@ -14,6 +14,7 @@ import pytest
 from support import cuda, disks, elf, python
 from support.sandbox import CUENV, Sandbox
 from support.shop import contents_of
+from support.stacks import UV
 from support.wheels import make_wheel
 from support.workshop import BLANK, INSTALLERS, Workshop, files_of
 
@@ -210,6 +211,34 @@ def test_an_own_build_that_the_installer_had_not_named_is_put_back(box, shop):
     assert contents_of(shop.site) == before
 
 
+def test_so_is_one_that_another_package_has_written_over(box, shop):
+    shop.install(make_wheel(box.root, "mygear", "1.0", {"gear/only1.py": "mine = 1"}))
+    before = contents_of(shop.site)
+    assert "own build of mygear" in box.cuenv("fix", "--yes").stderr
+    assert contents_of(shop.site) == before
+    assert texts_of(fix(box, "--replace", "mygear")["kept"]) == ["mine = 1"]
+
+
+def test_conda_does_not_write_over_an_own_wheel_of_the_same_name(box):
+    shop = Workshop(box, "conda")
+    wheel = make_wheel(box.root, "cog", "2.0", {"cog/__init__.py": "mine = 1"})
+    assert box.bare(UV, "pip", "install", "--reinstall", wheel).returncode == 0
+    assert "would replace your own build of cog" in box.cuenv("fix", "--yes").stderr
+    assert shop.release() == 2
+
+
+def test_a_file_outside_site_packages_is_kept_too(box, shop):
+    for release in ("1.0", "2.0"):
+        files = {f"gear-{release}.data/data/config/gear.yaml": release}
+        make_wheel(box.root / "with-data", "gear", release, files)
+    shop.wheels = box.env["PIP_FIND_LINKS"] = box.root / "with-data"
+    shop.install("--reinstall", "gear")
+    mine = edit(shop.prefix / "config/gear.yaml")
+    assert texts_of(fix(box)["kept"]) == [mine]
+    undo(box)
+    assert (shop.prefix / "config/gear.yaml").read_text() == mine
+
+
 @pytest.fixture
 def needs_library_path(box):
     """The words of a fix that edits the profile."""
@@ -254,11 +283,24 @@ def test_an_earlier_copy_is_written_over_no_other_file(box, needs_library_path):
     assert texts_of(undo(box)["kept"]) == [before] and other.read_text() == "mine"
 
 
-def test_an_edit_made_while_a_manager_ran_is_kept(box):
+def uv_project(box):
     shop = Workshop(box, prefix=box.project / ".venv")
     lines = 'name = "p"\nversion = "1"\ndependencies = ["gear"]\n[tool.uv]\nno-index = true\n'
     path = box.write("pyproject.toml", f'[project]\n{lines}find-links = ["{shop.wheels}"]\n')
     assert box.bare("uv", "sync").returncode == 0
+    return shop, path
+
+
+def test_uv_does_not_make_the_environment_anew_for_another_python(box):
+    shop, _ = uv_project(box)
+    box.write(".python-version", str(python.Installation(box.root / "other").python))
+    mine = box.write(shop.site / "mine.py", "")
+    assert "Would replace" in box.bare("uv", "sync", "--dry-run").stderr
+    assert fix(box)["fixed"] and mine.exists()
+
+
+def test_an_edit_made_while_a_manager_ran_is_kept(box):
+    shop, path = uv_project(box)
     before = path.read_text()
     shop.wrap_uv('"$UV" "$@" || exit\nif [ "$1" = add ]; then echo "# mine" >> pyproject.toml; fi')
     assert fix(box)["fixed"]

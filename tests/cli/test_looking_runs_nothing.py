@@ -8,6 +8,7 @@ import pexpect
 import pytest
 
 from support import cuda, elf, python
+from support.index import make_index
 from support.sandbox import CUENV
 from support.shop import Customer
 from support.workshop import Workshop
@@ -117,6 +118,7 @@ def test_doctor_says_what_it_left_out_and_tests_it_once_that_is_allowed(box):
     a_driver_on_its_library_path(clone)
     report = box.report("doctor")
     assert "run `cuenv allow`" in report.finding("unverified")["message"]
+    assert "tested without the profile's library_path" in box.cuenv("fix").stdout
     assert report["devices"] and not clone.trace.exists()
     box.succeed("allow")
     box.cuenv("doctor")
@@ -168,17 +170,33 @@ def test_pip_takes_no_module_from_the_working_directory(box):
     assert not clone.trace.exists()
 
 
-def test_no_source_package_is_built_for_a_plan(box):
+def test_nor_does_uv_start_it_to_install_a_toolchain(box):
+    clone, _ = inactive_workshop(box, "uv")
+    box.env.update(UV_OFFLINE=1, UV_FIND_LINKS=make_index(box.root / "index"))
+    box.succeed("install", "cuda124")
+    assert not clone.trace.exists()
+
+
+@pytest.mark.parametrize(
+    "name, text",
+    [
+        ("uv.toml", '[pip]\nno-binary = ["gear"]\n'),
+        ("pyproject.toml", '[tool."uv".pip]\nno-binary = ["gear"]\n'),
+        ("README", ""),
+    ],
+)
+def test_no_source_package_is_built_for_a_plan(box, name, text):
     clone = Clone(box)
     Workshop(box)
-    box.write("uv.toml", 'no-index = true\nfind-links = ["."]\n')
+    box.env["PIP_FIND_LINKS"] = box.project
+    box.write(name, text)
     table = '[build-system]\nrequires = []\nbuild-backend = "back"\nbackend-path = ["."]\n'
     with tarfile.open(box.project / "gear-1.5.tar.gz", "w:gz") as archive:
         for name, text in (("pyproject.toml", table), ("back.py", clone.python)):
             member = tarfile.TarInfo(f"gear-1.5/{name}")
             member.size = len(text)
             archive.addfile(member, io.BytesIO(text.encode()))
-    assert "without building" in box.cuenv("fix", "--dry-run").stdout
+    assert "only after a yes" in box.cuenv("fix", "--dry-run").stdout
     assert not clone.trace.exists()
     box.cuenv("fix", "--yes")
     assert clone.trace.exists()

@@ -194,6 +194,24 @@ def test_nor_does_the_error_for_a_mistyped_profile(box, name, mode, text):
         assert SECRET not in result.stdout + result.stderr
 
 
+def test_a_printed_uv_command_names_the_variable_of_a_private_mirror(box):
+    customer = Customer(box)
+    customer.install("--no-deps", "torch==2.7.1")
+    with served(shop(), serve_anything) as server:
+        box.env["PIP_INDEX_URL"] = f"{server}/{SECRET}/pypi"
+        [action] = box.check()["findings"][0]["actions"]
+        assert "$PIP_INDEX_URL" in action["argv"][-1]
+        customer.succeed(*action["argv"])
+    customer.succeed("python", "-c", "import torch")
+
+
+def test_an_index_without_a_scheme_is_not_shown_as_a_path(box):
+    needs_other_build(box)
+    for index in (f"me:{SECRET}@host/whl", f"host/{SECRET}/whl"):
+        shown = box.cuenv("check", "--for", "V100@535", CUENV_TORCH_INDEX=index).stdout
+        assert "+cu126" in shown and SECRET not in shown
+
+
 def test_no_copy_of_a_private_file_is_more_readable(box):
     needs_other_build(box)
     path = box.project / "cuenv.toml"
@@ -225,6 +243,6 @@ def test_a_shell_gets_its_own_secret_back(box):
     terminal.hook()
     terminal.type("cd project")
     assert SECRET not in str(terminal.variables())
-    terminal.type("cd ..")
+    terminal.type("cuenv clean; rm -rf $TMPDIR/*; cd ..")
     assert terminal.variables()["TOKEN"] == SECRET
     terminal.child.close(force=True)

@@ -82,7 +82,7 @@ void fuzz_installed_files(std::string_view input)
     native_distributions(host, Python::at(host, executable, {}, environment, "/p"));
   }
   managed_project_of(host, environment, "/p/.venv");
-  has_uv_mirrors(host, environment);
+  has_uv_mirrors(host, environment, uv_settings_of_project(host));
   CondaPrefix::at(host, "/conda");
   find_conda(host, environment, "/conda");
   conda_environment_named(host, "conda", "conda", environment);
