@@ -224,7 +224,7 @@ std::string render_outcome(const Repair& repair, const std::string& machine, con
             "command repairs them.\n";
   }
   for (const std::string& caveat : repair.verdict.evidence.assumptions) {
-    text += render_finding({Code::unverified, Severity::note, caveat}, style);
+    text += render_findings({{Code::unverified, Severity::note, caveat}}, style);
   }
   text += render_kept(repair.kept);
   text += (text.empty() ? "" : "\n") + verdict_line(repair, style);

@@ -103,8 +103,8 @@ bool may_run_python(Host& host, const Intent& intent)
   const bool is_named_by_project =
       is_made_from_project(intent)
       && (!profile.python.empty() || key_that_loads_code(profile) == "env");
-  const bool is_users_elsewhere =
-      !lies_in_project(host, intent, python->executable) && !is_named_by_project;
+  const bool is_users_elsewhere = !lies_in_project(host, intent, python->executable)
+                                  && !is_named_by_project && !intent.target.is_python_of_script;
   return is_chosen(host, intent, python->executable) || is_project_allowed(host, intent)
          || is_users_elsewhere;
 }

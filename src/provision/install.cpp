@@ -238,14 +238,17 @@ Findings drift_beyond_install(Host& host, const Choice& choice)
   return is_fixed || has_changed_wheels ? choice.findings : Findings();
 }
 
-Provision plan_provision(Host& host, const Choice& choice, const std::string& from)
+Provision plan_provision(Host& host, const Choice& choice, const std::string& from,
+                         bool is_confirmed)
 {
   const Evidence& evidence = choice.evidence;
   const Intent& intent = choice.intent;
-  const bool is_allowed = is_project_allowed(host, intent);
+  const bool is_allowed = is_confirmed || is_project_allowed(host, intent);
   const Environment environment =
       is_allowed ? intent.environment : users_own_environment(intent, intent.environment);
-  const Python* python = may_run_python(host, intent) ? &*intent.target.python : nullptr;
+  const Python* python = intent.target.python && (is_allowed || may_run_python(host, intent))
+                             ? &*intent.target.python
+                             : nullptr;
   Provision provision{.wanted = what_is_wanted(host, choice),
                       .installers = Installers::find(host, environment, python, is_allowed),
                       .locked = lock_to_follow(evidence)};

@@ -30,7 +30,9 @@ struct Provision {
 };
 
 // `from` is "pypi", "conda" or empty. Throws, with the options, if it cannot be done.
-Provision plan_provision(Host& host, const Choice& choice, const std::string& from);
+// Unless a fix `is_confirmed`, it uses nothing of a project that is not allowed.
+Provision plan_provision(Host& host, const Choice& choice, const std::string& from,
+                         bool is_confirmed = false);
 
 // Installs aside, checks the result, and only then gives it a name in the store, which is returned.
 // `report` is told what is left in the installers' caches. The caller holds the store's lock.

@@ -207,8 +207,7 @@ private:
     }
     m_agreed.reset();
     const bool was_confirmed = std::exchange(m_is_confirmed, true);
-    // The answer may have taken an hour. Now that the user has said yes, all can be asked and
-    // tried.
+    // The answer may have taken an hour, and with it every installer may be asked.
     if (is_outdated(m_host, m_repair.verdict, plan) || (!was_confirmed && !plan.obstacle.empty())) {
       m_agreed = plan;
       m_repair.plans.pop_back();

@@ -3,6 +3,7 @@
 #include "host/directories.hpp"
 #include "repair/files.hpp"
 #include "repair/restore.hpp"
+#include "repair/step_changes.hpp"
 #include "toolchain/store.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -60,7 +61,10 @@ void plan_for_environment(Host& host, const FixRecord::Environment& environment,
     changed.insert(each.name);
   }
   for (const Snapshot& snapshot : snapshots) {
-    changed.merge(snapshot.is_cleared() ? PackageNames() : packages_changed_by(host, snapshot));
+    if (!snapshot.is_cleared()) {
+      const StepChanges changes(host, snapshot);
+      changed.insert(changes.packages().begin(), changes.packages().end());
+    }
   }
   if (!is_resumed) {
     expect_no_change_since(environment, now, changed);

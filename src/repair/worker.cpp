@@ -5,6 +5,7 @@
 #include "provision/locking.hpp"
 #include "repair/files.hpp"
 #include "repair/installers.hpp"
+#include "repair/step_changes.hpp"
 #include "repair/turn.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
@@ -85,7 +86,7 @@ private:
       return;
     }
     Inventory now = own_builds_of(m_host, saved.prefix());
-    const PackageNames damaged = packages_damaged_by(m_host, saved);
+    const PackageNames damaged = StepChanges(m_host, saved).damaged_packages();
     for (const auto& [name, source] : own_builds) {
       if ((now[name] != source || damaged.contains(name)) && !m_plan.own_builds.contains(name)) {
         m_unannounced[name] = source;
@@ -102,13 +103,12 @@ private:
     }
     const std::string prefix =
         m_host.real_path(environment_holding(m_verdict.evidence, m_host, command.rewrites));
-    change_environment(prefix, {.rewritten = command.rewrites.substr(prefix.size() + 1)},
-                       [&](const Snapshot&) {
-                         // A change in place would reach the snapshot and the installer's cache,
-                         // which share the file.
-                         copy_file(command.rewrites, command.rewrites);
-                         run(command.argv, environment);
-                       });
+    const StepScope scope{.rewritten = command.rewrites.substr(prefix.size() + 1)};
+    change_environment(prefix, scope, [&](const Snapshot& /*saved*/) {
+      // A change in place would reach the snapshot and the installer's cache, which share the file.
+      copy_file(command.rewrites, command.rewrites);
+      run(command.argv, environment);
+    });
   }
 
   void take(const InstallToolchain& /*for the request's own command*/)
@@ -125,7 +125,8 @@ private:
 
   void install(Host& host, const Choice& choice)
   {
-    const Provision provision = plan_provision(host, choice, m_request.source);
+    const Provision provision =
+        plan_provision(host, choice, m_request.source, /*is_confirmed=*/true);
     for (const std::string& warning : provision.warnings) {
       m_options.report("warning: " + warning);
     }

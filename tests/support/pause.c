@@ -1,6 +1,6 @@
-// Preloaded into an installer, this stops it before its Nth change to an environment, until the test
-// lets it go on. PAUSE_AT is that number, PAUSE_IN the environment, and PAUSE_FILE a file that is
-// made at the stop and whose removal ends it.
+// Preloaded into an installer, this stops it before its Nth change to an environment, until the
+// test lets it go on. PAUSE_AT is that number, PAUSE_IN the environment, and PAUSE_FILE a file that
+// is made at the stop and whose removal ends it.
 
 #define _GNU_SOURCE
 #include <dlfcn.h>
