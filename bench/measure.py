@@ -269,7 +269,7 @@ def repairs(bench: Bench) -> None:
                 bench.run(command).check_returncode()
                 series.append(time.perf_counter() - start)
     fix, undo, installer = map(statistics.median, times)
-    row("`fix` that installs PyTorch 2.5 again from uv's cache", fix, "uv alone", installer)
+    row("`fix` that fetches and installs PyTorch 2.5 again", fix, "uv alone", installer)
     row("its undo", undo, "uv alone", installer)
 
 
