@@ -12,16 +12,12 @@ namespace {
 
 constexpr size_t k_largest_note = 1 << 16;
 
-// An index takes no wheel for plain "linux". PyTorch's own say that inside all the same, but name
-// no variant other than these in their version.
-bool was_compiled_here(Host& host, const Package& package)
+// PyTorch's own index names no variant but these in a version.
+bool is_own_variant_of_pytorch(const Package& package)
 {
-  if (is_on_torch_index(package.name)) {
-    const std::string variant(after(package.version, "+"));
-    return !variant.empty() && !matches_any(variant, {"cpu*", "cu[0-9]*", "rocm*", "xpu"});
-  }
-  const std::string tags = host.read_file(package.record + "/WHEEL", k_largest_note).value_or("");
-  return has(tags, "-linux_") && !has(tags, "manylinux") && !package.name.starts_with("nvidia-");
+  const std::string variant(after(package.version, "+"));
+  return is_on_torch_index(package.name) && !variant.empty()
+         && !matches_any(variant, {"cpu*", "cu[0-9]*", "rocm*", "xpu"});
 }
 
 } // namespace
@@ -48,8 +44,22 @@ std::string own_source_of(Host& host, const Package& package)
     const std::string address = parse_json(*note)["url"].text;
     return address.empty() ? "from an unknown address" : address;
   }
-  return was_compiled_here(host, package) ? sformat("{}, compiled from source", package.version)
-                                          : "";
+  const bool was_compiled =
+      is_own_variant_of_pytorch(package)
+      || (host.exists(record + "/uv_build.json") && may_be_compiled_here(host, package));
+  return was_compiled ? as_compiled_here(package) : "";
+}
+
+bool may_be_compiled_here(Host& host, const Package& package)
+{
+  const std::string tags = host.read_file(package.record + "/WHEEL", k_largest_note).value_or("");
+  return has(tags, "-linux_") && !has(tags, "manylinux") && !is_on_torch_index(package.name)
+         && installer_of(host, package) != "conda";
+}
+
+std::string as_compiled_here(const Package& package)
+{
+  return sformat("{}, compiled from source", package.version);
 }
 
 std::vector<Package> eggs_in(Host& host, const std::string& site)

@@ -170,6 +170,18 @@ Forecast preview(Host& host, const Environment& environment, const ChangePackage
   return forecast;
 }
 
+bool has_published_wheel(Host& host, const Environment& environment, const ChangePackages& change,
+                         const Package& package)
+{
+  const ChangePackages again{.reinstall = {package.name + "==" + package.version},
+                             .index = change.index,
+                             .tool = change.tool};
+  return is_plain_requirement(again.reinstall[0])
+         && try_command(host, environment_for(host, again, environment), again.bare_commands()[0],
+                        Trial::without_building)
+                .ok();
+}
+
 void run_step(Host& host, const Environment& environment, const Strings& argv)
 {
   const Exit exit = run_child({.program = locate(host, environment, argv),

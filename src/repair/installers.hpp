@@ -26,6 +26,10 @@ struct Forecast {
 Forecast preview(Host& host, const Environment& environment, const ChangePackages& change,
                  Trial trial);
 
+// Whether the indexes of `change` have a wheel of a release that is installed.
+bool has_published_wheel(Host& host, const Environment& environment, const ChangePackages& change,
+                         const Package& package);
+
 // Runs a program with its output on stderr, and throws unless it succeeds.
 void run_step(Host& host, const Environment& environment, const Strings& argv);
 // The variables that the commands of `change` are run with.

@@ -2,6 +2,7 @@
 
 #include "host/directories.hpp"
 #include "plan/strangers_code.hpp"
+#include "python/own_builds.hpp"
 #include "python/pip_settings.hpp"
 #include "repair/dry_run_output.hpp"
 #include "repair/installed_files.hpp"
@@ -168,6 +169,25 @@ Forecast try_change(Host& host, const Verdict& verdict, ChangePackages& change, 
   return forecast;
 }
 
+// Those that the forecast replaces, and that only an index can show to be the user's own.
+Inventory compiled_by_pip(Host& host, const Verdict& verdict, const ChangePackages& change,
+                          const Forecast& forecast)
+{
+  const std::optional<Python>& python = verdict.evidence.python;
+  Inventory builds;
+  if (!python || change.tool.kind == PackageTool::Kind::conda || !forecast.obstacle.empty()) {
+    return builds;
+  }
+  for (const Difference& each : forecast.differences) {
+    if (const Package* package = each.from.empty() ? nullptr : python->distribution(each.name);
+        package && may_be_compiled_here(host, *package) && own_source_of(host, *package).empty()
+        && !has_published_wheel(host, verdict.plan.intent.inherited, change, *package)) {
+      builds[each.name] = as_compiled_here(*package);
+    }
+  }
+  return builds;
+}
+
 // Adds what a change to an environment would cost its owner.
 void add_change(Host& host, const std::string& prefix, const Forecast& forecast, RepairPlan& plan)
 {
@@ -211,6 +231,7 @@ RepairPlan plan_repair(Host& host, const Verdict& verdict, Remedy remedy, bool i
       settings.push_back(*setting);
     } else if (auto* change = std::get_if<ChangePackages>(&action)) {
       const Forecast forecast = try_change(host, verdict, *change, is_confirmed);
+      plan.own_builds.merge(compiled_by_pip(host, verdict, *change, forecast));
       add_change(host, host.real_path(change->tool.prefix), forecast, plan);
     } else if (const auto* command = std::get_if<RunCommand>(&action);
                command && !command->rewrites.empty()) {

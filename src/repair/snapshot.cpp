@@ -179,6 +179,7 @@ Snapshot Snapshot::take(const Host& host, const std::string& prefix, const StepS
     planned.emplace_back(k_any_package);
   }
   write_list(partial + "/planned", planned);
+  write_list(partial + "/own", {scope.own_builds.begin(), scope.own_builds.end()});
   write_list(partial + "/rewritten", {scope.rewritten});
   reserve_space(reserve_of(prefix));
   const std::string folder = path_join(directory, std::to_string(number));
@@ -201,8 +202,10 @@ std::vector<Snapshot> Snapshot::all_of(const std::string& prefix)
 StepScope Snapshot::scope() const
 {
   const Strings planned = read_list(m_folder + "/planned");
+  const Strings own = read_list(m_folder + "/own");
   const Strings rewritten = read_list(m_folder + "/rewritten");
   StepScope scope{.packages = {planned.begin(), planned.end()},
+                  .own_builds = {own.begin(), own.end()},
                   .rewritten = rewritten.empty() ? "" : rewritten[0]};
   scope.is_exact =
       scope.packages.erase(k_any_package) == 0 && entry_at(m_folder + "/planned").exists();

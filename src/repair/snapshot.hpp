@@ -11,6 +11,7 @@
 //
 //   files      the tree; an undo renames it to `cleared` once the new files are out of the way
 //   planned    the packages that the step was to change, with * if it may change others
+//   own        those of them that no index can give back
 //   rewritten  the file that the step was to change in place, and afterwards that file's time
 //   added      the paths that the step has added. It is written when the step has ended, and
 //              the tree is then cut down to what has changed. That is called settling.
@@ -24,8 +25,9 @@ namespace cuenv {
 // What a step is about to do.
 struct StepScope {
   PackageNames packages;
-  bool is_exact = true;  // no other package will change
-  std::string rewritten; // relative to the environment
+  bool is_exact = true;    // no other package will change
+  PackageNames own_builds; // those of them that the user has let go
+  std::string rewritten;   // relative to the environment
 };
 
 // Paths are relative to the environment.

@@ -26,14 +26,15 @@ StepChanges::Paths as_set(const Strings& paths)
   return {paths.begin(), paths.end()};
 }
 
-// The user's own builds, less the editable ones that only point at their checkout.
+// The user's own builds, less the editable ones that only point at their checkout. The files do not
+// show all that are `known` to be such.
 PackageNames irreplaceable_in(const Host& host, const std::string& tree,
-                              const InstalledFiles& files)
+                              const InstalledFiles& files, const PackageNames& known)
 {
   const Inventory own_builds = own_builds_of(host, tree);
   PackageNames names;
   for (const InstalledFiles::Owner& owner : files.owners()) {
-    if (!own_builds.contains(owner.name)) {
+    if (!own_builds.contains(owner.name) && !known.contains(owner.name)) {
       continue;
     }
     const Value origin = parse_json(
@@ -56,8 +57,8 @@ StepChanges::StepChanges(const Host& host, const Snapshot& snapshot)
       m_now(host, snapshot.prefix()),
       m_added(as_set(snapshot.added())),
       m_displaced(as_set(snapshot.displaced())),
-      m_irreplaceable_before(irreplaceable_in(host, snapshot.tree(), m_before)),
-      m_irreplaceable_now(irreplaceable_in(host, snapshot.prefix(), m_now))
+      m_irreplaceable_before(irreplaceable_in(host, snapshot.tree(), m_before, m_scope.own_builds)),
+      m_irreplaceable_now(irreplaceable_in(host, snapshot.prefix(), m_now, {}))
 {
   for (const InstalledFiles* files : {&m_before, &m_now}) {
     for (const InstalledFiles::Owner& owner : files->owners()) {

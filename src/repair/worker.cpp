@@ -64,6 +64,9 @@ private:
     for (const Difference& each : m_plan.differences) {
       scope.packages.insert(each.name);
     }
+    for (const auto& [name, source] : m_plan.own_builds) {
+      scope.own_builds.insert(name);
+    }
     Environment environment = environment_for(m_host, change, m_verdict.plan.intent.inherited);
     const std::string prefix = m_host.real_path(change.tool.prefix);
     const Inventory own_builds = own_builds_of(m_host, prefix);

@@ -60,7 +60,7 @@ Text put_aside(Host& host, const std::string& name, const Text& value)
   for (const std::string& directory :
        {state.empty() ? "" : state + "/cuenv", cache_directory(host)}) {
     if (value && !directory.empty()) {
-      const std::string path = sformat("{}/variables/{}", directory, *seal(name, value));
+      std::string path = sformat("{}/variables/{}", directory, *seal(name, value));
       write_cache_file(path, *value);
       if (read_cache_file(path) == value) {
         return path;

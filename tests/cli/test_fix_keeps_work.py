@@ -171,13 +171,14 @@ WAYS = ["wheel", "folder", "git", "editable", "source package", "develop"]
 
 
 @pytest.mark.parametrize(
-    "way, installer", [*((way, "uv") for way in WAYS), ("editable", "pip"), ("develop", "pip")]
+    "way, installer", [*((way, "uv") for way in WAYS), *((way, "pip") for way in WAYS[3:])]
 )
 def test_an_own_build_goes_only_with_a_yes_to_that_very_package(box, way, installer):
     shop = Workshop(box, installer)
     install_own_build(box, shop, way)
     before = contents_of(shop.site)
-    assert "replaces your own build of gear" in box.check()["findings"][0]["fix"]
+    printed = box.check()["findings"][0]["fix"]
+    assert ("replaces your own build of gear" in printed) == (way != "source package")
     for others in ([], ["--replace", "cog"]):
         result = box.cuenv("fix", "--yes", *others)
         assert result.returncode == 1 and "--replace gear" in result.stderr
@@ -189,6 +190,14 @@ def test_an_own_build_goes_only_with_a_yes_to_that_very_package(box, way, instal
     )
     undo(box)
     assert contents_of(shop.site) == before and shop.release() == 2
+
+
+@pytest.mark.parametrize("installer", ["uv", "pip"])
+def test_a_published_wheel_with_the_tag_of_a_local_build_is_no_own_build(box, installer):
+    shop = Workshop(box, installer)
+    tags = shop.site / "gear-2.0.dist-info/WHEEL"  # as CuPy's has it
+    edit(tags, f"Tag: py3-none-linux_{os.uname().machine}\n")
+    assert fix(box)["plans"][0]["own_builds"] == [] and shop.release() == 1
 
 
 @pytest.mark.parametrize("answer, release", [("y", 1), ("", 2)])
