@@ -143,6 +143,12 @@ void FixRecord::save() const
   write_file(folder + k_record_file, text(), {.is_private = true});
 }
 
+void FixRecord::remove() const
+{
+  remove_tree(folder + k_record_file);
+  remove_tree(folder);
+}
+
 std::string FixRecord::copy_of(size_t index) const
 {
   return sformat("{}/{}-{}", folder, index, base_name(files[index].path));

@@ -29,6 +29,8 @@ struct FixRecord {
 
   std::string text() const;
   void save() const;
+  // With its copies. If that is cut short, there is no record all the same.
+  void remove() const;
   // Where the earlier content of one of `files` is kept.
   std::string copy_of(size_t index) const;
   // The file that holds space for an undo, and the one that says that an undo has begun.

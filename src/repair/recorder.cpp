@@ -52,13 +52,13 @@ void Recorder::begin()
         }
       }
     } else {
+      earlier->remove();
       for (const FixRecord::Environment& each : earlier->environments) {
         discard_snapshots(m_host, each.prefix, m_kept);
       }
-      remove_tree(m_record.folder);
     }
   } else {
-    remove_tree(m_record.folder); // what an undo that was killed at its end has left
+    m_record.remove(); // what is left of one whose removal was cut short
   }
   m_has_begun = true;
 }

@@ -78,6 +78,9 @@ StepChanges::StepChanges(const Host& host, const Snapshot& snapshot)
         m_touched.insert(name);
       }
     }
+    // pip takes back an install that fails, but not all of it, and its record is then as it was.
+    std::ranges::set_intersection(m_now.listing(path), m_scope.packages,
+                                  std::inserter(m_touched, m_touched.end()));
   }
 }
 
@@ -114,6 +117,7 @@ bool StepChanges::has_written(const std::string& path) const
   const std::string source = source_of(path);
   const auto is_metadata = [&](const std::string& each) { return m_metadata.contains(each); };
   return overlap(m_now.listing(source), m_replaced) || overlap(m_before.listing(source), m_replaced)
+         || overlap(m_now.listing(source), m_scope.packages)
          || std::ranges::any_of(ancestors(path), is_metadata)
          || (is_conda_note(path) && (!m_replaced.empty() || !m_is_settled))
          || (path == m_scope.rewritten

@@ -52,7 +52,7 @@ private:
   PackageNames m_irreplaceable_before;
   PackageNames m_irreplaceable_now;
   PackageNames m_replaced; // their records have changed
-  PackageNames m_touched;  // those, and the ones that have only begun to lose their files
+  PackageNames m_touched;  // those, and the ones that have only begun to change
   Paths m_metadata;        // of the replaced ones, old and new
   std::set<uint64_t> m_displaced_inodes;
 };

@@ -188,9 +188,7 @@ std::vector<FileUndo> undo(Host& host, const FixRecord& record, KeptFiles& kept)
   for (const FileUndo& file : files) {
     undo_file(host, file, kept);
   }
-  // Without its first file the rest of the folder means nothing.
-  remove_tree(record.folder + "/record.toml");
-  remove_tree(record.folder);
+  record.remove();
   return files;
 }
 

@@ -25,7 +25,7 @@ ADDRESSES = {
 JOB = ("--", "python", "train.py", "--token", SECRET)
 COMMANDS = {
     "allow": [()],
-    "activate": [],  # see the tests of a shell's variables
+    "activate": [],  # it prints the profile's variables, as `env` does; see the last two tests
     "deactivate": [("--shell", "bash")],
     "check": [
         (),
@@ -50,8 +50,8 @@ COMMANDS = {
     "completions": [("bash",)],
     "init": [()],
     "uninstall": [("cuda124",)],
-    "deny": [],  # the trust record is to stay
-    "clean": [],  # and so are the caches
+    "clean": [()],
+    "deny": [()],
 }
 
 
@@ -128,6 +128,7 @@ def test_no_command_shows_a_secret_from_any_input(box, dead_server, kind, instal
         own = customer.venv.install("own")
         write_privately(own / "direct_url.json", json.dumps({"url": index}))
         assert leaks_in_output(box, COMMANDS) == []
+        box.succeed("allow")
         assert [path for path in box.home.rglob("trust/*") if SECRET in path.read_text()]
 
 

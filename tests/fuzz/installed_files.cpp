@@ -6,6 +6,7 @@
 #include "python/managed_project.hpp"
 #include "python/package_tools.hpp"
 #include "python/pip_settings.hpp"
+#include "repair/installed_files.hpp"
 #include "target/environments.hpp"
 #include "target/image.hpp"
 #include "target/launchers.hpp"
@@ -84,6 +85,10 @@ void fuzz_installed_files(std::string_view input)
   managed_project_of(host, environment, "/p/.venv");
   has_uv_mirrors(host, environment, uv_settings_of_project(host));
   CondaPrefix::at(host, "/conda");
+  for (const char* prefix : {"/p/.venv", "/conda"}) {
+    own_builds_of(host, prefix);
+    InstalledFiles(host, prefix).files_of({"a", "conda:a"});
+  }
   find_conda(host, environment, "/conda");
   conda_environment_named(host, "conda", "conda", environment);
   release_of_nvcc(host, "/input");

@@ -35,8 +35,10 @@
 #include "toolchain/driver_stub.hpp"
 #include "toolchain/lock.hpp"
 #include "toolchain/lock_recovery.hpp"
+#include "util/addresses.hpp"
 #include "util/error.hpp"
 #include "util/toml_edit.hpp"
+#include "util/unicode.hpp"
 
 #include <elf.h>
 
@@ -172,6 +174,7 @@ void fuzz_installers(std::string_view input)
   for (const Preview format : {Preview::pip, Preview::uv, Preview::conda, Preview::poetry}) {
     read_dry_run(format, input);
   }
+  require(!has(with_controls_escaped(without_secrets(input)), "\x1b"));
   require(!is_plain_requirement(input) || (input[0] != '-' && words(input, " /@:;").size() == 1));
 }
 
