@@ -45,45 +45,31 @@ foreach(text IN LISTS texts)
 endforeach()
 embed_library_kinds(library_kinds.inc ${PROJECT_SOURCE_DIR}/catalog/libraries.toml)
 
-# The time of a warm launch goes into page faults, so its code is linked side by side, ahead of the
-# rest.
-file(GLOB warm_sources CONFIGURE_DEPENDS src/host/*.cpp src/util/descriptor.cpp src/util/disk.cpp
-  src/util/path.cpp src/util/record.cpp src/util/text.cpp src/launch/cache.cpp src/gpu/machine.cpp
-  src/gpu/probe_run.cpp src/gpu/smoke_cache.cpp src/gpu/this_machine.cpp src/target/wrappers.cpp)
-file(GLOB warm_cli_sources src/cli/output.cpp src/cli/run.cpp)
-file(GLOB core_sources CONFIGURE_DEPENDS src/*/*.cpp)
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER core_sources EXCLUDE REGEX "/src/(cli|probe|guard)/[^/]*$")
-list(REMOVE_ITEM core_sources ${warm_sources})
 file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-list(REMOVE_ITEM cli_sources ${warm_cli_sources} ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
-
-add_library(cuenv_warm OBJECT ${warm_sources})
-target_link_libraries(cuenv_warm PUBLIC cuenv_dependencies)
-target_compile_options(cuenv_warm PUBLIC -ffunction-sections -fdata-sections)
+list(REMOVE_ITEM cli_sources ${PROJECT_SOURCE_DIR}/src/cli/main.cpp)
 
 add_library(cuenv_core STATIC ${core_sources})
-target_link_libraries(cuenv_core PUBLIC cuenv_warm)
+target_link_libraries(cuenv_core PUBLIC cuenv_dependencies)
+target_compile_options(cuenv_core PUBLIC -ffunction-sections -fdata-sections)
 
 add_library(cuenv_cli STATIC ${cli_sources})
 target_link_libraries(cuenv_cli PUBLIC cuenv_core -pthread)
 target_compile_definitions(cuenv_cli PRIVATE CUENV_VERSION="${PROJECT_VERSION}")
 
-add_library(cuenv_warm_cli OBJECT ${warm_cli_sources})
-target_link_libraries(cuenv_warm_cli PUBLIC cuenv_warm)
-
 add_executable(cuenv src/cli/main.cpp)
-target_link_libraries(cuenv PRIVATE cuenv_warm_cli cuenv_warm cuenv_cli)
+target_link_libraries(cuenv PRIVATE cuenv_cli)
 add_dependencies(cuenv cuenv-probe cuenv-guard)
 
-compile_together(cuenv_warm)
 compile_together(cuenv_core BY_FOLDER ALONE src/util/format.cpp src/util/json.cpp src/util/toml.cpp)
 compile_together(cuenv_cli ALONE src/cli/arguments.cpp)
 
 if(CUENV_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(cuenv_warm PUBLIC ${sanitizers} -fsanitize=fuzzer-no-link -g1
+  target_compile_options(cuenv_core PUBLIC ${sanitizers} -fsanitize=fuzzer-no-link -g1
     -D_GLIBCXX_ASSERTIONS)
-  target_link_options(cuenv_warm PUBLIC ${sanitizers})
+  target_link_options(cuenv_core PUBLIC ${sanitizers})
 else()
   link_statically(cuenv)
   target_link_options(cuenv PRIVATE -Wl,--gc-sections,--eh-frame-hdr)

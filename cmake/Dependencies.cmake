@@ -1,6 +1,6 @@
 # The libraries. Each is the system's if that is new enough. Otherwise a pinned package of
-# conda-forge's is fetched into the build directory, which needs no root. All but libsodium are used
-# as headers alone, so that one package serves every processor.
+# conda-forge's is fetched into the build directory, which needs no root. All but libelf and
+# libsodium are used as headers alone, so that one package serves every processor.
 
 option(CUENV_PINNED_LIBRARIES "Use the pinned libraries even where the system has its own" OFF)
 
@@ -59,23 +59,43 @@ use_library(cuenv_dependencies fmt OLDEST 9 DEBIAN libfmt-dev
   PINNED fmt-12.1.0-hff5e90c_0.conda
   SHA256 d4e92ba7a7b4965341dc0fca57ec72d01d111b53c12d11396473115585a9ead6)
 
-# For SHA-256. Of conda-forge's builds, those of 1.0.18 are the last that have the static archive.
-if(NOT CUENV_PINNED_LIBRARIES)
-  find_library(CUENV_SYSTEM_SODIUM libsodium.a NO_SYSTEM_ENVIRONMENT_PATH)
-endif()
-if(CUENV_SYSTEM_SODIUM)
-  message(STATUS "Using the system's libsodium")
-  target_link_libraries(cuenv_dependencies INTERFACE ${CUENV_SYSTEM_SODIUM})
-  file(GLOB CUENV_NOTICES_sodium /usr/share/doc/libsodium-dev/copyright)
-else()
-  if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
-    fetch_package(linux-aarch64/libsodium-1.0.18-hb9de7d4_1.tar.bz2
-      9ee442d889242c633bc3ce3f50ae89e6d8ebf12e04d943c371c0a56913fa069b libsodium-dev sodium)
-  else()
-    fetch_package(linux-64/libsodium-1.0.18-h36c2ea0_1.tar.bz2
-      53da0c8b79659df7b53eebdb80783503ce72fb4b10ed6e9e05cc0e9e4207a130 libsodium-dev sodium)
+# Links the static archive lib<name>.a, whose header is HEADER. PINNED and SHA256 name the package
+# for the processor that is built for, if there is one. Sets CUENV_NOTICES_<name> as above.
+function(link_archive name)
+  cmake_parse_arguments(PARSE_ARGV 1 library "" "HEADER;DEBIAN;PINNED;SHA256" "")
+  if(NOT CUENV_PINNED_LIBRARIES OR NOT library_PINNED)
+    find_library(CUENV_ARCHIVE_${name} lib${name}.a NO_SYSTEM_ENVIRONMENT_PATH)
+    find_path(CUENV_HEADERS_${name} ${library_HEADER} NO_SYSTEM_ENVIRONMENT_PATH)
+    set(archive ${CUENV_ARCHIVE_${name}})
+    set(headers ${CUENV_HEADERS_${name}})
   endif()
-  target_include_directories(cuenv_dependencies SYSTEM INTERFACE ${sodium}/include)
-  target_link_libraries(cuenv_dependencies INTERFACE ${sodium}/lib/libsodium.a)
-  file(GLOB CUENV_NOTICES_sodium ${sodium}/info/licenses/*)
+  if(archive AND headers)
+    message(STATUS "Using ${archive}")
+    file(GLOB notices /usr/share/doc/${library_DEBIAN}/copyright
+      ${headers}/../share/doc/${library_DEBIAN}/copyright)
+  elseif(library_PINNED)
+    fetch_package(${library_PINNED} ${library_SHA256} ${library_DEBIAN} directory)
+    set(archive ${directory}/lib/lib${name}.a)
+    set(headers ${directory}/include)
+    file(GLOB notices ${directory}/info/licenses/*)
+  else()
+    message(FATAL_ERROR "lib${name}.a is not found. Install ${library_DEBIAN} or its equivalent, or "
+      "set CMAKE_PREFIX_PATH to a directory that has it, such as a conda environment.")
+  endif()
+  target_include_directories(cuenv_dependencies SYSTEM INTERFACE ${headers})
+  target_link_libraries(cuenv_dependencies INTERFACE ${archive})
+  set(CUENV_NOTICES_${name} ${notices} PARENT_SCOPE)
+endfunction()
+
+# Of conda-forge's builds of libsodium, those of 1.0.18 are the last that have the static archive.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(pinned_sodium PINNED linux-aarch64/libsodium-1.0.18-hb9de7d4_1.tar.bz2
+    SHA256 9ee442d889242c633bc3ce3f50ae89e6d8ebf12e04d943c371c0a56913fa069b)
+else()
+  set(pinned_sodium PINNED linux-64/libsodium-1.0.18-h36c2ea0_1.tar.bz2
+    SHA256 53da0c8b79659df7b53eebdb80783503ce72fb4b10ed6e9e05cc0e9e4207a130)
+  set(pinned_elf PINNED linux-64/elfutils-0.194-h849f50c_0.conda
+    SHA256 f71eae7dc8ff9392d225d2d529691b2db16289b7d8009646eeb1adf0caf3937b)
 endif()
+link_archive(sodium HEADER sodium.h DEBIAN libsodium-dev ${pinned_sodium})
+link_archive(elf HEADER gelf.h DEBIAN libelf-dev ${pinned_elf})

@@ -23,7 +23,7 @@ install(FILES README.md README.zh-CN.md CHANGELOG.md CONTRIBUTING.md NOTICES.md 
 install(DIRECTORY docs DESTINATION ${doc} FILES_MATCHING PATTERN *.md)
 
 # The full notices are those of the very packages that were linked in.
-foreach(library CLI11 tomlplusplus nlohmann_json fmt sodium)
+foreach(library CLI11 tomlplusplus nlohmann_json fmt sodium elf)
   foreach(notice IN LISTS CUENV_NOTICES_${library})
     file(REAL_PATH ${notice} notice)
     install(FILES ${notice} DESTINATION ${doc}/licenses/${library})

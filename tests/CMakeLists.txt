@@ -7,6 +7,7 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/*.cpp)
 add_executable(unit-tests ${unit_sources})
 target_link_libraries(unit-tests PRIVATE cuenv_core test_dependencies)
 target_compile_options(unit-tests PRIVATE -O0)
+compile_together(unit-tests ALONE unit/main.cpp)
 
 add_executable(predict tools/predict.cpp)
 target_link_libraries(predict PRIVATE cuenv_core)
@@ -28,7 +29,7 @@ target_compile_options(standin-cublas PRIVATE -O3
 
 if(CUENV_SANITIZE OR CUENV_LINT)
   add_executable(fuzzer fuzz/targets.cpp fuzz/installed_files.cpp)
-  target_link_libraries(fuzzer PRIVATE cuenv_warm_cli cuenv_cli)
+  target_link_libraries(fuzzer PRIVATE cuenv_cli)
   target_link_options(fuzzer PRIVATE -fsanitize=fuzzer)
 endif()
 

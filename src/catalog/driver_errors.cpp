@@ -9,21 +9,15 @@ constexpr const char* k_driver_errors_toml =
 #include "driver_errors.toml.inc"
     ;
 
-Fix fix_in(const Value& row)
-{
-  const Fix fix = row["fix"].is_null()
-                      ? Fix::by_asking(row["administrator"].text)
-                      : Fix::by_hand(manual_named(row["needs"].text).value(), row["fix"].text);
-  return fix.noting(row["remark"].text);
-}
-
 std::vector<DriverError> read_driver_errors()
 {
   const Value root = parse_toml(k_driver_errors_toml, "catalog/driver_errors.toml");
   std::vector<DriverError> errors;
   for (const Value& row : root["error"].items) {
     errors.push_back({static_cast<int>(parse_integer(row["status"].text).value()), row["name"].text,
-                      code_named(row["code"].text).value(), row["cause"].text, fix_in(row)});
+                      code_named(row["code"].text).value(), row["cause"].text,
+                      row["administrator"].text, row["needs"].text, row["fix"].text,
+                      row["remark"].text});
   }
   return errors;
 }

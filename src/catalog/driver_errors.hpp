@@ -1,6 +1,6 @@
 #pragma once
 
-#include "finding/finding.hpp"
+#include "finding/code.hpp"
 
 namespace cuenv {
 
@@ -10,7 +10,11 @@ struct DriverError {
   std::string name;
   Code code;
   std::string cause;
-  Fix fix;
+  // What to do about it, under the file's own keys.
+  std::string administrator;
+  std::string needs;
+  std::string fix;
+  std::string remark;
 };
 
 // Null for a status that is not listed.

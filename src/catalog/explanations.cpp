@@ -5,18 +5,19 @@ namespace {
 
 constexpr const char* k_findings_toml =
 #include "findings.toml.inc"
+#include "util/value.hpp"
     ;
 
-Finding example_in(Code code, const Value& row)
+Fault example_in(Code code, const Value& row)
 {
-  const std::string& fix = row["fix"].text;
+
   const std::string& severity = row["severity"].text;
   return {.code = code,
           .severity = severity == name_of(Severity::error)     ? Severity::error
                       : severity == name_of(Severity::warning) ? Severity::warning
                                                                : Severity::note,
           .message = std::string(trim(row["message"].text)),
-          .fix = fix.empty() ? Fix() : Fix::by_hand(Manual::diagnosis, fix),
+
           .headline = row["headline"].text};
 }
 
@@ -31,7 +32,7 @@ std::vector<Explanation> explanations()
     const Value& row = root[name];
     all.push_back({code, row["summary"].text, std::string(trim(row["meaning"].text)),
                    std::string(trim(row["advice"].text)), example_in(code, row["example"]),
-                   row["page"].text});
+                   row["example"]["fix"].text, row["page"].text});
   }
   return all;
 }

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "finding/finding.hpp"
+#include "finding/fault.hpp"
 
 namespace cuenv {
 
@@ -10,7 +10,8 @@ struct Explanation {
   std::string summary; // one line
   std::string meaning; // paragraphs, with an empty line between two
   std::string advice;  // likewise
-  Finding example;
+  Fault example;
+  std::string example_fix;
   std::string page; // of the manual
 };
 

@@ -174,4 +174,9 @@ const Strings& tool_names()
   return library_table().tools;
 }
 
+bool is_driver_symbol(std::string_view name)
+{
+  return name.starts_with("cu") && name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2;
+}
+
 } // namespace cuenv

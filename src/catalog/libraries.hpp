@@ -59,4 +59,7 @@ std::string wheel_name(std::string_view component, int cuda_major);
 // The toolkit's programs.
 const Strings& tool_names();
 
+// As cuInit is, and cudaFree is not.
+bool is_driver_symbol(std::string_view name);
+
 } // namespace cuenv

@@ -2,9 +2,9 @@
 #include "cli/loader_report.hpp"
 #include "cli/machines.hpp"
 #include "cli/report.hpp"
+#include "job/image.hpp"
 #include "launch/cache.hpp"
 #include "shell/diff.hpp"
-#include "target/image.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -71,18 +71,21 @@ std::string summary(const Evidence& evidence, const Options& options, const Styl
         {"framework", sformat("{}, built for {}", framework.describe(), framework.built_for())});
   }
   size_t found = 0;
+  size_t missing = 0; // the driver's are for the GPU test to miss
   std::vector<Strings> cuda;
-  const std::vector<Library> libraries = libraries_of(evidence);
-  for (const Library& library : libraries) {
+  for (const Library& library : libraries_of(evidence)) {
+    const bool is_drivers = kind_of(library.name) == LibraryKind::driver;
     found += library.path.empty() ? 0 : 1;
+    missing += library.path.empty() && !is_drivers ? 1 : 0;
     if (lists_cuda && is_cuda_library(library.name)) {
-      const bool is_drivers = kind_of(library.name) == LibraryKind::driver;
       const char* absent = is_drivers ? "not found; it comes with the driver" : "not found";
       cuda.push_back({library.name, library.path.empty() ? absent : library.path});
     }
   }
-  rows.push_back({"libraries", sformat("{} of {} resolve", found, libraries.size())});
-  return style.with_short_paths(table(rows) + table(cuda, "  "));
+  rows.push_back({"libraries", sformat("{} found{}", found,
+                                       missing == 0 ? "" : sformat(", {} not found", missing))});
+  return style.table(style.with_short_paths(rows))
+         + style.table(style.with_short_paths(cuda), "  ");
 }
 
 std::string as_text(const std::vector<Verdict>& verdicts, const Findings& findings,
@@ -90,14 +93,14 @@ std::string as_text(const std::vector<Verdict>& verdicts, const Findings& findin
 {
   const Evidence& evidence = verdicts[0].evidence;
   // `fix` works on neither an image nor a command as it runs without cuenv.
-  const bool offers_repair =
-      options.root.empty() && !options.ambient && std::ranges::any_of(verdicts, can_be_repaired);
+  const bool offers_fix =
+      options.root.empty() && !options.ambient && std::ranges::any_of(verdicts, can_be_fixed);
   Strings sections{summary(evidence, options, style),
                    options.tree ? render_tree(evidence, style) : "",
-                   options.why.empty() ? "" : render_why(evidence, options.why),
+                   options.why.empty() ? "" : render_why(evidence, options.why, style),
                    options.machines.empty() ? "" : render_machines(verdicts, style),
                    render_findings(findings, style)
-                       + (offers_repair ? repair_hint(options, verdicts[0].plan.intent.target) : "")
+                       + (offers_fix ? fix_hint(options, verdicts[0].plan.intent.target) : "")
                        + render_verdict(findings, style)};
   std::erase(sections, "");
   return join(sections, "\n");

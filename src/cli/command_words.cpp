@@ -1,9 +1,9 @@
 #include "cli/command_words.hpp"
 
 #include "host/process.hpp"
+#include "job/image.hpp"
 #include "profile/known_profiles.hpp"
 #include "shell/diff.hpp"
-#include "target/image.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {

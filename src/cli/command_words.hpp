@@ -1,7 +1,7 @@
 #pragma once
 
 #include "cli/commands.hpp"
-#include "target/own_words.hpp"
+#include "job/own_words.hpp"
 #include "util/error.hpp"
 
 // Telling the profile from the user's command, and saying so where the user may have meant the

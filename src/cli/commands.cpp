@@ -83,6 +83,12 @@ constexpr Subcommand k_commands[] = {
        define.text("CODE", options.subject, "", "The word in brackets in a finding");
        define.json(options);
      }},
+    {"clear-execstack", k_jobs, "Make a library load on glibc 2.41 and later",
+     "cuenv clear-execstack libold.so # when check reports executable-stack",
+     command_clear_execstack,
+     [](Definition& define, Options& options) {
+       define.text("LIBRARY", options.subject, "", "The file to change").is_required = true;
+     }},
     {"init", k_pinning, "Write a cuenv.toml that names the CUDA that your framework was built for",
      "cuenv init # pin what the active environment needs\n"
      "cuenv init --for A100@535 # and record the machine that jobs run on",

@@ -2,7 +2,7 @@
 
 #include "cli/node_reports.hpp"
 #include "cli/report.hpp"
-#include "launch/node_comparison.hpp"
+#include "commands/node_comparison.hpp"
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
@@ -82,7 +82,7 @@ int command_compare(Host& /*host*/, const Options& options)
                       .set("differences", differences)
                       .set("findings", findings_json(findings))));
   } else {
-    print(sformat("{}\n{}\n{}{}", table(rows),
+    print(sformat("{}\n{}\n{}{}", style.table(rows),
                   differences.empty() ? "the nodes agree"
                                       : "* the nodes differ in: " + join(differences, ", "),
                   render_findings(findings, style), render_verdict(findings, style)));

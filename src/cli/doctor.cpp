@@ -1,4 +1,4 @@
-#include "launch/doctor.hpp"
+#include "commands/doctor.hpp"
 #include "catalog/releases.hpp"
 #include "cli/bug_report.hpp"
 #include "cli/node_reports.hpp"
@@ -149,13 +149,7 @@ std::vector<Strings> package_rows(const Examination& exam)
 struct Section {
   std::string body(const Style& style) const
   {
-    std::vector<Strings> shown = rows;
-    for (Strings& row : shown) {
-      for (std::string& cell : row) {
-        cell = style.with_short_paths(cell);
-      }
-    }
-    return shown.empty() ? "  none\n" : table(shown, "  ");
+    return rows.empty() ? "  none\n" : style.table(style.with_short_paths(rows), "  ");
   }
 
   std::string title;
@@ -220,7 +214,7 @@ std::string as_markdown(Host& host, const Examination& exam)
   if (evidence.python) {
     rows.push_back(python_row(*evidence.python));
   }
-  ReportSections sections{{"Project", table(rows, "  ")}};
+  ReportSections sections{{"Project", Style::plain().table(rows, "  ")}};
   for (const Section& section : sections_of(exam, "Frameworks")) {
     sections.emplace_back(section.title, section.body(Style::plain()));
   }
@@ -249,7 +243,7 @@ int command_doctor(Host& host, const Options& options)
   } catch (const Error& error) {
     // A node that said nothing would pass for one that agrees with the rest.
     if (options.json) {
-      const Findings findings{{Code::unverified, Severity::error, error.what(),
+      const Findings findings{{{Code::unverified, Severity::error, error.what()},
                                Fix::by_hand(Manual::diagnosis, error.fix())}};
       print(mark_with_rank(host, to_json(report_json({}, findings)
                                              .set("host", node_name(host))

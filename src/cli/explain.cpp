@@ -43,8 +43,10 @@ std::string as_text(const Explanation& explanation, const Style& style)
   return render_paragraph(
              sformat("{}: {}", style.bold(name_of(explanation.code)), explanation.summary), style)
          + "\n" + render_paragraphs(explanation.meaning, style) + style.bold("Example") + "\n"
-         + render_finding(explanation.example, style.for_image(), "") + "\n"
-         + style.bold("What to do") + "\n" + render_paragraphs(explanation.advice, style)
+         + render_finding(
+             {explanation.example, Fix::by_hand(Manual::diagnosis, explanation.example_fix)},
+             style.for_image(), "")
+         + "\n" + style.bold("What to do") + "\n" + render_paragraphs(explanation.advice, style)
          + sformat("The manual has more in docs/{}.\n", explanation.page);
 }
 

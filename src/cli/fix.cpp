@@ -1,19 +1,14 @@
-#include "cli/repair_report.hpp"
+#include "cli/fix_report.hpp"
 #include "cli/report.hpp"
+#include "fix/undo/turn.hpp"
 #include "gpu/this_machine.hpp"
 #include "profile/known_profiles.hpp"
-#include "repair/turn.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
-
-void report(const std::string& text)
-{
-  print_message(sformat("cuenv: {}\n", text));
-}
 
 bool can_ask()
 {
@@ -73,12 +68,12 @@ int undo_last_fix(Host& host, const Options& options)
   if (request.profile.empty() && KnownProfiles(host, request.project).default_name().empty()) {
     request.profile = "auto";
   }
-  const auto [subject, directory] = scene_of(host, request);
+  const auto [subject, directory] = place_of_fix(host, request);
   const std::string folder = last_fix_of(host, subject, directory);
   std::optional<FixRecord> record = folder.empty() ? std::nullopt : FixRecord::load(folder);
   std::optional<Turn> turn;
   if (record && stamp_now(record->subject).is_directory()) {
-    turn.emplace(record->subject, [] { report("waiting for another fix"); });
+    turn.emplace(record->subject, [] { print_progress("waiting for another fix"); });
     record = FixRecord::load(folder);
   }
   if (!record) {
@@ -89,12 +84,12 @@ int undo_last_fix(Host& host, const Options& options)
   }
   Host now = host.anew();
   UndoPlan plan = plan_undo(now, *record);
-  show(options, render_undo(plan));
+  show(options, render_undo(plan, Style(Stream::out)));
   const bool is_done = is_confirmed(options, "Undo it?");
   Progress progress("putting the files back");
   KeptFiles kept([&](const std::string& place) {
     progress.hide();
-    report(on_keeping_in(place));
+    print_progress(on_keeping_in(place));
   });
   if (is_done) {
     if (!options.yes) {
@@ -120,9 +115,9 @@ int command_fix(Host& host, const Options& options)
   Progress progress(k_checking);
   const auto announce = [&](const std::string& text) {
     progress.hide();
-    report(text);
+    print_progress(text);
   };
-  const auto approve = [&](const RepairPlan& plan) {
+  const auto approve = [&](const PreviewedPlan& plan) {
     progress.hide();
     show(options, render_plan(plan, style));
     return is_confirmed(options, "Apply it?");
@@ -130,22 +125,23 @@ int command_fix(Host& host, const Options& options)
   LaunchRequest request = request_from(host, options);
   request.libraries = Command::Libraries::allowed;
   request.takes_inner_profile = true;
-  const Repair result = repair(host, request,
-                               {.may_change = !options.dry_run && (options.yes || can_ask()),
-                                .is_confirmed = options.yes && !options.dry_run,
-                                .approve = approve,
-                                .may_replace =
-                                    [&](const std::string& name, const std::string& source) {
-                                      progress.hide();
-                                      return may_replace(options, package_of(name), source);
-                                    },
-                                .report = announce,
-                                .on_quiet_work = std::bind_front(&Progress::show, &progress)});
+  const FixOutcome result =
+      fix_command(host, request,
+                  {.may_change = !options.dry_run && (options.yes || can_ask()),
+                   .is_confirmed = options.yes && !options.dry_run,
+                   .approve = approve,
+                   .may_replace =
+                       [&](const std::string& name, const std::string& source) {
+                         progress.hide();
+                         return may_replace(options, package_of(name), source);
+                       },
+                   .report = announce,
+                   .on_quiet_work = std::bind_front(&Progress::show, &progress)});
   progress.hide();
   const std::string& named = result.verdict.evidence.machine.name;
   const std::string machine = named.empty() ? host_name() : named;
   if (options.json) {
-    print(to_json(repair_json(result, machine)));
+    print(to_json(fix_json(result, machine)));
   } else {
     const bool is_untouched = !result.plans.empty() && result.applied == 0 && !result.problem;
     print(render_outcome(result, machine, style) + (is_untouched ? nothing_changed(options) : ""));

@@ -32,7 +32,7 @@ std::string render_examples(std::string_view examples, const Style& style)
     rows.push_back(
         {sformat("$ {}", before(line, " # ")), style.dim(sformat("# {}", after(line, " # ")))});
   }
-  std::string text = table(rows, "  ");
+  std::string text = style.table(rows, "  ");
   const auto is_too_wide = [&](const std::string& line) {
     return width_of(line) > help_width(style);
   };

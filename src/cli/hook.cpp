@@ -1,12 +1,12 @@
 // hook, activate, deactivate and completions: the commands whose output is shell code.
 
-#include "shell/hook.hpp"
+#include "commands/hook.hpp"
 #include "cli/layout.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "host/directories.hpp"
 #include "host/host.hpp"
-#include "launch/activation.hpp"
+#include "shell/hook.hpp"
 #include "shell/shell.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"

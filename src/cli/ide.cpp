@@ -1,6 +1,6 @@
-#include "provision/ide.hpp"
+#include "commands/ide.hpp"
 #include "cli/report.hpp"
-#include "python/package_tools.hpp"
+#include "install/installers.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 

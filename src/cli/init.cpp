@@ -1,6 +1,6 @@
+#include "commands/init.hpp"
 #include "cli/machines.hpp"
 #include "cli/progress.hpp"
-#include "provision/new_project.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {

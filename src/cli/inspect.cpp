@@ -1,5 +1,5 @@
+#include "commands/inspect.hpp"
 #include "cli/report.hpp"
-#include "launch/inspection.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -62,7 +62,7 @@ std::string as_text(const Inspection& inspection)
     }
     text +=
         sformat("{}  {}\n{}\n", style.bold(std::to_string(each.process.pid)), each.process.command,
-                rows.empty() ? "  no CUDA library is mapped\n" : table(rows, "  "));
+                rows.empty() ? "  no CUDA library is mapped\n" : style.table(rows, "  "));
   }
   for (const GpuUse& gpu : gpus) {
     text += sformat("GPU {} ({}) is {}\n", gpu.index, gpu.name,

@@ -1,4 +1,4 @@
-#include "provision/install.hpp"
+#include "commands/install.hpp"
 #include "cli/machines.hpp"
 #include "cli/report.hpp"
 #include "toolchain/store.hpp"
@@ -29,34 +29,13 @@ std::optional<int> settled(Host& host, const Choice& choice)
   return k_exit_ok;
 }
 
-std::string licence_line(Host& host, const std::string& root)
+std::string licence_line(Host&& host, const std::string& root)
 {
   Strings copies = host.glob(root, "nvidia_cuda_runtime*.dist-info/[Ll][Ii][Cc]*");
   append(copies, host.glob(root, "*EULA*"));
   return sformat("NVIDIA's licences apply: {}https://docs.nvidia.com/cuda/eula/ and, for cuDNN, "
                  "https://docs.nvidia.com/deeplearning/cudnn/\n",
                  copies.empty() ? "" : copies[0] + ", ");
-}
-
-Provision plan_aloud(Host& host, const Choice& choice, const Options& options)
-{
-  Provision provision = plan_provision(host, choice, options.from);
-  for (const std::string& warning : provision.warnings) {
-    print_message(sformat("cuenv: warning: {}\n", warning));
-  }
-  return provision;
-}
-
-void install(Host& host, const Choice& choice, const Options& options)
-{
-  const Provision provision = plan_aloud(host, choice, options);
-  print_message(sformat("cuenv: installing {} for profile {} into {}\n", provision.describe(),
-                        choice.evidence.profile.name, store_directory(host)));
-  const std::string root = carry_out(host, provision, choice, [](const std::string& text) {
-    print_message(sformat("cuenv: {}\n", text));
-  });
-  print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
-                provision.wanted == Wanted::host_compiler ? "" : licence_line(host, root)));
 }
 
 int install_what_is_wanted(Host& host, LaunchRequest request, const Options& options)
@@ -71,7 +50,7 @@ int install_what_is_wanted(Host& host, LaunchRequest request, const Options& opt
   }
   Descriptor turn;
   if (!options.dry_run && !(turn = lock_store(host, IfTaken::give_up))) {
-    print_message("cuenv: waiting for another install\n");
+    print_progress("waiting for another install");
     turn = lock_store(host, IfTaken::wait);
   }
   Host locked = host.anew(); // another install may have ended meanwhile
@@ -82,19 +61,22 @@ int install_what_is_wanted(Host& host, LaunchRequest request, const Options& opt
   }
 
   if (options.dry_run) {
-    const Provision provision = plan_aloud(locked, choice, options);
+    const Provision provision = plan_provision(locked, choice, options.from);
+    for (const std::string& warning : provision.warnings) {
+      print_progress("warning: " + warning);
+    }
     for (const Strings& command : install_commands(provision.recipe, provision.installers,
                                                    store_directory(locked) + "/.partial-XXXXXX")) {
       print(shell_words(command) + "\n");
     }
     return k_exit_ok;
   }
-  for (const Wanted step : k_steps_of_install) {
-    Host now = host.anew();
-    if (const Choice so_far = choose_toolchain(now, request); what_is_wanted(now, so_far) == step) {
-      install(now, so_far, options);
-    }
-  }
+  const auto on_installed = [&](const std::string& root, Wanted what) {
+    print(sformat("installed {} ({})\n{}", root, human_size(disk_usage(root)),
+                  what == Wanted::host_compiler ? "" : licence_line(host.anew(), root)));
+  };
+  install_all_that_is_wanted(host, request,
+                             {.report = print_progress, .on_installed = on_installed});
 
   Host installed = host.anew();
   const Choice after = choose_toolchain(installed, request);

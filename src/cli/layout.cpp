@@ -68,7 +68,7 @@ std::string on_one_line(std::string_view text)
   return replace_all(text, "\n", "\\u000a");
 }
 
-std::string table(const std::vector<Strings>& rows, std::string_view indent)
+std::string lay_out_table(const std::vector<Strings>& rows, std::string_view indent, size_t width)
 {
   std::vector<size_t> widths;
   for (const Strings& row : rows) {
@@ -80,11 +80,17 @@ std::string table(const std::vector<Strings>& rows, std::string_view indent)
   std::string text;
   for (const Strings& row : rows) {
     std::string line(indent);
+    size_t last_start = 0;
     for (size_t column = 0; column < row.size(); ++column) {
+      last_start = width_of(line);
       line += on_one_line(row[column]);
       line.append(column + 1 < row.size() ? widths[column] - width_of(row[column]) + 2 : 0, ' ');
     }
-    text += line.substr(0, line.find_last_not_of(' ') + 1) + "\n";
+    line.erase(line.find_last_not_of(' ') + 1);
+    const auto fits = [&](const std::string& word) { return last_start + width_of(word) <= width; };
+    const bool has_room =
+        !row.empty() && last_start < width / 2 && std::ranges::all_of(words(row.back()), fits);
+    text += wrap(line, width, has_room ? last_start : indent.size() + 2);
   }
   return text;
 }

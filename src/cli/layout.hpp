@@ -12,8 +12,9 @@ size_t width_of(std::string_view text);
 // For a name that may have a line break in it, where a further line would pass for cuenv's own.
 std::string on_one_line(std::string_view text);
 
-// Rows with their columns aligned.
-std::string table(const std::vector<Strings>& rows, std::string_view indent = "");
+// Rows with their columns aligned. Unless `width` is 0, a row that is wider goes on below: under
+// its last column where there is room.
+std::string lay_out_table(const std::vector<Strings>& rows, std::string_view indent, size_t width);
 
 // `text` and a line break. Its first line is broken at spaces to fit `width`, unless that is 0, and
 // goes on after `indent` spaces. A command in backticks is never broken, so that it can be pasted.

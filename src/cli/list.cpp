@@ -89,8 +89,9 @@ std::string as_text(Host& host, const std::vector<Listed>& profiles,
                      human_size(size_of(host, *each)), std::string(name_of(each->source)),
                      each->root});
   }
-  return sformat("{}\n{}\n{}\n{}", style.bold("Profiles"), table(rows), style.bold("Installations"),
-                 found.empty() ? "  none; `cuenv install` fetches one\n" : table(found, "   "));
+  return sformat(
+      "{}\n{}\n{}\n{}", style.bold("Profiles"), style.table(rows), style.bold("Installations"),
+      found.empty() ? "  none; `cuenv install` fetches one\n" : style.table(found, "   "));
 }
 
 } // namespace

@@ -98,7 +98,7 @@ std::string render_tree(const Evidence& evidence, const Style& style)
   return text;
 }
 
-std::string render_why(const Evidence& evidence, const std::string& name)
+std::string render_why(const Evidence& evidence, const std::string& name, const Style& style)
 {
   std::string text;
   for (const Search& search : searches_for(evidence, name)) {
@@ -114,7 +114,7 @@ std::string render_why(const Evidence& evidence, const std::string& name)
     const std::string question =
         sformat("{}, {} by {}", request->name, request->is_dlopen ? "opened" : "needed",
                 simulation->requester_of(*request));
-    text += sformat("{}\n{}  => {}{}\n", on_one_line(question), table(rows, "  "),
+    text += sformat("{}\n{}  => {}{}\n", on_one_line(question), style.table(rows, "  "),
                     search.result().empty() ? "not found" : on_one_line(search.result()),
                     request->is_reused ? ", which is already loaded" : "");
   }

@@ -11,7 +11,7 @@ namespace cuenv {
 std::string render_tree(const Evidence& evidence, const Style& style);
 
 // Each place where a library is sought. `name` may lack its version, or "lib" and ".so".
-std::string render_why(const Evidence& evidence, const std::string& name);
+std::string render_why(const Evidence& evidence, const std::string& name, const Style& style);
 Value why_json(const Evidence& evidence, const std::string& name);
 
 } // namespace cuenv

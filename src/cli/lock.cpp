@@ -1,5 +1,5 @@
+#include "commands/lock.hpp"
 #include "cli/report.hpp"
-#include "provision/locking.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {

@@ -154,7 +154,7 @@ std::string render_machines(const std::vector<Verdict>& verdicts, const Style& s
              + (codes.empty() ? ""
                               : (has_error(verdict.findings) ? ": " : with_warnings) + codes)});
   }
-  return table(rows);
+  return style.table(rows);
 }
 
 Value machines_json(const std::vector<Verdict>& verdicts)

@@ -2,7 +2,7 @@
 
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "launch/launch.hpp"
+#include "commands/check.hpp"
 
 // `--for`: the machines that its arguments name, and the report with a row for each.
 

@@ -25,7 +25,7 @@ struct Options {
   std::string shell;
   std::string from;
   std::string output;
-  std::string subject;     // the toolchain, the kind of IDE, the process or the finding's code
+  std::string subject;     // the one word that a command such as `inspect` is about
   bool has_dashes = false; // before the command
   bool markdown = false;
   bool json = false;
@@ -56,13 +56,11 @@ constexpr int k_exit_not_found = 127;
 // Parses the command line and runs the command that it names. Returns the exit status.
 int dispatch(Host& host, const Strings& arguments);
 
-// Becomes the command if `run` has an answer on record that lets it start. Otherwise it returns.
-void start_if_known(Host& host, const Options& options);
-
 // The commands, one to a file.
 int command_run(Host& host, const Options& options);
 int command_check(Host& host, const Options& options);
 int command_fix(Host& host, const Options& options);
+int command_clear_execstack(Host& host, const Options& options);
 int command_smoke(Host& host, const Options& options);
 int command_doctor(Host& host, const Options& options);
 int command_explain(Host& host, const Options& options);

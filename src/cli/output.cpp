@@ -71,6 +71,11 @@ void print_code(std::string_view code)
   print_as_it_is(Stream::out, is_terminal(Stream::out) ? with_controls_escaped(code) : code);
 }
 
+void print_progress(std::string_view text)
+{
+  print_message(sformat("cuenv: {}\n", text));
+}
+
 void print_error(std::string_view cause, std::string_view fix)
 {
   const Style style(Stream::err);
@@ -125,6 +130,21 @@ std::string Style::of(Severity severity, std::string_view text) const
 {
   constexpr std::string_view k_codes[] = {"36", "1;33", "1;31"};
   return paint(k_codes[static_cast<size_t>(severity)], text);
+}
+
+std::vector<Strings> Style::with_short_paths(std::vector<Strings> rows) const
+{
+  for (Strings& row : rows) {
+    for (std::string& cell : row) {
+      cell = with_short_paths(cell);
+    }
+  }
+  return rows;
+}
+
+std::string Style::table(const std::vector<Strings>& rows, std::string_view indent) const
+{
+  return lay_out_table(rows, indent, m_width);
 }
 
 } // namespace cuenv

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "finding/finding.hpp"
+#include "finding/code.hpp"
 
 namespace cuenv {
 
@@ -14,6 +14,8 @@ std::string fit_to_show(std::string_view text);
 void print(std::string_view text);
 // Messages go to stderr.
 void print_message(std::string_view text);
+// A line of cuenv's own about what it is doing.
+void print_progress(std::string_view text);
 void print_error(std::string_view cause, std::string_view fix);
 
 // For text that has been made fit to show already.
@@ -41,6 +43,10 @@ public:
   // `text` with each path outside a command in backticks as short as it can be without doubt:
   // from the working directory or the home, and with "…" for Python's lib/python3.N/site-packages.
   std::string with_short_paths(std::string_view text) const;
+  std::vector<Strings> with_short_paths(std::vector<Strings> rows) const;
+
+  // Rows with their columns aligned, within the width.
+  std::string table(const std::vector<Strings>& rows, std::string_view indent = "") const;
 
   std::string bold(std::string_view text) const { return paint("1", text); }
   std::string dim(std::string_view text) const { return paint("2", text); }

@@ -1,7 +1,7 @@
 #include "cli/report.hpp"
 
 #include "cli/machines.hpp"
-#include "remedy/steps.hpp"
+#include "fix/plan.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -78,13 +78,13 @@ LaunchRequest request_from(Host& host, const Options& options)
           .launch_options = launch_options_of(options)};
 }
 
-bool can_be_repaired(const Verdict& verdict)
+bool can_be_fixed(const Verdict& verdict)
 {
   return has_error(verdict.findings)
-         && has_error(remedy(verdict.evidence, verdict.findings).addressed);
+         && has_error(plan_for(verdict.evidence, verdict.findings).addressed);
 }
 
-std::string repair_hint(const Options& options, const Target& target)
+std::string fix_hint(const Options& options, const Target& target)
 {
   Strings command{"cuenv", "fix"};
   if (!options.profile.empty()) {

@@ -4,9 +4,9 @@
 #include "cli/layout.hpp"
 #include "cli/options.hpp"
 #include "cli/progress.hpp"
+#include "commands/check.hpp"
+#include "commands/prediction.hpp"
 #include "host/host.hpp"
-#include "launch/launch.hpp"
-#include "launch/prediction.hpp"
 
 // The parts that several commands' reports share.
 
@@ -19,10 +19,10 @@ Strings launch_options_of(const Options& options);
 LaunchRequest request_from(Host& host, const Options& options);
 
 // Whether `cuenv fix` has a step for one of the errors.
-bool can_be_repaired(const Verdict& verdict);
+bool can_be_fixed(const Verdict& verdict);
 // A line with the `cuenv fix` that judges what these options did. It leaves out the job's own
 // arguments where they played no part, since one may be a token and the line may go to a log.
-std::string repair_hint(const Options& options, const Target& target);
+std::string fix_hint(const Options& options, const Target& target);
 
 // `schema`, `ok`, `profile`, `cuda` and `cudnn`.
 Value report_json(const Evidence& evidence, const Findings& findings);

@@ -1,8 +1,9 @@
+#include "commands/run.hpp"
 #include "cli/report.hpp"
+#include "commands/ide_questions.hpp"
 #include "host/process.hpp"
 #include "launch/cache.hpp"
 #include "plan/select.hpp"
-#include "target/ide_questions.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -28,8 +29,8 @@ Answer work_out(Host& host, const Options& options, const Style& style, const La
     answer.text += sformat("cuenv: {} was not started; --force starts it anyway\n"
                            "cuenv: to learn more, run: cuenv explain {}\n",
                            options.command[0], name_of(verdict.findings[0].code));
-    if (can_be_repaired(verdict)) {
-      answer.text += sformat("cuenv: {}", repair_hint(options, target));
+    if (can_be_fixed(verdict)) {
+      answer.text += sformat("cuenv: {}", fix_hint(options, target));
     }
   }
   answer.text = fit_to_show(answer.text);
@@ -82,15 +83,6 @@ void start_if_question(const Host& world, const Options& options)
 }
 
 } // namespace
-
-void start_if_known(Host& host, const Options& options)
-{
-  const std::optional<Answer> answer = cache_for(host, options, Style(Stream::err)).find();
-  if (answer && answer->status == k_exit_ok) {
-    print_as_it_is(Stream::err, answer->text);
-    start(host, options, *answer);
-  }
-}
 
 int command_run(Host& host, const Options& options)
 {

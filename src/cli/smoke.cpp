@@ -1,4 +1,4 @@
-#include "launch/smoke.hpp"
+#include "commands/smoke.hpp"
 #include "cli/report.hpp"
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
@@ -41,7 +41,7 @@ std::string results_on(int device, const ProbeReport& probe, const Style& style)
                                                            : style.of(Severity::error, "failed")});
     }
   }
-  return table(rows, "  ");
+  return style.table(rows, "  ");
 }
 
 std::string as_text(const Evidence& evidence, const ProbeReport& probe, const Findings& findings)
@@ -52,7 +52,7 @@ std::string as_text(const Evidence& evidence, const ProbeReport& probe, const Fi
     rows.push_back({"driver", sformat("{}, which runs CUDA up to {}", probe.driver_path,
                                       probe.ceiling.text())});
   }
-  std::string text = table(rows) + "\n";
+  std::string text = style.table(rows) + "\n";
   for (const Device& device : probe.devices) {
     const std::string results = results_on(device.index, probe, style);
     text += sformat("{}, {}\n{}", device.describe(), human_size(device.memory),

@@ -1,5 +1,5 @@
 #include "cli/report.hpp"
-#include "launch/trace_comparison.hpp"
+#include "commands/trace_comparison.hpp"
 #include "util/format.hpp"
 #include "util/write.hpp"
 
@@ -36,7 +36,8 @@ std::string as_json(const std::vector<TracedProcess>& processes, const Compariso
                      .set("suggested_libraries", comparison.libraries()));
 }
 
-std::string as_text(const std::vector<TracedProcess>& processes, const Comparison& comparison)
+std::string as_text(const std::vector<TracedProcess>& processes, const Comparison& comparison,
+                    const Style& style)
 {
   std::string text = processes.empty() ? "cuenv trace: no process asked for a CUDA library\n" : "";
   for (const TracedProcess& process : processes) {
@@ -48,7 +49,8 @@ std::string as_text(const std::vector<TracedProcess>& processes, const Compariso
                       (load.path.empty() ? load.failure : load.path)
                           + (difference.empty() ? "" : "  (" + difference + ")")});
     }
-    text += sformat("cuenv trace: process {}, {}\n{}", process.pid, process.program, table(rows));
+    text +=
+        sformat("cuenv trace: process {}, {}\n{}", process.pid, process.program, style.table(rows));
   }
   Strings quoted;
   for (const std::string& name : comparison.libraries()) {
@@ -101,7 +103,9 @@ int command_trace(Host& host, const Options& options)
   std::signal(SIGPIPE, SIG_IGN);
   if (!write_all(output.get(),
                  fit_to_show(options.json ? as_json(trace.processes, comparison, status)
-                                          : as_text(trace.processes, comparison)))) {
+                                          : as_text(trace.processes, comparison,
+                                                    options.output.empty() ? Style(Stream::err)
+                                                                           : Style::plain())))) {
     print_message(
         sformat("cuenv: warning: the trace could not be written to {}\n", options.output));
   }

@@ -1,6 +1,6 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "provision/removal.hpp"
+#include "commands/removal.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
 

@@ -3,8 +3,7 @@
 #include "util/bytes.hpp"
 #include "util/format.hpp"
 
-#include <elf.h>
-
+#include <algorithm>
 #include <cerrno>
 #include <map>
 #include <tuple>
@@ -12,7 +11,7 @@
 namespace cuenv {
 namespace {
 
-constexpr size_t k_most_dynamic_entries = 65536;
+constexpr int k_most_dynamic_entries = 65536;
 constexpr size_t k_longest_string = 1 << 20;
 
 struct OpenedFiles {
@@ -83,47 +82,50 @@ void ElfFile::reject(Condition why, std::string description)
 
 void ElfFile::parse()
 {
-  if (parse_header()) {
+  parse_header();
+  if (is_sound()) {
     parse_segments();
   }
 }
 
-bool ElfFile::parse_header()
+void ElfFile::parse_header()
 {
-  const auto header = load<Elf64_Ehdr>(m_bytes, 0);
   if (!m_bytes.starts_with(ELFMAG)) {
     reject(Condition::not_elf, describe_non_elf(m_bytes));
   } else if (m_bytes.size() < sizeof(header)) {
     reject(Condition::damaged, sformat("it is cut off after {} bytes", m_bytes.size()));
-  } else if (header.e_ident[EI_CLASS] != ELFCLASS64 || header.e_ident[EI_DATA] != ELFDATA2LSB) {
+  } else if (m_bytes[EI_CLASS] != ELFCLASS64 || m_bytes[EI_DATA] != ELFDATA2LSB) {
     reject(Condition::other_class, "it is not a 64-bit little-endian file");
   } else {
+    elf_version(EV_CURRENT);
+    m_elf.reset(elf_memory(const_cast<char*>(m_bytes.data()), m_bytes.size())); // it only reads
+    const bool has_header = gelf_getehdr(m_elf.get(), &header) != nullptr;
     machine = header.e_machine;
     is_program = header.e_type == ET_EXEC;
     const unsigned abi = header.e_ident[EI_OSABI];
-    if (header.e_type != ET_EXEC && header.e_type != ET_DYN) {
+    if (has_header && header.e_type != ET_EXEC && header.e_type != ET_DYN) {
       reject(Condition::damaged, "it is neither a program nor a shared library");
     } else if (abi != ELFOSABI_SYSV && abi != ELFOSABI_GNU) {
       reject(Condition::damaged, "it was built for another operating system");
-    } else if (header.e_version != EV_CURRENT || header.e_phentsize != sizeof(Elf64_Phdr)) {
+    } else if (header.e_version != EV_CURRENT || header.e_phentsize != sizeof(GElf_Phdr)) {
       reject(Condition::damaged, "its ELF header is malformed");
-    } else if (!holds(m_bytes, header.e_phoff, header.e_phnum * sizeof(Elf64_Phdr))) {
+    } else if (!holds(m_bytes, header.e_phoff, header.e_phnum * sizeof(GElf_Phdr))) {
       reject(Condition::damaged, sformat("it is cut off after {} bytes", m_bytes.size()));
     }
   }
-  return is_sound();
 }
 
 void ElfFile::parse_segments()
 {
-  const auto header = load<Elf64_Ehdr>(m_bytes, 0);
   std::optional<uint64_t> dynamic_address;
   wants_executable_stack = machine == EM_X86_64; // the default where PT_GNU_STACK is absent
-  for (size_t index = 0; index < header.e_phnum; ++index) {
-    const auto segment = load<Elf64_Phdr>(m_bytes, header.e_phoff + index * sizeof(Elf64_Phdr));
+  GElf_Phdr segment{};
+  for (int index = 0; index < header.e_phnum && gelf_getphdr(m_elf.get(), index, &segment);
+       ++index) {
+    segments.push_back(segment);
     const std::string_view content = slice(m_bytes, segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_LOAD) {
-      m_segments.push_back({segment.p_vaddr, content});
+
       if (content.size() != segment.p_filesz) {
         is_cut_off = true;
         reject(Condition::damaged, sformat("it is cut off: {} bytes of at least {}", m_bytes.size(),
@@ -134,47 +136,47 @@ void ElfFile::parse_segments()
     } else if (segment.p_type == PT_INTERP) {
       interpreter = c_string(content, 0);
     } else if (segment.p_type == PT_NOTE && build_id.empty()) {
-      parse_notes(content, segment.p_align == 8 ? 8 : 4);
+      parse_notes(entries(content, segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
     } else if (segment.p_type == PT_GNU_STACK) {
       wants_executable_stack = (segment.p_flags & PF_X) != 0;
     } else if (segment.p_type == PT_TLS) {
       tls_size = segment.p_memsz + segment.p_align;
     }
   }
-  if (m_segments.empty()) {
+  if (std::ranges::count(segments, GElf_Word{PT_LOAD}, &GElf_Phdr::p_type) == 0) {
     reject(Condition::damaged, "it has nothing to load");
   }
   if (dynamic_address && is_sound()) {
-    parse_dynamic(at_address(*dynamic_address));
+    parse_dynamic(entries(at_address(*dynamic_address), ELF_T_DYN));
   }
 }
 
-void ElfFile::parse_notes(std::string_view notes, uint64_t alignment)
+void ElfFile::parse_notes(Elf_Data* notes)
 {
-  const auto aligned = [alignment](uint64_t size) { return (size + alignment - 1) & -alignment; };
-  while (notes.size() >= sizeof(Elf64_Nhdr)) {
-    const auto note = load<Elf64_Nhdr>(notes, 0);
-    const uint64_t content = aligned(sizeof(note) + note.n_namesz);
-    if (note.n_type == NT_GNU_BUILD_ID && c_string(slice(notes, sizeof(note), 4), 0) == "GNU") {
-      for (const char byte : slice(notes, content, std::min(note.n_descsz, 64U))) {
-        build_id += {"0123456789abcdef"[(byte >> 4) & 15], "0123456789abcdef"[byte & 15]};
+  GElf_Nhdr note{};
+  size_t name = 0;
+  size_t content = 0;
+  for (size_t next = 0; (next = gelf_getnote(notes, next, &note, &name, &content)) != 0;) {
+    const std::string_view bytes(static_cast<const char*>(notes->d_buf), notes->d_size);
+    if (note.n_type == NT_GNU_BUILD_ID && c_string(slice(bytes, name, 4), 0) == "GNU") {
+      for (const char byte : slice(bytes, content, std::min(note.n_descsz, 64U))) {
+        build_id += sformat("{:02x}", static_cast<unsigned>(static_cast<unsigned char>(byte)));
       }
       return;
     }
-    notes = slice(notes, content + aligned(note.n_descsz));
   }
 }
 
-void ElfFile::parse_dynamic(std::string_view entries)
+void ElfFile::parse_dynamic(Elf_Data* dynamic)
 {
-  for (size_t index = 0; index < k_most_dynamic_entries; ++index) {
-    const auto entry = load<Elf64_Dyn>(entries, index * sizeof(Elf64_Dyn));
-    if (entry.d_tag == DT_NULL) {
-      break;
-    }
-    m_tags.emplace_back(entry.d_tag, entry.d_un.d_val);
+  GElf_Dyn each{};
+  for (int index = 0; index < k_most_dynamic_entries && gelf_getdyn(dynamic, index, &each)
+                      && each.d_tag != DT_NULL;
+       ++index) {
+    m_tags.emplace_back(each.d_tag, each.d_un.d_val);
   }
   m_strings = table(DT_STRTAB);
+  m_strings = m_strings.substr(0, m_strings.rfind('\0') + 1); // so that each one has an end
   if (m_strings.empty()) {
     reject(Condition::damaged, "its dynamic section is blank or malformed");
     return;
@@ -185,7 +187,7 @@ void ElfFile::parse_dynamic(std::string_view entries)
         && kind != DT_RUNPATH) {
       continue;
     }
-    const std::string_view text = c_string(m_strings, offset);
+    const std::string_view text = string_at(offset);
     total += text.size();
     if (offset >= m_strings.size() || total > k_longest_string) {
       reject(Condition::damaged, "its dynamic section is malformed");
@@ -215,9 +217,10 @@ void ElfFile::parse_dynamic(std::string_view entries)
 
 std::string_view ElfFile::at_address(uint64_t address) const
 {
-  for (const Segment& segment : m_segments) {
-    if (address >= segment.address && address - segment.address < segment.bytes.size()) {
-      return segment.bytes.substr(address - segment.address);
+  for (const GElf_Phdr& segment : segments) {
+    if (segment.p_type == PT_LOAD && address >= segment.p_vaddr
+        && address - segment.p_vaddr < segment.p_filesz) {
+      return slice(slice(m_bytes, segment.p_offset, segment.p_filesz), address - segment.p_vaddr);
     }
   }
   return {};
@@ -238,30 +241,32 @@ std::string_view ElfFile::table(int64_t tag) const
   return address == 0 ? std::string_view() : at_address(address);
 }
 
+Elf_Data* ElfFile::entries(std::string_view bytes, Elf_Type type) const
+{
+  return bytes.empty()
+             ? nullptr
+             : elf_getdata_rawchunk(m_elf.get(), bytes.data() - m_bytes.data(), bytes.size(), type);
+}
+
+const char* ElfFile::string_at(uint64_t offset) const
+{
+  return offset < m_strings.size() ? &m_strings[offset] : "";
+}
+
+// elf_strptr would bring in zlib and zstd, for the sake of compressed tables.
 std::string_view ElfFile::section(std::string_view name) const
 {
-  const auto file = load<Elf64_Ehdr>(m_bytes, 0);
-  if (m_segments.empty() || file.e_shoff == 0 || file.e_shentsize != sizeof(Elf64_Shdr)) {
+  size_t names_index = 0;
+  GElf_Shdr each{};
+  if (segments.empty() || elf_getshdrstrndx(m_elf.get(), &names_index) != 0
+      || !gelf_getshdr(elf_getscn(m_elf.get(), names_index), &each)) {
     return {};
   }
-  const std::string_view headers = slice(m_bytes, file.e_shoff);
-  const auto header_at = [headers](uint64_t index) {
-    return load<Elf64_Shdr>(headers, index * sizeof(Elf64_Shdr));
-  };
-  // A number that is too large for its field in the file's header is kept in the first section's.
-  const uint64_t count = file.e_shnum == 0 ? header_at(0).sh_size : file.e_shnum;
-  const uint64_t names_index =
-      file.e_shstrndx == SHN_XINDEX ? header_at(0).sh_link : file.e_shstrndx;
-  if (count > headers.size() / sizeof(Elf64_Shdr) || names_index >= count) {
-    return {};
-  }
-  const std::string_view names =
-      slice(m_bytes, header_at(names_index).sh_offset, header_at(names_index).sh_size);
-  for (uint64_t index = 1; index < count; ++index) {
-    const Elf64_Shdr header = header_at(index);
-    if (header.sh_type != SHT_NOBITS
-        && c_string(slice(names, header.sh_name, name.size() + 1), 0) == name) {
-      return slice(m_bytes, header.sh_offset, header.sh_size);
+  const std::string_view names = slice(m_bytes, each.sh_offset, each.sh_size);
+  for (Elf_Scn* next = nullptr; gelf_getshdr(next = elf_nextscn(m_elf.get(), next), &each);) {
+    if (each.sh_type != SHT_NOBITS
+        && c_string(slice(names, each.sh_name, name.size() + 1), 0) == name) {
+      return slice(m_bytes, each.sh_offset, each.sh_size);
     }
   }
   return {};

@@ -2,11 +2,15 @@
 
 #include "host/host.hpp"
 
+#include <gelf.h>
 #include <memory>
 
 namespace cuenv {
 
-// An ELF file as the loader sees it: through its program headers, so it needs no sections.
+// An ELF file as the loader sees it. libelf reads each header and each entry of a table. What is
+// written by hand is what the loader does and libelf does not: to refuse a file, and to find the
+// tables through the program headers, so that a file needs no sections.
+//
 // Reading never fails; `condition` says how far the file can be trusted.
 class ElfFile {
 public:
@@ -29,10 +33,14 @@ public:
   std::string_view at_address(uint64_t address) const;
   // The value of a dynamic tag; 0 if it is absent.
   uint64_t tag(int64_t tag) const;
-  // What an address-valued tag points to; nothing if it is absent.
+  // What an address-valued tag points to, up to the end of its segment; nothing if it is absent.
   std::string_view table(int64_t tag) const;
+  // Some of the file's bytes, as entries for libelf's gelf_get functions. Those take a null too.
+  Elf_Data* entries(std::string_view bytes, Elf_Type type) const;
   // The dynamic string table.
   std::string_view strings() const { return m_strings; }
+  // Empty if the offset lies outside it.
+  const char* string_at(uint64_t offset) const;
   // Nothing if the file has no such section, or no section headers.
   std::string_view section(std::string_view name) const;
   // For one who looks at hundreds of files, and will not look at most of them again.
@@ -54,23 +62,20 @@ public:
   Strings needed;
   std::optional<std::string> rpath;
   std::optional<std::string> runpath;
+  GElf_Ehdr header{};
+  std::vector<GElf_Phdr> segments;
 
 private:
-  struct Segment {
-    uint64_t address;
-    std::string_view bytes;
-  };
-
   void parse();
-  bool parse_header();
+  void parse_header();
   void parse_segments();
-  void parse_dynamic(std::string_view entries);
-  void parse_notes(std::string_view notes, uint64_t alignment);
+  void parse_dynamic(Elf_Data* dynamic);
+  void parse_notes(Elf_Data* notes);
   void reject(Condition why, std::string description);
 
   std::unique_ptr<MappedFile> m_mapping;
   std::string_view m_bytes;
-  std::vector<Segment> m_segments;
+  std::unique_ptr<Elf, int (*)(Elf*)> m_elf{nullptr, elf_end};
   std::vector<std::pair<int64_t, uint64_t>> m_tags;
   std::string_view m_strings;
 };

@@ -2,8 +2,6 @@
 
 #include "util/bytes.hpp"
 
-#include <elf.h>
-
 #include <algorithm>
 
 namespace cuenv {
@@ -20,47 +18,36 @@ struct GnuHashHeader {
   uint32_t bloom_shift;
 };
 
-uint32_t gnu_hash(std::string_view name)
-{
-  uint32_t hash = 5381;
-  for (const char c : name) {
-    hash = hash * 33 + static_cast<unsigned char>(c);
-  }
-  return hash;
-}
-
-uint32_t sysv_hash(std::string_view name)
-{
-  uint32_t hash = 0;
-  for (const char c : name) {
-    hash = (hash << 4) + static_cast<unsigned char>(c);
-    hash = (hash ^ ((hash >> 24) & 0xf0)) & 0x0fffffff;
-  }
-  return hash;
-}
-
-// Calls `visit` for each record of a chain linked by byte offsets, while `budget` lasts.
+// Calls `visit` with each record of a chain and its offset, while `budget` lasts. `get` is libelf's
+// reader for such a record, and `next` the distance to the one that follows.
 template <typename Record>
-void walk(std::string_view bytes, uint32_t Record::* next, size_t& budget, const auto& visit)
+void walk(Elf_Data* table, uint64_t offset, Record* (*get)(Elf_Data*, int, Record*),
+          GElf_Word Record::* next, size_t& budget, const auto& visit)
 {
-  while (bytes.size() >= sizeof(Record) && budget > 0) {
+  Record record{};
+  while (budget > 0 && offset < INT32_MAX && get(table, static_cast<int>(offset), &record)) {
     --budget;
-    const auto record = load<Record>(bytes, 0);
-    visit(record, bytes);
-    bytes = record.*next == 0 ? std::string_view() : slice(bytes, record.*next);
+    visit(record, offset);
+    offset = record.*next == 0 ? INT32_MAX : offset + record.*next;
   }
+}
+
+uint32_t gnu_hash(const char* name)
+{
+  return static_cast<uint32_t>(elf_gnu_hash(name));
 }
 
 } // namespace
 
 Symbols::Symbols(const ElfFile& file)
     : m_file(file),
-      m_symbols(file.table(DT_SYMTAB)),
+      m_symbols(file.entries(file.table(DT_SYMTAB), ELF_T_SYM)),
       m_gnu_hash(file.table(DT_GNU_HASH)),
       m_sysv_hash(file.table(DT_HASH)),
-      m_symbol_versions(file.table(DT_VERSYM))
+      m_symbol_versions(file.entries(file.table(DT_VERSYM), ELF_T_HALF))
 {
-  read_versions();
+  read_needed_versions();
+  read_defined_versions();
 }
 
 Symbols::VersionSlot& Symbols::slot(uint16_t index)
@@ -70,24 +57,31 @@ Symbols::VersionSlot& Symbols::slot(uint16_t index)
   return m_slots[index];
 }
 
-void Symbols::read_versions()
+void Symbols::read_needed_versions()
 {
-  const std::string_view strings = m_file.strings();
+  Elf_Data* table = m_file.entries(m_file.table(DT_VERNEED), ELF_T_VNEED);
   size_t budget = k_most_versions;
-  walk(m_file.table(DT_VERNEED), &Elf64_Verneed::vn_next, budget,
-       [&](const Elf64_Verneed& file, std::string_view at) {
-         walk(slice(at, file.vn_aux), &Elf64_Vernaux::vna_next, budget,
-              [&](const Elf64_Vernaux& need, std::string_view) {
-                const std::string_view name = c_string(strings, need.vna_name);
+  walk(table, 0, gelf_getverneed, &GElf_Verneed::vn_next, budget,
+       [&](const GElf_Verneed& file, uint64_t at) {
+         walk(table, at + file.vn_aux, gelf_getvernaux, &GElf_Vernaux::vna_next, budget,
+              [&](const GElf_Vernaux& need, uint64_t /*at*/) {
+                const std::string_view name = m_file.string_at(need.vna_name);
                 slot(need.vna_other) = {name, static_cast<int>(m_needs.size())};
                 m_needs.push_back(
-                    {c_string(strings, file.vn_file), name, (need.vna_flags & VER_FLG_WEAK) != 0});
+                    {m_file.string_at(file.vn_file), name, (need.vna_flags & VER_FLG_WEAK) != 0});
               });
        });
-  walk(m_file.table(DT_VERDEF), &Elf64_Verdef::vd_next, budget,
-       [&](const Elf64_Verdef& definition, std::string_view at) {
-         m_defined.push_back(
-             c_string(strings, load<Elf64_Verdaux>(at, definition.vd_aux).vda_name));
+}
+
+void Symbols::read_defined_versions()
+{
+  Elf_Data* table = m_file.entries(m_file.table(DT_VERDEF), ELF_T_VDEF);
+  size_t budget = k_most_versions;
+  walk(table, 0, gelf_getverdef, &GElf_Verdef::vd_next, budget,
+       [&](const GElf_Verdef& definition, uint64_t at) {
+         GElf_Verdaux name{};
+         gelf_getverdaux(table, static_cast<int>(at + definition.vd_aux), &name);
+         m_defined.emplace_back(m_file.string_at(name.vda_name));
          if ((definition.vd_flags & VER_FLG_BASE) == 0) {
            slot(definition.vd_ndx) = {m_defined.back()};
          }
@@ -99,9 +93,18 @@ bool Symbols::offers_version(std::string_view name) const
   return m_defined.empty() || std::ranges::find(m_defined, name) != m_defined.end();
 }
 
+GElf_Sym Symbols::symbol_at(uint32_t index) const
+{
+  GElf_Sym symbol{};
+  gelf_getsym(m_symbols, static_cast<int>(index & INT32_MAX), &symbol);
+  return symbol;
+}
+
 uint16_t Symbols::version_index(uint32_t symbol) const
 {
-  return load<uint16_t>(m_symbol_versions, uint64_t{symbol} * 2);
+  GElf_Versym index = 0;
+  gelf_getversym(m_symbol_versions, static_cast<int>(symbol & INT32_MAX), &index);
+  return index;
 }
 
 std::vector<Import> Symbols::imports() const
@@ -109,17 +112,19 @@ std::vector<Import> Symbols::imports() const
   const bool is_x86 = m_file.machine == EM_X86_64;
   const uint32_t jump_slot = is_x86 ? R_X86_64_JUMP_SLOT : R_AARCH64_JUMP_SLOT;
   const uint32_t copy = is_x86 ? R_X86_64_COPY : R_AARCH64_COPY;
-  const uint64_t relative = m_file.tag(DT_RELACOUNT) * sizeof(Elf64_Rela); // these name no symbol
+  const uint64_t relative = m_file.tag(DT_RELACOUNT) * sizeof(GElf_Rela); // these name no symbol
   std::vector<Import> imports;
   std::vector<bool> seen;
   // The eager relocations come first, so a symbol used both ways counts as eager.
   for (const std::string_view table :
        {slice(slice(m_file.table(DT_RELA), 0, m_file.tag(DT_RELASZ)), relative),
         slice(m_file.table(DT_JMPREL), 0, m_file.tag(DT_PLTRELSZ))}) {
-    for (size_t offset = 0; offset < table.size(); offset += sizeof(Elf64_Rela)) {
-      const uint64_t info = load<Elf64_Rela>(table, offset).r_info;
-      const auto index = static_cast<uint32_t>(ELF64_R_SYM(info));
-      if (index == 0 || !holds(m_symbols, index * sizeof(Elf64_Sym), sizeof(Elf64_Sym))) {
+    Elf_Data* relocations = m_file.entries(table, ELF_T_RELA);
+    GElf_Rela relocation{};
+    for (int next = 0; gelf_getrela(relocations, next, &relocation); ++next) {
+      const uint64_t info = relocation.r_info;
+      const auto index = static_cast<uint32_t>(GELF_R_SYM(info));
+      if (index == 0 || !m_symbols || index >= m_symbols->d_size / sizeof(GElf_Sym)) {
         continue;
       }
       if (index >= seen.size()) {
@@ -128,16 +133,16 @@ std::vector<Import> Symbols::imports() const
         continue;
       }
       seen[index] = true;
-      const auto symbol = load<Elf64_Sym>(m_symbols, index * sizeof(Elf64_Sym));
-      if ((symbol.st_shndx != SHN_UNDEF && ELF64_R_TYPE(info) != copy)
-          || ELF64_ST_BIND(symbol.st_info) != STB_GLOBAL) {
+      const GElf_Sym symbol = symbol_at(index);
+      if ((symbol.st_shndx != SHN_UNDEF && GELF_R_TYPE(info) != copy)
+          || GELF_ST_BIND(symbol.st_info) != STB_GLOBAL) {
         continue;
       }
-      const std::string_view name = c_string(m_file.strings(), symbol.st_name);
+      const char* name = m_file.string_at(symbol.st_name);
       const size_t version = version_index(index) & k_index_mask;
       const int need = version < m_slots.size() ? m_slots[version].need : -1;
       imports.push_back({name, need < 0 ? nullptr : &m_needs[static_cast<size_t>(need)],
-                         gnu_hash(name), ELF64_R_TYPE(info) == jump_slot && !m_file.binds_now});
+                         gnu_hash(name), GELF_R_TYPE(info) == jump_slot && !m_file.binds_now});
     }
   }
   return imports;
@@ -145,9 +150,9 @@ std::vector<Import> Symbols::imports() const
 
 bool Symbols::matches(uint32_t index, const Import& import) const
 {
-  const auto symbol = load<Elf64_Sym>(m_symbols, index * sizeof(Elf64_Sym));
-  if (symbol.st_shndx == SHN_UNDEF || ELF64_ST_BIND(symbol.st_info) == STB_LOCAL
-      || c_string(m_file.strings(), symbol.st_name) != import.name) {
+  const GElf_Sym symbol = symbol_at(index);
+  if (symbol.st_shndx == SHN_UNDEF || GELF_ST_BIND(symbol.st_info) == STB_LOCAL
+      || m_file.string_at(symbol.st_name) != import.name) {
     return false;
   }
   const bool is_hidden = (version_index(index) & k_hidden) != 0;
@@ -192,8 +197,8 @@ uint32_t Symbols::find_by_sysv_hash(const Import& import) const
     return 0;
   }
   size_t steps_left = std::min<size_t>(word(1), m_sysv_hash.size() / 4);
-  for (uint32_t index = word(2 + sysv_hash(import.name) % buckets); index != 0 && steps_left-- > 0;
-       index = word(2 + buckets + index)) {
+  for (uint32_t index = word(2 + elf_hash(import.name.data()) % buckets);
+       index != 0 && steps_left-- > 0; index = word(2 + buckets + index)) {
     if (matches(index, import)) {
       return index;
     }
@@ -211,10 +216,10 @@ bool Symbols::satisfies(const Import& import) const
   return find(import) != 0;
 }
 
-std::string_view Symbols::data_of(std::string_view name) const
+std::string_view Symbols::data_of(const std::string& name) const
 {
-  const uint32_t index = find({.name = name, .hash = gnu_hash(name)});
-  const auto symbol = load<Elf64_Sym>(m_symbols, index * sizeof(Elf64_Sym));
+  const uint32_t index = find({.name = name, .hash = gnu_hash(name.c_str())});
+  const GElf_Sym symbol = symbol_at(index);
   return index == 0 ? "" : slice(m_file.at_address(symbol.st_value), 0, symbol.st_size);
 }
 

@@ -16,6 +16,7 @@ namespace {
 
 constexpr int64_t k_second_in_nanoseconds = 1'000'000'000;
 constexpr std::chrono::seconds k_longest_wait_for_probe(30); // for another launch's probe
+constexpr size_t k_most_files = 4096;                        // each answer has a lock beside it
 
 int64_t clock_ns(clockid_t clock)
 {
@@ -167,6 +168,9 @@ Stored answer_for(Host& host, const std::string& key, const ProbeRequest& reques
   if (!stored || !(is_shared_failure || stored->is_reusable(host, ttl_seconds))) {
     stored = probe_now(host, request);
     stored->write(path);
+    if (!path.empty()) {
+      keep_newest_cache_files(dir_name(path), k_most_files);
+    }
   }
   return answered[whole_key] = std::move(*stored);
 }

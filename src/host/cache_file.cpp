@@ -5,7 +5,9 @@
 #include "util/text.hpp"
 #include "util/write.hpp"
 
+#include <algorithm>
 #include <fcntl.h>
+#include <span>
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -102,6 +104,23 @@ void write_cache_file(const std::string& path, std::string_view content)
                {.durable = false, .is_private = true});
   } catch (const Error&) {
     return; // the next launch does the work again
+  }
+}
+
+void keep_newest_cache_files(const std::string& directory, size_t most)
+{
+  const Strings names = list_directory_now(directory);
+  if (names.size() <= most) {
+    return;
+  }
+  std::vector<std::pair<int64_t, std::string>> by_age;
+  for (const std::string& name : names) {
+    const std::string path = path_join(directory, name);
+    by_age.emplace_back(stamp_now(path).modified_ns, path);
+  }
+  std::ranges::sort(by_age);
+  for (const auto& [modified, path] : std::span(by_age).first(names.size() - most / 2)) {
+    unlink(path.c_str());
   }
 }
 

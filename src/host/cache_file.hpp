@@ -20,4 +20,7 @@ std::string cache_file_path(Host& host, std::string_view kind, std::string_view 
 std::optional<std::string> read_cache_file(const std::string& path);
 void write_cache_file(const std::string& path, std::string_view content);
 
+// Once a directory of such files has more than `most`, removes the older half.
+void keep_newest_cache_files(const std::string& directory, size_t most);
+
 } // namespace cuenv

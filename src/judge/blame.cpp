@@ -12,20 +12,20 @@ Severity severity_of(const Role& role)
   return role.need == Need::required ? role.cap : std::min(role.cap, Severity::warning);
 }
 
-Finding in_package(const Evidence& evidence, const Role& role, Finding finding)
+Fault in_package(const Evidence& evidence, const Role& role, Fault fault)
 {
-  finding.package = role.package;
+  fault.package = role.package;
   // A module or a search path may supply a library, but makes no build fit a GPU or a driver.
   const bool is_of_machine =
-      finding.code == Code::unsupported_gpu || finding.cause.kind == Cause::Kind::driver_age;
-  finding.is_unreached =
+      fault.code == Code::unsupported_gpu || fault.cause.kind == Cause::Kind::driver_age;
+  fault.is_unreached =
       !reaches(evidence, role)
       && !(is_of_machine && contains(evidence.reached_on_other_paths, role.module));
-  finding.depends_on_reach = finding.is_unreached;
-  if (finding.is_unreached) {
-    finding.severity = std::min(finding.severity, Severity::warning);
+  fault.depends_on_reach = fault.is_unreached;
+  if (fault.is_unreached) {
+    fault.severity = std::min(fault.severity, Severity::warning);
   }
-  return finding;
+  return fault;
 }
 
 const Package* owner_of(const Evidence& evidence, const std::string& path)

@@ -2,14 +2,14 @@
 
 #include "judge/roles.hpp"
 
-// Whose fault a finding is, and how much it therefore weighs.
+// Whose fault a fault is, and how much it therefore weighs.
 
 namespace cuenv {
 
 // The weight of a library's failing to load, if the command makes that load.
 Severity severity_of(const Role& role);
-// `finding` as a fault in the package of `role`: at most a warning unless the command reaches it.
-Finding in_package(const Evidence& evidence, const Role& role, Finding finding);
+// `fault` as a fault in the package of `role`: at most a warning unless the command reaches it.
+Fault in_package(const Evidence& evidence, const Role& role, Fault fault);
 
 // The distribution whose record lists the library at `path`; null if none does.
 const Package* owner_of(const Evidence& evidence, const std::string& path);

@@ -1,7 +1,6 @@
 // unverified
 
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -37,7 +36,7 @@ std::string describe_limit(const CommandEvidence& command)
 
 } // namespace
 
-void check_blind_spots(const Evidence& evidence, Findings& findings)
+void check_blind_spots(const Evidence& evidence, Faults& faults)
 {
   Strings notes = evidence.assumptions;
   if (evidence.command) {
@@ -50,7 +49,7 @@ void check_blind_spots(const Evidence& evidence, Findings& findings)
         evidence.python ? sformat("; {} was checked in its place", evidence.python->executable)
                         : ""));
   }
-  if (evidence.is(Command::Kind::repair)) {
+  if (evidence.is(Command::Kind::package_manager)) {
     notes.push_back(evidence.command->program
                     + " manages packages, so neither frameworks nor the GPU were checked");
   }
@@ -66,21 +65,23 @@ void check_blind_spots(const Evidence& evidence, Findings& findings)
                   absent.name));
     }
   }
+  for (const Framework& framework : evidence.frameworks) {
+    for (const std::string& path : framework.unread_sources) {
+      notes.push_back(sformat("{} does not show in the known way which of NVIDIA's wheels {} loads "
+                              "first, so `cuenv trace` may find other libraries than these",
+                              path, framework.describe()));
+    }
+  }
   std::erase(notes, "");
   for (const std::string& note : notes) {
-    findings.push_back({Code::unverified, Severity::note, note});
+    faults.push_back({Code::unverified, Severity::note, note});
   }
   // What is odd about a framework is a warning, so that nobody takes it for checked.
   for (const Framework& framework : evidence.frameworks) {
     for (const std::string& note : framework.unverified) {
-      findings.push_back(in_package(
-          evidence, Role::of(framework),
-          {Code::unverified, Severity::warning, note,
-           Fix::by_hand(Manual::diagnosis, "see what really loads with `cuenv trace`")
-               .noting(framework.distribution
-                           ? "if the installation is damaged, "
-                                 + by_reinstalling(evidence, *framework.distribution).text()
-                           : "")}));
+      faults.push_back(in_package(evidence, Role::of(framework),
+                                  {Code::unverified, Severity::warning, note,
+                                   PackageFault{PackageFault::not_understood, framework.name}}));
     }
   }
 }

@@ -49,7 +49,7 @@ Severity weight_of(const Evidence& evidence, const Framework& framework, GpuBuil
 
 } // namespace
 
-void check_cpu_builds(const Evidence& evidence, Findings& findings)
+void check_cpu_builds(const Evidence& evidence, Faults& faults)
 {
   const GpuBuild other = best_gpu_build(evidence);
   for (const Framework& framework : evidence.frameworks) {
@@ -57,19 +57,16 @@ void check_cpu_builds(const Evidence& evidence, Findings& findings)
       continue;
     }
     const Role role = Role::of(framework);
-    const bool would_option_help = evidence.profile.gpu == GpuMode::required
-                                   && !contains(evidence.profile.frameworks, framework.name);
-    findings.push_back(in_package(
+
+    faults.push_back(in_package(
         evidence, role,
         {Code::cpu_only_build,
          weight_of(evidence, framework, other),
          sformat("{} at {} is built without CUDA", framework.describe(), framework.directory),
-         Fix::by_hand(Manual::build, sformat("install a build of {} for CUDA", framework.title))
-             .noting(sformat("if it is meant for the CPU, {}add ignore = [\"cpu-only-build\"]",
-                             would_option_help ? "pass `--gpu optional` or " : "")),
+         PackageFault{PackageFault::cpu_build, framework.name},
          {Cause::Kind::build, framework.name}}));
     // It may turn out to be used, or to be a helper, until a GPU build is known to be reached.
-    findings.back().depends_on_reach =
+    faults.back().depends_on_reach =
         other != GpuBuild::reached && evidence.profile.gpu != GpuMode::off;
   }
 }

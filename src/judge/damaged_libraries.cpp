@@ -1,20 +1,19 @@
 // damaged-library
 
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 
-void check_damaged_libraries(const Evidence& evidence, Findings& findings)
+void check_damaged_libraries(const Evidence& evidence, Faults& faults)
 {
   const auto report = [&](const Role& role, const std::string& real_path,
                           const std::string& problem, Severity severity) {
-    findings.push_back(in_package(
+    faults.push_back(in_package(
         evidence, role,
         {Code::damaged_library, severity, sformat("{} cannot be loaded: {}", real_path, problem),
-         by_restoring(evidence, real_path), cause_in(evidence, real_path)}));
+         WrongLibrary{WrongLibrary::damaged, real_path}, cause_in(evidence, real_path)}));
   };
   if (evidence.command && evidence.command->damage) {
     report({}, evidence.command->damage->path, evidence.command->damage->problem, Severity::error);

@@ -4,7 +4,6 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -53,12 +52,6 @@ std::string title_of(const Runtime& runtime)
                                runtime.private_copy));
 }
 
-Fix by_upgrading_to(const Version& driver, const Version& ceiling)
-{
-  return by_upgrading_driver(driver).noting(
-      ceiling ? sformat("or use a build for CUDA {} or older", ceiling.text()) : "");
-}
-
 std::string holder_of_version(const Machine& machine)
 {
   if (!machine.driver.version) {
@@ -68,7 +61,7 @@ std::string holder_of_version(const Machine& machine)
 }
 
 // By the version in the name of libcuda, or the kernel module's.
-void check_floor(const Evidence& evidence, const Runtime& runtime, Findings& findings)
+void check_floor(const Evidence& evidence, const Runtime& runtime, Faults& faults)
 {
   const Machine& machine = evidence.machine;
   const Version driver = machine.driver_version();
@@ -79,20 +72,21 @@ void check_floor(const Evidence& evidence, const Runtime& runtime, Findings& fin
   }
   if (const Version floor = driver_floor(runtime.cuda);
       driver && !is_driver_at_least(driver, floor)) {
-    findings.push_back(
-        in_package(evidence, runtime.role,
-                   {Code::driver_too_old,
-                    severity_of(runtime.role),
-                    sformat("{} needs driver {} or later, but {} is {}", title_of(runtime),
-                            floor.text(), holder_of_version(machine), driver.text()),
-                    by_upgrading_to(floor, cuda_of_driver(driver)),
-                    {Cause::Kind::driver_age}}));
-    findings.back().awaits_probe = is_inferred;
+    faults.push_back(in_package(
+        evidence, runtime.role,
+        {Code::driver_too_old,
+         severity_of(runtime.role),
+         sformat("{} needs driver {} or later, but {} is {}", title_of(runtime), floor.text(),
+                 holder_of_version(machine), driver.text()),
+         DriverFault{
+             .kind = DriverFault::too_old, .needed = floor, .ceiling = cuda_of_driver(driver)},
+         {Cause::Kind::driver_age}}));
+    faults.back().awaits_probe = is_inferred;
   }
 }
 
 // By what the driver itself says.
-void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& findings)
+void check_ceiling(const Evidence& evidence, const Runtime& runtime, Faults& faults)
 {
   const Driver& driver = evidence.machine.driver;
   const Version& ceiling = driver.ceiling;
@@ -100,54 +94,57 @@ void check_ceiling(const Evidence& evidence, const Runtime& runtime, Findings& f
   if (!ceiling || has_failed || ceiling >= runtime.cuda) {
     return;
   }
-  Finding finding{
-      Code::driver_too_old,
-      severity_of(runtime.role),
-      sformat("{} is newer than the driver {}, which runs CUDA up to {}", title_of(runtime),
-              driver.path.empty() ? driver.version.text() : driver.path, ceiling.text()),
-      by_upgrading_to(driver_floor(runtime.cuda), ceiling),
-      {Cause::Kind::driver_age}};
+  Fault fault{Code::driver_too_old,
+              severity_of(runtime.role),
+              sformat("{} is newer than the driver {}, which runs CUDA up to {}", title_of(runtime),
+                      driver.path.empty() ? driver.version.text() : driver.path, ceiling.text()),
+              DriverFault{.kind = DriverFault::too_old,
+                          .needed = driver_floor(runtime.cuda),
+                          .ceiling = ceiling},
+              {Cause::Kind::driver_age}};
   if (runs_on_ceiling(runtime.cuda, ceiling)) {
     const Release* release = release_of(runtime.cuda);
-    finding.severity = Severity::warning;
-    finding.message += ": it works, except for PTX and calls that are newer than the driver";
-    finding.fix = by_upgrading_to(release ? release->own_driver : Version(), ceiling)
-                      .noting("ignore = [\"driver-too-old\"] accepts the limits");
-    finding.is_tolerable = true;
+    fault.severity = Severity::warning;
+    fault.message += ": it works, except for PTX and calls that are newer than the driver";
+    fault.detail = DriverFault{.kind = DriverFault::older_than_cuda,
+                               .needed = release ? release->own_driver : Version(),
+                               .ceiling = ceiling};
+    fault.is_tolerable = true;
   }
   // Where the ceiling only follows from a described version, the floor has said the same.
-  if (!driver.path.empty() || !driver.version || finding.is_tolerable) {
-    findings.push_back(in_package(evidence, runtime.role, std::move(finding)));
+  if (!driver.path.empty() || !driver.version || fault.is_tolerable) {
+    faults.push_back(in_package(evidence, runtime.role, std::move(fault)));
   }
 }
 
 // A driver knows no GPU that came after it. On a real machine the probe shows that.
-void check_knows_gpu(const Evidence& evidence, Findings& findings)
+void check_knows_gpu(const Evidence& evidence, Faults& faults)
 {
   const Version driver = evidence.machine.driver_version();
   for (const Device& device : evidence.machine.devices) {
     const GpuFamily* family = family_of(device.capability);
     const Release* first = family ? release_of(family->first_cuda) : nullptr;
     if (first && driver && driver[0] < first->own_driver[0] && evidence.probe_results.empty()) {
-      findings.push_back({Code::driver_too_old, Severity::error,
-                          sformat("{} needs driver {} or later, but the machine's is {}",
-                                  device.describe(), first->own_driver[0], driver.text()),
-                          by_upgrading_driver(first->own_driver.first(1))});
+      faults.push_back(
+          {Code::driver_too_old, Severity::error,
+           sformat("{} needs driver {} or later, but the machine's is {}", device.describe(),
+                   first->own_driver[0], driver.text()),
+           DriverFault{.kind = DriverFault::too_old, .needed = first->own_driver.first(1)}});
     }
   }
 }
 
 } // namespace
 
-void check_driver_age(const Evidence& evidence, Findings& findings)
+void check_driver_age(const Evidence& evidence, Faults& faults)
 {
   if (evidence.profile.gpu == GpuMode::off) {
     return;
   }
-  check_knows_gpu(evidence, findings);
+  check_knows_gpu(evidence, faults);
   for (const Runtime& runtime : runtimes_of(evidence)) {
-    check_floor(evidence, runtime, findings);
-    check_ceiling(evidence, runtime, findings);
+    check_floor(evidence, runtime, faults);
+    check_ceiling(evidence, runtime, faults);
   }
 }
 

@@ -6,7 +6,7 @@
 
 namespace cuenv {
 
-void check_executable_stacks(const Evidence& evidence, Findings& findings)
+void check_executable_stacks(const Evidence& evidence, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
     for (const Object* object : simulation.objects()) {
@@ -14,15 +14,12 @@ void check_executable_stacks(const Evidence& evidence, Findings& findings)
         continue;
       }
       const Role& role = simulation.role_of(*object);
-      findings.push_back(in_package(
-          evidence, role,
-          {Code::executable_stack, severity_of(role),
-           sformat("{} asks for an executable stack, which glibc 2.{} refuses to dlopen",
-                   object->real_path, simulation.closure.glibc_minor),
-           Fix::by(
-               RunCommand{{"patchelf", "--clear-execstack", object->real_path}, object->real_path})
-               .noting("that takes patchelf 0.18, which pip can install; or upgrade the package "
-                       "that holds the library")}));
+      faults.push_back(
+          in_package(evidence, role,
+                     {Code::executable_stack, severity_of(role),
+                      sformat("{} asks for an executable stack, which glibc 2.{} refuses to dlopen",
+                              object->real_path, simulation.closure.glibc_minor),
+                      WrongLibrary{WrongLibrary::executable_stack, object->real_path}}));
     }
   }
 }

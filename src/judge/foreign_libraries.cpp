@@ -2,7 +2,6 @@
 
 #include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -31,29 +30,6 @@ bool is_needed(const Evidence& evidence, const Stranger& stranger)
          || needs(evidence, library_stem(stranger.name));
 }
 
-Fix fix_for(const Evidence& evidence, const Stranger& stranger)
-{
-  const auto& [simulation, object, name, pinned_file] = stranger;
-  const Framework* framework = framework_of(evidence, simulation.role_of(object));
-  const Via via = simulation.request_for(object).via;
-  const bool is_frameworks_own =
-      is_pinned_by_user(evidence, name) && framework && (via == Via::rpath || via == Via::path);
-  Fix at_source =
-      is_frameworks_own
-          ? Fix::by_hand(
-                Manual::project,
-                sformat("leave out the pin, as the profile auto does: {} brings its own CUDA",
-                        framework->title))
-          : by_avoiding(evidence, simulation, object);
-  const bool strict_would_help = (pinned_file || !is_needed(evidence, stranger))
-                                 && evidence.profile.isolation != Isolation::strict
-                                 && evidence.toolchain_files.has_all_that_is_needed;
-  if (strict_would_help && !at_source.first<ChangePackages>()) {
-    return Fix::by_setting("isolation", "strict").noting("or " + at_source.text());
-  }
-  return at_source;
-}
-
 Cause cause_of(const Evidence& evidence, const Stranger& stranger)
 {
   const Role& role = stranger.simulation.role_of(stranger.object);
@@ -67,34 +43,38 @@ Cause cause_of(const Evidence& evidence, const Stranger& stranger)
   return cause_in(evidence, stranger.object.real_path);
 }
 
-Finding describe(const Evidence& evidence, const Stranger& stranger)
+Fault describe(const Evidence& evidence, const Stranger& stranger)
 {
   const auto& [simulation, object, name, pinned_file] = stranger;
   const Role& role = simulation.role_of(object);
-  const bool breaks_pin = is_pinned_by_user(evidence, name) && is_needed(evidence, stranger);
+  const ForeignLibrary detail{evidence.file_of(simulation, object),
+                              is_pinned_by_user(evidence, name), is_needed(evidence, stranger)};
+  const bool breaks_pin = detail.is_pinned_by_user && detail.is_needed;
   return in_package(
       evidence, role,
       {.code = Code::foreign_library,
        .severity = breaks_pin ? role.cap : Severity::warning,
-       .message = sformat("{} would load as {}, {}; {}", name, object.real_path,
-                          route_of(simulation, object),
-                          !pinned_file ? sformat("the pinned {} has none",
-                                                 evidence.toolchain()->part_for(name).describe())
-                                       : sformat("the pinned one is {}", pinned_file->real_path)),
-       .fix = fix_for(evidence, stranger),
+       .message = sformat(
+           "{} would load as {}, {}; {}", name, object.real_path, route_of(simulation, object),
+           !pinned_file
+               ? sformat("{}{} has none", detail.is_pinned_by_user ? "the pinned " : "",
+                         evidence.toolchain()->part_for(name).describe())
+               : sformat("the {} one is {}", detail.is_pinned_by_user ? "pinned" : "expected",
+                         pinned_file->real_path)),
+       .detail = detail,
        .cause = cause_of(evidence, stranger)});
 }
 
 } // namespace
 
-void check_foreign_libraries(const Evidence& evidence, Findings& findings)
+void check_foreign_libraries(const Evidence& evidence, Faults& faults)
 {
   if (!evidence.toolchain()) {
     return;
   }
   for (const Simulation& simulation : evidence.simulations) {
     std::map<Index, Cause> causes;       // of the strangers so far, by object
-    std::set<const Component*> reported; // one finding stands for a library and its parts
+    std::set<const Component*> reported; // one fault stands for a library and its parts
     for (const Object* object : simulation.objects()) {
       const std::string name = simulation.cuda_name_of(*object);
       if (!is_pinned(name) || is_private_copy(object->path) || object->request == 0
@@ -102,16 +82,16 @@ void check_foreign_libraries(const Evidence& evidence, Findings& findings)
           || evidence.library(*object).is_pinned_build) {
         continue;
       }
-      Finding finding = describe(evidence, {simulation, *object, name, evidence.pinned_file(name)});
+      Fault fault = describe(evidence, {simulation, *object, name, evidence.pinned_file(name)});
       // What one stranger brings in is there for the same reason.
       const Request& request = simulation.request_for(*object);
       if (const auto inviter = causes.find(request.requester); inviter != causes.end()) {
-        finding.cause = inviter->second;
+        fault.cause = inviter->second;
       }
-      causes[request.object] = finding.cause;
+      causes[request.object] = fault.cause;
       if (const Component* component = component_of(name);
           !component || reported.insert(component).second) {
-        findings.push_back(std::move(finding));
+        faults.push_back(std::move(fault));
       }
     }
   }

@@ -3,7 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -13,78 +12,45 @@ namespace cuenv {
 namespace {
 
 void report(const Evidence& evidence, const Framework& framework, const std::string& message,
-            const Fix& fix, const Cause& cause, Findings& findings)
+            const Detail& detail, const Cause& cause, Faults& faults)
 {
-  findings.push_back(in_package(evidence, Role::of(framework),
-                                {Code::framework_mismatch, Severity::error, message, fix, cause}));
+  faults.push_back(in_package(evidence, Role::of(framework),
+                              {Code::framework_mismatch, Severity::error, message, detail, cause}));
 }
 
-void check_python(const Evidence& evidence, const Framework& framework, Findings& findings)
+void check_python(const Evidence& evidence, const Framework& framework, Faults& faults)
 {
   if (!framework.stale_module.empty()) {
-    report(
-        evidence, framework,
-        sformat("{} was built for another version of Python: its module is {}",
-                framework.describe(), framework.stale_module),
-        framework.distribution
-            ? by_reinstalling(evidence, *framework.distribution)
-            : Fix::by_hand(Manual::build, sformat("install {} for this Python", framework.title)),
-        {Cause::Kind::build, framework.name}, findings);
+    report(evidence, framework,
+           sformat("{} was built for another version of Python: its module is {}",
+                   framework.describe(), framework.stale_module),
+           PackageFault{PackageFault::for_other_python, framework.name},
+           {Cause::Kind::build, framework.name}, faults);
   }
 }
 
-void check_pin(const Evidence& evidence, const Framework& framework, Findings& findings)
+void check_pin(const Evidence& evidence, const Framework& framework, Faults& faults)
 {
   const Profile& profile = evidence.profile;
-  const auto mismatch = [&](const std::string& built_for, const std::string& pinned,
-                            const Fix& in_profile) {
-    // One who names a built-in profile means its pin.
-    const Fix fix =
-        profile.file.empty() ? Fix::by_hand(Manual::shell, "use the profile auto") : in_profile;
+  const auto mismatch = [&](const std::string& built_for, const std::string& pinned) {
     report(evidence, framework,
            sformat("{} at {} is built for {}, but profile {} pins {}", framework.describe(),
                    framework.directory, built_for, profile.name, pinned),
-           fix.noting("or install another build of " + framework.title),
-           {Cause::Kind::build, framework.name}, findings);
+           PackageFault{PackageFault::off_the_pin, framework.name},
+           {Cause::Kind::build, framework.name}, faults);
   };
   if (contradicts_cuda_pin(evidence, framework)) {
-    const std::string series = series_of(framework.cuda).text();
-    const bool is_pin_free =
-        profile.cuda_root.empty() && can_be_had(evidence, series_of(framework.cuda));
-    mismatch("CUDA " + framework.cuda.text(),
-             evidence.toolchain() ? evidence.toolchain()->cuda.describe()
-                                  : evidence.selection.pin.describe(),
-             is_pin_free
-                 ? by_pinning(evidence, framework.cuda, framework.cudnn, false)
-                 : Fix::by_hand(Manual::project,
-                                sformat("set cuda_root to an installation of CUDA {}", series)));
+    mismatch("CUDA " + framework.cuda.text(), evidence.toolchain()
+                                                  ? evidence.toolchain()->cuda.describe()
+                                                  : evidence.selection.pin.describe());
   } else if (contradicts_cudnn_pin(evidence, framework)) {
-    mismatch("cuDNN " + framework.cudnn.text(), "cuDNN " + profile.cudnn->text(),
-             by_pinning(evidence, framework.cuda, framework.cudnn, false));
+    mismatch("cuDNN " + framework.cudnn.text(), "cuDNN " + profile.cudnn->text());
   }
-}
-
-Fix by_upgrading_cudnn(const Evidence& evidence, const Framework& framework,
-                       const Role& first_loader, const Object& cudnn)
-{
-  const std::string range = cudnn_range(evidence.machine, framework.cudnn);
-  if (const Framework* first = framework_of(evidence, first_loader); first && first != &framework) {
-    return Fix::by_hand(Manual::project, sformat("{} loads it first: import {} before it",
-                                                 first->title, framework.name))
-        .noting("or install one cuDNN that suits both");
-  }
-  if (has(cudnn.real_path, "/nvidia/cudnn/")) {
-    return by_installing(evidence, {wheel_name("cudnn", framework.cuda[0]) + range});
-  }
-  if (const CondaEnvironment* conda = conda_holding(evidence, cudnn.real_path)) {
-    return by_changing(*conda, {.install = {"cudnn" + range}});
-  }
-  return by_pinning_cudnn(evidence, range);
 }
 
 // The version that a framework is told is that of the sub-library which answers for cuDNN.
 void check_loaded_cudnn(const Evidence& evidence, const Simulation& simulation,
-                        const Framework& framework, Findings& findings)
+                        const Framework& framework, Faults& faults)
 {
   const int major = framework.cudnn[0];
   const char* stem = major == 8 ? "libcudnn_ops_infer" : "libcudnn_graph";
@@ -104,13 +70,14 @@ void check_loaded_cudnn(const Evidence& evidence, const Simulation& simulation,
         sformat("{} is built for cuDNN {} and refuses an older one, but would get {} from {}, {}",
                 framework.describe(), framework.cudnn.text(), loaded.text(), object.real_path,
                 route_of(simulation, object)),
-        by_upgrading_cudnn(evidence, framework, simulation.role_of(object), object),
-        cause_in(evidence, object.real_path), findings);
+        WrongLibrary{WrongLibrary::cudnn_too_old, framework.name,
+                     evidence.file_of(simulation, object)},
+        cause_in(evidence, object.real_path), faults);
   }
 }
 
 // A name without a version, such as libcudnn.so, is answered by whichever release comes first.
-void check_plain_names(const Evidence& evidence, const Simulation& simulation, Findings& findings)
+void check_plain_names(const Evidence& evidence, const Simulation& simulation, Faults& faults)
 {
   for (const Request* request : simulation.requests()) {
     const Role& role = simulation.role_of(*request);
@@ -126,7 +93,7 @@ void check_plain_names(const Evidence& evidence, const Simulation& simulation, F
             : version_suffix(soname_in(library_stem(request->name), framework->cuda));
     const Version found = version_suffix(object.soname);
     if (wanted && found && !found.starts_with(wanted)) {
-      findings.push_back(
+      faults.push_back(
           in_package(evidence, role,
                      {.code = Code::framework_mismatch,
                       .severity = severity_of(role),
@@ -134,7 +101,7 @@ void check_plain_names(const Evidence& evidence, const Simulation& simulation, F
                                          framework->describe(), framework->built_for(),
                                          base_name(request->name), object.real_path,
                                          route_of(simulation, object)),
-                      .fix = under_cuenv(evidence, by_installing_toolchain(evidence)),
+                      .detail = WrongLibrary{WrongLibrary::by_plain_name},
                       .cause = misfit_of(evidence, role).value_or(Cause{Cause::Kind::toolchain}),
                       .is_symptom = true}));
     }
@@ -143,17 +110,17 @@ void check_plain_names(const Evidence& evidence, const Simulation& simulation, F
 
 } // namespace
 
-void check_framework_builds(const Evidence& evidence, Findings& findings)
+void check_framework_builds(const Evidence& evidence, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
-    check_plain_names(evidence, simulation, findings);
+    check_plain_names(evidence, simulation, faults);
   }
   for (const Framework& framework : evidence.frameworks) {
-    check_python(evidence, framework, findings);
-    check_pin(evidence, framework, findings);
+    check_python(evidence, framework, faults);
+    check_pin(evidence, framework, faults);
     if (framework.is_gpu_build) {
       for (const Simulation& simulation : evidence.simulations) {
-        check_loaded_cudnn(evidence, simulation, framework, findings);
+        check_loaded_cudnn(evidence, simulation, framework, faults);
       }
     }
   }

@@ -5,7 +5,6 @@
 #include "catalog/releases.hpp"
 #include "elf/fatbin.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -26,33 +25,12 @@ Cause cause_of(const Device& device)
   return {Cause::Kind::device, dotted(device.capability)};
 }
 
-Fix by_downgrading_cudnn(const Evidence& evidence, const Toolchain& toolchain, const Device& device)
+void check_toolchain_on(const Evidence& evidence, const Device& device, Faults& faults)
 {
-  const Installation& cudnn = *toolchain.cudnn;
-  const Machine machine{.devices = {device}};
-  const Version& least = evidence.selection.pin.least_cudnn;
-  if (last_cudnn_for(machine) < least.first(2)) {
-    return Fix::by_hand(Manual::build, sformat("use a build for cuDNN {} or older",
-                                               last_cudnn_for(machine).text()));
-  }
-  const std::string range = cudnn_range(machine, least ? least : cudnn.version.first(1));
-  if (cudnn.is_environments_wheel()) {
-    return by_installing(evidence, {wheel_name("cudnn", toolchain.cuda.version[0]) + range});
-  }
-  for (const CondaEnvironment& conda : evidence.supplies.condas) {
-    if (cudnn.source == Source::environment && cudnn.root == conda.records.prefix) {
-      return by_changing(conda, {.install = {"cudnn" + range}});
-    }
-  }
-  return by_pinning_cudnn(evidence, range);
-}
-
-void check_toolchain_on(const Evidence& evidence, const Device& device, Findings& findings)
-{
-  const auto report = [&](const std::string& message, const Fix& fix) {
-    findings.push_back(in_package(evidence, role_of_cuda(evidence),
-                                  {Code::unsupported_gpu, weight_on(device, Severity::error),
-                                   message, fix, cause_of(device)}));
+  const auto report = [&](const std::string& message, GpuFault::Kind kind) {
+    faults.push_back(in_package(evidence, role_of_cuda(evidence),
+                                {Code::unsupported_gpu, weight_on(device, Severity::error), message,
+                                 GpuFault{kind, device.capability}, cause_of(device)}));
   };
   const Toolchain* toolchain = evidence.toolchain();
   const Version cuda = cuda_in_use(evidence);
@@ -61,9 +39,7 @@ void check_toolchain_on(const Evidence& evidence, const Device& device, Findings
     report(sformat("{} needs compute capability {} or more, which {} lacks",
                    toolchain ? toolchain->cuda.describe() : "CUDA " + cuda.text(), dotted(oldest),
                    device.describe()),
-           Fix::by_hand(Manual::build, family ? sformat("use a build for CUDA {} or older",
-                                                        family->last_cuda.text())
-                                              : "use a build for an older CUDA"));
+           GpuFault::dropped_by_cuda);
     return;
   }
   const bool uses_cudnn = toolchain && toolchain->cudnn
@@ -72,7 +48,7 @@ void check_toolchain_on(const Evidence& evidence, const Device& device, Findings
       && family->last_cudnn < toolchain->cudnn->version.first(2)) {
     report(sformat("{} does not run on {}; the last that does is cuDNN {}",
                    toolchain->cudnn->describe(), device.describe(), family->last_cudnn.text()),
-           by_downgrading_cudnn(evidence, *toolchain, device));
+           GpuFault::dropped_by_cudnn);
   }
 }
 
@@ -93,7 +69,7 @@ void allow_for_jit(const Evidence& evidence, std::vector<GpuContainer> container
                    const Device& device, Kernels& kernels)
 {
   const bool takes_machine_code = evidence.ptx_jit.forced_by.empty();
-  const bool takes_ptx = !obstacle_to_jit(evidence);
+  const bool takes_ptx = obstacle_to_jit(evidence).empty();
   if ((takes_machine_code && takes_ptx) || kernels.mostly_fail()) {
     return;
   }
@@ -108,8 +84,8 @@ void allow_for_jit(const Evidence& evidence, std::vector<GpuContainer> container
   kernels.fit = fit;
 }
 
-Finding jit_finding(const Evidence& evidence, const std::string& share_has, Severity severity,
-                    const Device& device)
+Fault jit_fault(const Evidence& evidence, const std::string& share_has, Severity severity,
+                const Device& device)
 {
   if (const std::string& variable = evidence.ptx_jit.forced_by; !variable.empty()) {
     return {Code::unsupported_gpu,
@@ -117,18 +93,19 @@ Finding jit_finding(const Evidence& evidence, const std::string& share_has, Seve
             sformat("{}=1 makes the driver ignore machine code, and {} no PTX that it can "
                     "compile for {}",
                     variable, share_has, device.describe()),
-            Fix::by_hand(Manual::shell, "unset " + variable),
+            LaunchFault{LaunchFault::harmful_variable, variable},
             {Cause::Kind::jit}};
   }
-  const JitObstacle obstacle = obstacle_to_jit(evidence).value_or(JitObstacle());
+
   return {Code::smoke_failed,
           severity,
-          sformat("{} only PTX for {}, and {}", share_has, device.describe(), obstacle.cause),
-          obstacle.fix.noting(sformat("or use a build with sm_{}", device.capability)),
+          sformat("{} only PTX for {}, and {}", share_has, device.describe(),
+                  obstacle_to_jit(evidence)),
+          GpuFault{GpuFault::only_ptx, device.capability},
           {Cause::Kind::jit}};
 }
 
-Finding describe(const Evidence& evidence, const Kernels& kernels, const Device& device)
+Fault describe(const Evidence& evidence, const Kernels& kernels, const Device& device)
 {
   const Role& role = *kernels.role;
   const GpuFit& fit = kernels.fit;
@@ -139,38 +116,32 @@ Finding describe(const Evidence& evidence, const Kernels& kernels, const Device&
               fit.containers == 1 ? "unit" : "units", kernels.object->real_path,
               kernels.failing() == 1 ? "has" : "have");
   if (kernels.fails_for_jit) {
-    return in_package(evidence, role, jit_finding(evidence, share_has, severity, device));
+    return in_package(evidence, role, jit_fault(evidence, share_has, severity, device));
   }
   if (fit.ptx_too_new > fit.without_image) {
-    return in_package(
-        evidence, role,
-        {Code::driver_too_old,
-         severity,
-         sformat("{} only PTX {} for {}, and the driver compiles up to {}", share_has,
-                 dotted(fit.ptx_needed), device.describe(),
-                 dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
-         by_upgrading_driver({}).noting(sformat("or use a build with sm_{}", device.capability)),
-         {Cause::Kind::driver_age}});
+    return in_package(evidence, role,
+                      {Code::driver_too_old,
+                       severity,
+                       sformat("{} only PTX {} for {}, and the driver compiles up to {}", share_has,
+                               dotted(fit.ptx_needed), device.describe(),
+                               dotted(ptx_of_ceiling(evidence.machine.driver.ceiling))),
+                       GpuFault{GpuFault::ptx_too_new, device.capability},
+                       {Cause::Kind::driver_age}});
   }
-  Finding finding{Code::unsupported_gpu, severity,
-                  sformat("{} no code for {}; it is built for {}", share_has, device.describe(),
-                          join(fit.architectures, " ")),
-                  Fix::by_hand(Manual::build,
-                               role.package.empty()
-                                   ? sformat("build it with `nvcc -arch=sm_{}`", device.capability)
-                                   : sformat("install a build of {} that includes sm_{}",
-                                             role.package, device.capability)),
-                  cause_of(device)};
-  finding.headline =
+  Fault fault{Code::unsupported_gpu, severity,
+              sformat("{} no code for {}; it is built for {}", share_has, device.describe(),
+                      join(fit.architectures, " ")),
+              GpuFault{GpuFault::no_kernels, device.capability, role.package}, cause_of(device)};
+  fault.headline =
       sformat("{}{} is not built for the {}", kernels.failing() < fit.containers ? "some of " : "",
               base_name(kernels.object->real_path), device.name);
-  return in_package(evidence, role, std::move(finding));
+  return in_package(evidence, role, std::move(fault));
 }
 
 // A package holds modules for some GPUs only, and knows not to call them on others. So it is enough
 // that one of an extension's files suits the device, and for a framework that its largest does.
 void check_package(const Evidence& evidence, std::span<const Kernels> files, const Device& device,
-                   Findings& findings)
+                   Faults& faults)
 {
   const Kernels& largest = *std::ranges::max_element(files, {}, &Kernels::size);
   const bool is_extension = largest.role->is_extension;
@@ -178,17 +149,17 @@ void check_package(const Evidence& evidence, std::span<const Kernels> files, con
       || (is_extension && !std::ranges::all_of(files, &Kernels::mostly_fail))) {
     return;
   }
-  Finding finding = describe(evidence, largest, device);
+  Fault fault = describe(evidence, largest, device);
   // An extension is at fault by itself unless what it is built on lacks the GPU too.
-  if (is_extension && std::ranges::find(findings, finding.cause, &Finding::cause) == findings.end()
-      && finding.cause.kind == Cause::Kind::device) {
-    finding.cause = {Cause::Kind::build, finding.package};
+  if (is_extension && std::ranges::find(faults, fault.cause, &Fault::cause) == faults.end()
+      && fault.cause.kind == Cause::Kind::device) {
+    fault.cause = {Cause::Kind::build, fault.package};
   }
-  findings.push_back(std::move(finding));
+  faults.push_back(std::move(fault));
 }
 
 void check_process_on(const Evidence& evidence, const Simulation& simulation, const Device& device,
-                      Findings& findings)
+                      Faults& faults)
 {
   // Frameworks come before extensions in this order.
   std::map<std::pair<bool, std::string>, std::vector<Kernels>> by_package;
@@ -199,7 +170,7 @@ void check_process_on(const Evidence& evidence, const Simulation& simulation, co
     }
     const auto& [size, containers, relocatable] = code->second;
     if (!containers) {
-      findings.push_back(
+      faults.push_back(
           {Code::unverified, Severity::note,
            sformat("the GPU code in {} is in a format that cuenv cannot read", object->real_path)});
       continue;
@@ -211,28 +182,28 @@ void check_process_on(const Evidence& evidence, const Simulation& simulation, co
         judge_fit(given, device.capability, ptx_of_ceiling(evidence.machine.driver.ceiling))};
     allow_for_jit(evidence, std::move(given), device, kernels);
     if (role.package.empty() && kernels.failing() > 0) {
-      findings.push_back(describe(evidence, kernels, device));
+      faults.push_back(describe(evidence, kernels, device));
     } else if (!role.package.empty() && kernels.fit.containers > 0) {
       by_package[{role.is_extension, role.package}].push_back(kernels);
     }
   }
   for (const auto& [package, files] : by_package) {
-    check_package(evidence, files, device, findings);
+    check_package(evidence, files, device, faults);
   }
 }
 
 } // namespace
 
-void check_gpu_code(const Evidence& evidence, Findings& findings)
+void check_gpu_code(const Evidence& evidence, Faults& faults)
 {
   std::set<int> capabilities;
   for (const Device& device : evidence.machine.devices) {
     if (!capabilities.insert(device.capability).second) {
       continue;
     }
-    check_toolchain_on(evidence, device, findings);
+    check_toolchain_on(evidence, device, faults);
     for (const Simulation& simulation : evidence.simulations) {
-      check_process_on(evidence, simulation, device, findings);
+      check_process_on(evidence, simulation, device, faults);
     }
   }
 }

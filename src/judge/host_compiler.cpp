@@ -1,6 +1,6 @@
 // missing-compiler and compiler-mismatch, for the C++ compiler that nvcc runs
 
-#include "judge/fixes.hpp"
+#include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -44,7 +44,7 @@ std::string limit_of(const Evidence& evidence, const HostCompiler& compiler)
                  evidence.selection.host_compilers->limits.of(compiler.family));
 }
 
-void check_named(const Evidence& evidence, const NamedHostCompiler& named, Findings& findings)
+void check_named(const Evidence& evidence, const NamedHostCompiler& named, Faults& faults)
 {
   const std::optional<HostCompiler>& compiler = named.compiler;
   if (!may_heed(evidence, named.reader)
@@ -52,25 +52,24 @@ void check_named(const Evidence& evidence, const NamedHostCompiler& named, Findi
     return;
   }
   const bool is_fatal = evidence.profile.compiler && heeds(evidence, named.reader);
-  findings.push_back({compiler ? Code::compiler_mismatch : Code::missing_compiler,
-                      is_fatal ? Severity::error : Severity::warning,
-                      compiler ? sformat("{} chooses {}, but {}", named.setting,
-                                         compiler->describe(), limit_of(evidence, *compiler))
-                               : named.setting + " names no compiler",
-                      Fix::by_hand(Manual::shell, sformat("leave {} out", named.setting))
-                          .noting("cuenv then finds a compiler that fits")});
+  faults.push_back({compiler ? Code::compiler_mismatch : Code::missing_compiler,
+                    is_fatal ? Severity::error : Severity::warning,
+                    compiler ? sformat("{} chooses {}, but {}", named.setting, compiler->describe(),
+                                       limit_of(evidence, *compiler))
+                             : named.setting + " names no compiler",
+                    CompilerFault{CompilerFault::unfit_host_compiler, named.setting}});
 }
 
 } // namespace
 
-void check_host_compiler(const Evidence& evidence, Findings& findings)
+void check_host_compiler(const Evidence& evidence, Faults& faults)
 {
   const std::optional<HostCompilers>& compilers = evidence.selection.host_compilers;
   if (!compilers) {
     return;
   }
   for (const NamedHostCompiler& named : compilers->named) {
-    check_named(evidence, named, findings);
+    check_named(evidence, named, faults);
   }
   const bool is_told_by_cmake =
       heeds(evidence, Reader::cmake)
@@ -82,12 +81,12 @@ void check_host_compiler(const Evidence& evidence, Findings& findings)
     return;
   }
   const std::optional<HostCompiler>& usual = compilers->usual;
-  findings.push_back({usual ? Code::compiler_mismatch : Code::missing_compiler,
-                      evidence.profile.compiler ? Severity::error : Severity::warning,
-                      usual ? sformat("the host compiler is {}, but {}", usual->describe(),
-                                      limit_of(evidence, *usual))
-                            : "nvcc needs gcc and g++, which are not on PATH",
-                      by_getting_compiler(evidence)});
+  faults.push_back({usual ? Code::compiler_mismatch : Code::missing_compiler,
+                    evidence.profile.compiler ? Severity::error : Severity::warning,
+                    usual ? sformat("the host compiler is {}, but {}", usual->describe(),
+                                    limit_of(evidence, *usual))
+                          : "nvcc needs gcc and g++, which are not on PATH",
+                    CompilerFault{CompilerFault::no_compiler}});
 }
 
 } // namespace cuenv

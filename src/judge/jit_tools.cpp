@@ -4,7 +4,6 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -21,41 +20,21 @@ Fallback fallback_for_ptxas(const JitTools& tools)
   return tools.has_built_in_ptxas ? Fallback::built_in_ptxas : Fallback::none;
 }
 
-// The wheel that holds ptxas and libdevice, or brings the one that does.
-Fix by_getting_compiler(const Evidence& evidence, int major)
-{
-  const std::string wheel = wheel_name("cuda-nvcc", major);
-  const Package* installed = installed_distribution(evidence, wheel);
-  const int capability =
-      evidence.machine.devices.empty() ? 0 : evidence.machine.devices[0].capability;
-  const GpuFamily* family = family_of(capability);
-  const Version least = std::max(family ? family->first_cuda : Version(),
-                                 major == first_on_pypi()[0] ? first_on_pypi() : Version{major});
-  if (least[0] != major) {
-    return Fix::by_hand(Manual::build, sformat("use a build for CUDA {} or later", least.text()));
-  }
-  if (installed && Version::parse(leading_number(installed->version)) >= least) {
-    return by_reinstalling(evidence, *installed);
-  }
-  return by_installing(evidence, {sformat("{}>={},<{}", wheel, least.text(), major + 1)});
-}
-
 void complain(const Evidence& evidence, const Framework& framework, const std::string& problem,
-              Fallback fallback, Findings& findings)
+              Fallback fallback, Faults& faults)
 {
   const bool is_fatal =
       fallback == Fallback::none && framework.compiler == Framework::Compiler::essential;
-  const int major =
-      evidence.toolchain() ? evidence.toolchain()->cuda.version[0] : framework.cuda[0];
+
   const Role role = Role::of(framework);
-  findings.push_back(in_package(
+  faults.push_back(in_package(
       evidence, role,
       {.code = Code::missing_jit_tool,
        .severity = is_fatal ? Severity::error : Severity::warning,
        .message = sformat("{}; {} at {} {}", problem, framework.title, framework.directory,
                           is_fatal ? "cannot compile its kernels"
                                    : "will stall or fail in operations that XLA compiles"),
-       .fix = under_cuenv(evidence, by_getting_compiler(evidence, major)),
+       .detail = MissingXlaTool{framework.name},
        .cause = misfit_of(evidence, role).value_or(Cause{Cause::Kind::compiler}),
        .is_symptom = true}));
 }
@@ -84,7 +63,7 @@ std::optional<std::string> misfit_on(const Machine& machine, const Framework& fr
 
 } // namespace
 
-void check_jit_tools(const Evidence& evidence, Findings& findings)
+void check_jit_tools(const Evidence& evidence, Faults& faults)
 {
   // The toolchain that is yet to be installed will bring them.
   if (evidence.profile.gpu == GpuMode::off
@@ -95,21 +74,21 @@ void check_jit_tools(const Evidence& evidence, Findings& findings)
     const Framework& framework = *evidence.framework_named(name);
     if (tools.ptxas.empty()) {
       complain(evidence, framework, "there is no ptxas in the toolchain or on PATH",
-               fallback_for_ptxas(tools), findings);
+               fallback_for_ptxas(tools), faults);
     } else if (tools.ptxas_version && tools.ptxas_version < framework.least_ptxas) {
       complain(evidence, framework,
                sformat("{} is release {}, older than {}", tools.ptxas, tools.ptxas_version.text(),
                        framework.least_ptxas.text()),
-               fallback_for_ptxas(tools), findings);
+               fallback_for_ptxas(tools), faults);
     }
     if (!tools.has_libdevice) {
       complain(evidence, framework, "there is no nvvm/libdevice/libdevice.10.bc where XLA looks",
-               Fallback::none, findings);
+               Fallback::none, faults);
     }
   }
 }
 
-void check_ptxas_on_device(const Evidence& evidence, Findings& findings)
+void check_ptxas_on_device(const Evidence& evidence, Faults& faults)
 {
   for (const auto& [name, tools] : evidence.jit_tools) {
     if (!tools.ptxas_version || evidence.machine.devices.empty()) {
@@ -120,7 +99,7 @@ void check_ptxas_on_device(const Evidence& evidence, Findings& findings)
             misfit_on(evidence.machine, framework, tools.ptxas_version)) {
       complain(evidence, framework,
                sformat("{} is release {}, {}", tools.ptxas, tools.ptxas_version.text(), *misfit),
-               fallback_for_ptxas(tools), findings);
+               fallback_for_ptxas(tools), faults);
     }
   }
 }

@@ -1,6 +1,6 @@
 #include "judge/judge.hpp"
 
-#include "judge/fixes.hpp"
+#include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -10,11 +10,11 @@ namespace cuenv {
 namespace {
 
 struct Rule {
-  void (*check)(const Evidence&, Findings&);
+  void (*check)(const Evidence&, Faults&);
   Scope scope;
 };
 
-// Causes come before their effects: of equal findings with one cause, the first heads the rest.
+// Causes come before their effects: of equal faults with one cause, the first heads the rest.
 constexpr Rule k_rules[] = {
     {check_misplaced_keys, Scope::toolchain},
     {check_missing_frameworks, Scope::all},
@@ -51,63 +51,43 @@ constexpr Rule k_rules[] = {
     {check_blind_spots, Scope::all},
 };
 
-// Whichever rule has noticed that a package lacks its wheels, they are named once.
-void name_absent_wheels(const Evidence& evidence, Finding& finding)
-{
-  const std::string& package = finding.cause.subject;
-  const Strings& wheels = evidence.absent_wheels.at(package);
-  finding.message += sformat("\n{} requires {}, which {} not installed", package,
-                             summarize(wheels, 3), wheels.size() == 1 ? "is" : "are");
-}
-
 // An installer has to run whatever is broken, unless it is about to compile off the pin.
-bool stops_build(const Evidence& evidence, const Finding& finding)
+bool stops_build(const Evidence& evidence, const Fault& fault)
 {
   return evidence.build && evidence.profile.compiler
-         && (finding.code == Code::missing_compiler || finding.code == Code::compiler_mismatch
-             || finding.code == Code::toolchain_not_found);
+         && (fault.code == Code::missing_compiler || fault.code == Code::compiler_mismatch
+             || fault.code == Code::toolchain_not_found);
 }
 
 } // namespace
 
-Findings judge(const Evidence& evidence, Scope scope, Revision revise)
+Faults judge(const Evidence& evidence, Scope scope)
 {
-  Findings findings;
+  Faults faults;
   for (const Rule& rule : k_rules) {
+    const size_t earlier = faults.size();
     if (rule.scope <= scope) {
-      rule.check(evidence, findings);
+      rule.check(evidence, faults);
+    }
+    for (Fault& fault : std::span(faults).subspan(earlier)) {
+      fault.scope = rule.scope;
     }
   }
-  for (Finding& finding : findings) {
-    if (finding.cause.kind == Cause::Kind::requirements) {
-      finding.fix = by_installing(evidence, evidence.absent_wheels.at(finding.cause.subject));
-    }
+  for (Fault& fault : faults) {
+    adjust_severity(evidence, fault);
   }
-  if (revise) {
-    revise(evidence, findings);
-  }
-  findings = settle(evidence, std::move(findings));
-  for (Finding& finding : findings) {
-    if (finding.cause.kind == Cause::Kind::requirements) {
-      name_absent_wheels(evidence, finding);
-    }
-  }
-  return findings;
+  return faults;
 }
 
-Findings settle(const Evidence& evidence, Findings findings)
+void adjust_severity(const Evidence& evidence, Fault& fault)
 {
-  for (Finding& finding : findings) {
-    if (evidence.is(Command::Kind::repair) && !stops_build(evidence, finding)) {
-      finding.severity = std::min(finding.severity, Severity::warning);
-    }
-    if (finding.severity != Severity::note
-        && contains(evidence.profile.ignore, name_of(finding.code))) {
-      finding.severity = Severity::note;
-      finding.message += " (ignored by the profile)";
-    }
+  if (evidence.is(Command::Kind::package_manager) && !stops_build(evidence, fault)) {
+    fault.severity = std::min(fault.severity, Severity::warning);
   }
-  return merge_by_cause(std::move(findings));
+  if (fault.severity != Severity::note && contains(evidence.profile.ignore, name_of(fault.code))) {
+    fault.severity = Severity::note;
+    fault.message += " (ignored by the profile)";
+  }
 }
 
 } // namespace cuenv

@@ -2,7 +2,6 @@
 
 #include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -10,35 +9,33 @@ namespace cuenv {
 namespace {
 
 // Whatever asks for the file says more, and has the same cause.
-Finding describe(const Evidence& evidence, const GpuPackage& package, const std::string& path,
-                 Severity severity)
+Fault describe(const GpuPackage& package, const std::string& path, Severity severity)
 {
   return {.code = Code::missing_library,
           .severity = severity,
           .message = sformat("{} is installed, but its {} is gone", package.describe(), path),
-          .fix = by_reinstalling(evidence, package.package),
+          .detail = PackageFault{PackageFault::incomplete, package.package.name},
           .cause = {Cause::Kind::files, package.package.name},
           .is_symptom = true,
           .package = package.package.name};
 }
 
 void check_module(const Evidence& evidence, const GpuPackage& package, const NativeModule& module,
-                  Findings& findings)
+                  Faults& faults)
 {
   const std::string& path = module.builds[0];
   if (module.is_optional && !contains(evidence.reached, module.own_name)) {
-    findings.push_back(describe(evidence, package, path, Severity::note));
+    faults.push_back(describe(package, path, Severity::note));
     return;
   }
   Role role = Role::of(package, evidence.frameworks);
   role.module = module.package_module;
-  findings.push_back(
-      in_package(evidence, role, describe(evidence, package, path, Severity::error)));
+  faults.push_back(in_package(evidence, role, describe(package, path, Severity::error)));
 }
 
-// It does harm only where it is asked for. If nothing answers then, that is a finding already.
+// It does harm only where it is asked for. If nothing answers then, that is a fault already.
 void check_support_library(const Evidence& evidence, const GpuPackage& package,
-                           const std::string& path, Findings& findings)
+                           const std::string& path, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
     for (const Request* request : simulation.requests()) {
@@ -47,28 +44,28 @@ void check_support_library(const Evidence& evidence, const GpuPackage& package,
         continue;
       }
       if (request->object != k_no_index) {
-        Finding finding = describe(evidence, package, path, Severity::warning);
-        finding.message += sformat("; {} would load in its place",
-                                   simulation.object_at(request->object).real_path);
-        finding.is_symptom = false;
-        findings.push_back(in_package(evidence, role, std::move(finding)));
+        Fault fault = describe(package, path, Severity::warning);
+        fault.message += sformat("; {} would load in its place",
+                                 simulation.object_at(request->object).real_path);
+        fault.is_symptom = false;
+        faults.push_back(in_package(evidence, role, std::move(fault)));
       }
       return;
     }
   }
-  findings.push_back(describe(evidence, package, path, Severity::note));
+  faults.push_back(describe(package, path, Severity::note));
 }
 
 } // namespace
 
-void check_lost_files(const Evidence& evidence, Findings& findings)
+void check_lost_files(const Evidence& evidence, Faults& faults)
 {
   for (const GpuPackage& package : evidence.packages) {
     for (const NativeModule& module : package.lost_modules) {
-      check_module(evidence, package, module, findings);
+      check_module(evidence, package, module, faults);
     }
     for (const std::string& path : package.lost_support_libraries) {
-      check_support_library(evidence, package, path, findings);
+      check_support_library(evidence, package, path, faults);
     }
   }
 }

@@ -5,10 +5,12 @@
 
 namespace cuenv {
 
-void check_missing_frameworks(const Evidence& evidence, Findings& findings)
+void check_missing_frameworks(const Evidence& evidence, Faults& faults)
 {
-  if (evidence.lacks_python && !evidence.is(Command::Kind::repair)) {
-    findings.push_back(missing_python(evidence.profile));
+  if (evidence.lacks_python && !evidence.is(Command::Kind::package_manager)) {
+    faults.push_back({Code::missing_framework, Severity::error,
+                      describe_missing_python(evidence.profile),
+                      PackageFault{PackageFault::no_environment}});
     return;
   }
   if (!evidence.python && !evidence.is_python_guessed) {
@@ -22,28 +24,18 @@ void check_missing_frameworks(const Evidence& evidence, Findings& findings)
   for (const AbsentPackage& absent : evidence.absent_packages) {
     const std::string& name = absent.name;
     if (contains(evidence.profile.frameworks, name)) {
-      findings.push_back(
-          {Code::missing_framework,
-           is_certain ? Severity::error : Severity::warning,
-           sformat("profile {} is for {}, {}", evidence.profile.name, name, obstacle),
-           Fix::by_hand(Manual::shell,
-                        sformat("activate the project's environment, or install there the release "
-                                "of {} that the profile is for",
-                                name)),
-           {Cause::Kind::absence, name}});
+      faults.push_back({Code::missing_framework,
+                        is_certain ? Severity::error : Severity::warning,
+                        sformat("profile {} is for {}, {}", evidence.profile.name, name, obstacle),
+                        PackageFault{PackageFault::not_installed, name},
+                        {Cause::Kind::absence, name}});
     } else if (absent.is_sure_to_be_imported) {
-      findings.push_back(
-          {Code::missing_framework,
-           absent.may_be_found ? Severity::warning : Severity::error,
-           sformat("the command imports {}, {}{}", name, obstacle,
-                   absent.may_be_found ? " as far as files show" : ""),
-           Fix::by_hand(
-               Manual::shell,
-               absent.local_environment.empty()
-                   ? sformat("activate the project's environment, or install {} in this one", name)
-                   : sformat("activate the environment that has it: `source {}`",
-                             shell_word(absent.local_environment + "/bin/activate"))),
-           {Cause::Kind::absence, name}});
+      faults.push_back({Code::missing_framework,
+                        absent.may_be_found ? Severity::warning : Severity::error,
+                        sformat("the command imports {}, {}{}", name, obstacle,
+                                absent.may_be_found ? " as far as files show" : ""),
+                        PackageFault{PackageFault::not_installed, name},
+                        {Cause::Kind::absence, name}});
     }
   }
 }

@@ -3,7 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -29,7 +28,7 @@ bool were_released_apart(const Evidence& evidence, const Object& first, const Ob
          || contains(b.displaces_beside, first.real_path);
 }
 
-void check_families(const Evidence& evidence, const Simulation& simulation, Findings& findings)
+void check_families(const Evidence& evidence, const Simulation& simulation, Faults& faults)
 {
   std::map<std::pair<const Component*, int>, const Object*> firsts;
   for (const Object* object : simulation.objects()) {
@@ -48,29 +47,20 @@ void check_families(const Evidence& evidence, const Simulation& simulation, Find
     const bool is_one_place = dir_name(first->real_path) == dir_name(object->real_path);
     const Role& role = simulation.role_of(*object);
     const Object& culprit = intruder(simulation, *first, *object);
-    findings.push_back(
+    faults.push_back(
         in_package(evidence, role,
                    {Code::mixed_libraries, role.cap,
                     sformat("{} would come from two releases: {}, {}, and {}, {}", component->title,
                             first->real_path, route_of(simulation, *first), object->real_path,
                             route_of(simulation, *object)),
-                    is_one_place ? by_restoring(evidence, object->real_path)
-                                 : by_avoiding(evidence, simulation, culprit),
+                    is_one_place ? WrongLibrary{WrongLibrary::damaged, object->real_path}
+                                 : WrongLibrary{.kind = WrongLibrary::from_other_release,
+                                                .file = evidence.file_of(simulation, culprit)},
                     misfit_of(evidence, role).value_or(cause_in(evidence, culprit.real_path))}));
   }
 }
 
-Fix fix_for_cudnn(const Evidence& evidence, const Simulation& simulation, const Object& object,
-                  const Version& cuda)
-{
-  const std::optional<Fix> by_wheel =
-      evidence.runs_on_wheels() || has(object.real_path, "/nvidia/cudnn/")
-          ? by_getting_library(evidence, {.cuda = cuda}, object.soname)
-          : std::nullopt;
-  return by_wheel ? *by_wheel : by_avoiding(evidence, simulation, object);
-}
-
-void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, Findings& findings)
+void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, Faults& faults)
 {
   Version loaded;
   for (const Object* object : simulation.objects()) {
@@ -94,35 +84,35 @@ void check_cudnn_major(const Evidence& evidence, const Simulation& simulation, F
           || role.need == Need::optional) {
         continue;
       }
-      // That it gets another major of cuDNN altogether is a finding of its own.
+      // That it gets another major of cuDNN altogether is a fault of its own.
       if (framework && framework->cudnn
           && framework->cudnn[0] != version_suffix(object->soname)[0]) {
         continue;
       }
       // A second framework gets a cuDNN that has its own CUDA beside it, which may well work.
       const bool is_its_own = role.framework == first.framework;
-      findings.push_back(in_package(
-          evidence, role,
-          {Code::mixed_libraries, is_its_own ? role.cap : Severity::warning,
-           sformat("{} is a cuDNN for CUDA {}, loaded {}, and {} runs on CUDA {}",
-                   object->real_path, built_for[0], route_of(simulation, *object),
-                   framework ? framework->title : "the program", cuda[0]),
-           is_its_own
-               ? fix_for_cudnn(evidence, simulation, *object, cuda)
-               : Fix::by_hand(Manual::build,
-                              "use builds of both frameworks for one CUDA major, or two processes"),
-           misfit_of(evidence, role).value_or(cause_in(evidence, object->real_path))}));
+      faults.push_back(
+          in_package(evidence, role,
+                     {Code::mixed_libraries, is_its_own ? role.cap : Severity::warning,
+                      sformat("{} is a cuDNN for CUDA {}, loaded {}, and {} runs on CUDA {}",
+                              object->real_path, built_for[0], route_of(simulation, *object),
+                              framework ? framework->title : "the program", cuda[0]),
+                      WrongLibrary{.kind = is_its_own ? WrongLibrary::cudnn_for_other_cuda
+                                                      : WrongLibrary::cudnn_of_other_framework,
+                                   .file = evidence.file_of(simulation, *object),
+                                   .cuda = cuda},
+                      misfit_of(evidence, role).value_or(cause_in(evidence, object->real_path))}));
     }
   }
 }
 
 } // namespace
 
-void check_mixed_libraries(const Evidence& evidence, Findings& findings)
+void check_mixed_libraries(const Evidence& evidence, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
-    check_families(evidence, simulation, findings);
-    check_cudnn_major(evidence, simulation, findings);
+    check_families(evidence, simulation, faults);
+    check_cudnn_major(evidence, simulation, faults);
   }
 }
 

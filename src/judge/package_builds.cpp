@@ -2,7 +2,6 @@
 // gets
 
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -10,19 +9,19 @@ namespace cuenv {
 namespace {
 
 void report_mismatch(const Evidence& evidence, const GpuPackage& package,
-                     const std::string& message, const Fix& fix, Findings& findings)
+                     const std::string& message, const Detail& detail, Faults& faults)
 {
   const Role role = Role::of(package, evidence.frameworks);
-  findings.push_back(in_package(evidence, role,
-                                {Code::framework_mismatch,
-                                 Severity::error,
-                                 message,
-                                 fix,
-                                 {Cause::Kind::build, role.module}}));
+  faults.push_back(in_package(evidence, role,
+                              {Code::framework_mismatch,
+                               Severity::error,
+                               message,
+                               detail,
+                               {Cause::Kind::build, role.module}}));
 }
 
 void check_choice(const Evidence& evidence, const GpuPackage& package, const Framework& framework,
-                  const MissingBuild& missing, Findings& findings)
+                  const MissingBuild& missing, Faults& faults)
 {
   const std::string offered =
       missing.offered.empty() ? "none for CUDA" : "those for CUDA " + join(missing.offered, ", ");
@@ -30,44 +29,37 @@ void check_choice(const Evidence& evidence, const GpuPackage& package, const Fra
     report_mismatch(evidence, package,
                     sformat("{} makes {} open {}, which it does not have; it has {}",
                             missing.variable, package.describe(), missing.wanted, offered),
-                    Fix::by_hand(Manual::shell, "unset " + missing.variable), findings);
+                    LaunchFault{LaunchFault::harmful_variable, missing.variable}, faults);
     return;
   }
-  report_mismatch(
-      evidence, package,
-      sformat("{} has no build for CUDA {}, which {} is built for; it has {}", package.describe(),
-              framework.cuda.text(), framework.describe(), offered),
-      Fix::by_hand(Manual::build, sformat("install a release of {} that has a build for CUDA {}",
-                                          package.package.name, framework.cuda.text())),
-      findings);
+  report_mismatch(evidence, package,
+                  sformat("{} has no build for CUDA {}, which {} is built for; it has {}",
+                          package.describe(), framework.cuda.text(), framework.describe(), offered),
+                  PackageFault{PackageFault::no_build_for_cuda, package.package.name}, faults);
 }
 
 void check_same_cuda(const Evidence& evidence, const GpuPackage& package,
-                     const Framework& framework, const CatalogEntry::Limit& limit,
-                     Findings& findings)
+                     const Framework& framework, const CatalogEntry::Limit& limit, Faults& faults)
 {
   const size_t count = std::min({limit.same_cuda, package.cuda.size(), framework.cuda.size()});
   if (package.cuda.first(count) != framework.cuda.first(count)) {
-    report_mismatch(
-        evidence, package,
-        sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
-                package.cuda.text(), framework.describe(), framework.cuda.text(), limit.otherwise),
-        Fix::by_hand(Manual::build,
-                     sformat("install the build of {} that goes with {} for CUDA {}",
-                             package.package.name, framework.describe(), framework.cuda.text())),
-        findings);
+    report_mismatch(evidence, package,
+                    sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
+                            package.cuda.text(), framework.describe(), framework.cuda.text(),
+                            limit.otherwise),
+                    PackageFault{PackageFault::for_other_cuda, package.package.name}, faults);
   }
 }
 
 // For a distribution whose version is that of its CUDA.
-Fix by_matching(const Evidence& evidence, const std::string& name, const Version& cuda)
+PackageFault not_of_release(const std::string& name, const Version& cuda)
 {
-  return by_installing(evidence, {sformat("{}=={}.*", name, cuda.text())});
+  return {PackageFault::unmet, sformat("{}=={}.*", name, cuda.text())};
 }
 
 void check_same_cuda_as_other(const Evidence& evidence, const GpuPackage& package,
                               const GpuPackage& other, const CatalogEntry::Limit& limit,
-                              Findings& findings)
+                              Faults& faults)
 {
   const Version cuda = package.cuda.first(std::min(limit.same_cuda, other.cuda.size()));
   if (!other.cuda.starts_with(cuda)) {
@@ -75,12 +67,12 @@ void check_same_cuda_as_other(const Evidence& evidence, const GpuPackage& packag
                     sformat("{} is built for CUDA {} and {} for CUDA {}, so {}", package.describe(),
                             package.cuda.text(), other.describe(), other.cuda.text(),
                             limit.otherwise),
-                    by_matching(evidence, other.package.name, cuda), findings);
+                    not_of_release(other.package.name, cuda), faults);
   }
 }
 
 void check_age(const Evidence& evidence, const GpuPackage& package, const GpuPackage& other,
-               const CatalogEntry::Limit& limit, Findings& findings)
+               const CatalogEntry::Limit& limit, Faults& faults)
 {
   const auto release_of = [](const GpuPackage& each) {
     return Version::parse(leading_number(each.package.version)).first(2);
@@ -90,64 +82,63 @@ void check_age(const Evidence& evidence, const GpuPackage& package, const GpuPac
     report_mismatch(evidence, package,
                     sformat("{} is given {}, which is older than {}, so {}", package.describe(),
                             other.describe(), newer->describe(), limit.otherwise),
-                    by_matching(evidence, other.package.name, release_of(*newer)), findings);
+                    not_of_release(other.package.name, release_of(*newer)), faults);
   }
 }
 
 void check_limit_on(const Evidence& evidence, const GpuPackage& package,
-                    const Requirement& requirement, const std::string& otherwise,
-                    Findings& findings)
+                    const Requirement& requirement, const std::string& otherwise, Faults& faults)
 {
   const auto installed = evidence.stated_versions.find(requirement.name());
   if (installed != evidence.stated_versions.end()
       && requirement.admits(installed->second) == false) {
-    findings.push_back(
+    faults.push_back(
         in_package(evidence, Role::of(package, evidence.frameworks),
                    {Code::package_conflict, Severity::error,
                     sformat("{} needs {}, but {} is installed, so {}", package.describe(),
                             requirement.text(), installed->second, otherwise),
-                    by_installing(evidence, {requirement.text()})}));
+                    PackageFault{PackageFault::unmet, requirement.text()}}));
   }
 }
 
 // A wheel may hold such a module and never use it, so it counts only where it is imported.
 void check_stale_module(const Evidence& evidence, const GpuPackage& package,
-                        const NativeModule& module, Findings& findings)
+                        const NativeModule& module, Faults& faults)
 {
   Role role = Role::of(package, evidence.frameworks);
   role.module = module.own_name;
-  findings.push_back(
+  faults.push_back(
       in_package(evidence, role,
                  {Code::framework_mismatch,
                   reaches(evidence, role) ? Severity::error : Severity::note,
                   sformat("{} was built for another version of Python: its module is {}",
                           package.describe(), module.builds[0]),
-                  by_reinstalling(evidence, package.package),
+                  PackageFault{PackageFault::incomplete, package.package.name},
                   {Cause::Kind::build, module.package_module}}));
 }
 
 } // namespace
 
-void check_package_builds(const Evidence& evidence, Findings& findings)
+void check_package_builds(const Evidence& evidence, Faults& faults)
 {
   for (const GpuPackage& package : evidence.packages) {
     const Framework* framework = evidence.framework_named(package.framework);
     if (framework && package.missing_build && evidence.profile.gpu != GpuMode::off) {
-      check_choice(evidence, package, *framework, *package.missing_build, findings);
+      check_choice(evidence, package, *framework, *package.missing_build, faults);
     }
     for (const NativeModule& module : package.stale_modules) {
-      check_stale_module(evidence, package, module, findings);
+      check_stale_module(evidence, package, module, faults);
     }
     for (const CatalogEntry::Limit& limit : package.entry.limits) {
       if (limit.requirement) {
-        check_limit_on(evidence, package, *limit.requirement, limit.otherwise, findings);
+        check_limit_on(evidence, package, *limit.requirement, limit.otherwise, faults);
       }
       if (framework && limit.other.empty()) {
-        check_same_cuda(evidence, package, *framework, limit, findings);
+        check_same_cuda(evidence, package, *framework, limit, faults);
       }
       if (const GpuPackage* other = evidence.package_named(limit.other)) {
-        check_same_cuda_as_other(evidence, package, *other, limit, findings);
-        check_age(evidence, package, *other, limit, findings);
+        check_same_cuda_as_other(evidence, package, *other, limit, faults);
+        check_age(evidence, package, *other, limit, faults);
       }
     }
   }

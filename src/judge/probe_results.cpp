@@ -2,7 +2,6 @@
 
 #include "catalog/driver_errors.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
@@ -12,62 +11,52 @@
 namespace cuenv {
 namespace {
 
-Fix by_starting_container_with_gpus()
-{
-  return Fix::by_hand(Manual::machine,
-                      "start it with `docker run --gpus all` or `apptainer run --nv`");
-}
-
 // The lack of a GPU is the one failure that gpu = "optional" excuses.
-Finding no_gpu(const Evidence& evidence, const std::string& message, const Fix& advice)
+Fault no_gpu(const Evidence& evidence, const std::string& message, DriverFault::Kind kind)
 {
   return {Code::no_gpu,
           evidence.profile.gpu == GpuMode::required ? Severity::error : Severity::note,
           message,
-          advice.noting("to run on the CPU, put `--gpu optional` before the command"),
+          DriverFault{kind},
           {Cause::Kind::driver_library}};
 }
 
-Finding wrong_driver(const std::string& message, const Fix& fix)
+Fault wrong_driver(const std::string& message, DriverFault::Kind kind)
 {
-  return {Code::wrong_driver, Severity::error, message, fix, {Cause::Kind::driver_library}};
+  return {Code::wrong_driver,
+          Severity::error,
+          message,
+          DriverFault{kind},
+          {Cause::Kind::driver_library}};
 }
 
-Finding without_driver(const Evidence& evidence, const ProbeResult& result)
+Fault without_driver(const Evidence& evidence, const ProbeResult& result)
 {
   const Machine& machine = evidence.machine;
   if (!machine.driver.path.empty()) {
     return wrong_driver(
         sformat("the driver {} cannot be loaded: {}", machine.driver.path, result.detail),
-        Fix::by_asking("reinstall the NVIDIA driver")
-            .noting("in a container, remove copies of libcuda from the image"));
+        DriverFault::unloadable);
   }
   if (const Strings& drivers = machine.drivers_off_the_path; !drivers.empty()) {
     return wrong_driver(
         sformat("the driver {} is installed, but not on the loader's search path", drivers[0]),
-        by_adding_to_library_path(evidence, dir_name(drivers[0])));
+        DriverFault::off_search_path);
   }
   const std::string message = "there is no NVIDIA driver here: libcuda.so.1 is not found";
   if (machine.is_container) {
-    return no_gpu(evidence, message + ", and this is a container",
-                  by_starting_container_with_gpus());
+    return no_gpu(evidence, message + ", and this is a container", DriverFault::not_in_container);
   }
   if (machine.kernel_module) {
     return wrong_driver(
         sformat("the kernel module {} is loaded, but its libcuda.so.1 is not installed",
                 machine.kernel_module.text()),
-        Fix::by_asking("install the driver's libraries in the same version"));
+        DriverFault::no_libraries);
   }
-  return no_gpu(
-      evidence, message,
-      Fix::by_hand(
-          Manual::machine,
-          machine.is_wsl
-              ? "install NVIDIA's driver in Windows, not in Linux, and run `wsl --shutdown`"
-              : "use a machine with an NVIDIA GPU and its driver"));
+  return no_gpu(evidence, message, DriverFault::absent);
 }
 
-Finding without_device(const Evidence& evidence, const std::string& driver)
+Fault without_device(const Evidence& evidence, const std::string& driver)
 {
   if (evidence.visible_devices) {
     return hidden_devices(evidence);
@@ -77,21 +66,18 @@ Finding without_device(const Evidence& evidence, const std::string& driver)
       sformat("the driver {} finds no GPU (CUDA_ERROR_NO_DEVICE, 100)", driver);
   if (machine.denies_device_access) {
     return no_gpu(evidence, message + ": you may not open /dev/nvidiactl",
-                  Fix::by_asking("let this user join the group that owns /dev/nvidia*")
-                      .noting("in a container, start it anew"));
+                  DriverFault::no_device_access);
   }
   if (machine.is_container) {
-    return no_gpu(evidence, message + ", and this is a container",
-                  by_starting_container_with_gpus());
+    return no_gpu(evidence, message + ", and this is a container", DriverFault::not_in_container);
   }
   return no_gpu(
       evidence,
       message + (machine.kernel_module || machine.is_wsl ? "" : ": no kernel module is loaded"),
-      Fix::by_hand(Manual::machine,
-                   "check that `nvidia-smi -L` lists one; under Slurm, ask for --gres=gpu:1"));
+      DriverFault::no_device);
 }
 
-// What the rules about files take for the cause of a finding with this code.
+// What the rules about files take for the cause of a fault with this code.
 Cause cause_of(Code code, const Device* device)
 {
   switch (code) {
@@ -120,24 +106,7 @@ std::string what_happened(const ProbeResult& result)
                                    result.detail.empty() ? "" : " (" + result.detail + ")");
 }
 
-// The driver has just run a kernel, so it is the library that takes its time.
-Fix fix_for_slow_library(const Evidence& evidence)
-{
-  const std::string& forced_by = evidence.ptx_jit.forced_by;
-  if (!forced_by.empty()) {
-    return Fix::by_hand(Manual::shell, sformat("unset {}, which makes the driver compile the "
-                                               "library's kernels anew",
-                                               forced_by))
-        .noting("or raise smoke_timeout in the profile");
-  }
-  return Fix::by_hand(Manual::project,
-                      "raise smoke_timeout in the profile: a first use is slow on a network file "
-                      "system, and on a GPU that is newer than the library")
-      .noting("on such a GPU, CUDA_CACHE_MAXSIZE=4294967296 keeps the compiled kernels");
-}
-
-Finding library_failure(const Evidence& evidence, const ProbeResult& result,
-                        const std::string& where)
+Fault library_failure(const Evidence& evidence, const ProbeResult& result, const std::string& where)
 {
   const bool is_cudnn = result.tests_cudnn();
   const char* stem = is_cudnn ? "libcudnn" : "libcublas";
@@ -151,27 +120,23 @@ Finding library_failure(const Evidence& evidence, const ProbeResult& result,
   if (is_from_library && (is_cudnn ? result.code == 2 || result.code == 4004 : result.code == 3)) {
     return {Code::gpu_busy, Severity::warning,
             sformat("there is too little free memory on {}: {}", where, what_happened(result)),
-            driver_error(probe::k_out_of_memory)->fix};
+            DriverFault{.kind = DriverFault::status, .number = probe::k_out_of_memory}};
   }
   const bool is_unsupported = is_from_library && is_wrong_architecture;
-  Finding finding{
+  Fault fault{
       is_unsupported ? Code::unsupported_gpu : Code::smoke_failed,
       matters ? Severity::error : Severity::warning,
       sformat("the {} test with {} of {} failed on {}: {}", result.stage, stem,
               toolchain ? toolchain->part_for(sformat("{}.so", stem)).describe() : "the system",
               where, what_happened(result)),
-      is_unsupported ? Fix::by_hand(Manual::project, "pin a CUDA and a cuDNN that support this GPU")
-                     : Fix::by_hand(Manual::diagnosis,
-                                    "try another toolchain, as with `cuenv install cuda124` "
-                                    "and `cuenv smoke cuda124`")
-                           .noting("if that fails too, show `cuenv doctor` to the administrator")};
+      GpuFault{is_unsupported ? GpuFault::library_unsupported : GpuFault::library_failed}};
   if (result.end == ProbeResult::End::timed_out) {
-    finding.fix = fix_for_slow_library(evidence);
+    fault.detail = GpuFault{GpuFault::library_slow};
   } else if (const PinnedFile* file = evidence.pinned_file(sformat("{}.so", stem));
              file && !is_unsupported) {
-    finding.cause = cause_in(evidence, file->real_path);
+    fault.cause = cause_in(evidence, file->real_path);
   }
-  return matters ? finding : in_package(evidence, role_of_cuda(evidence), finding);
+  return matters ? fault : in_package(evidence, role_of_cuda(evidence), fault);
 }
 
 const Device* device_of(const Evidence& evidence, const ProbeResult& result)
@@ -180,21 +145,16 @@ const Device* device_of(const Evidence& evidence, const ProbeResult& result)
   return found == evidence.machine.devices.end() ? nullptr : &*found;
 }
 
-Fix fix_for_unlisted(const ProbeResult& result)
+GpuFault kind_of_failure(const ProbeResult& result)
 {
   if (result.end == ProbeResult::End::timed_out) {
-    return Fix::by_hand(Manual::diagnosis, "check that `nvidia-smi` answers")
-        .noting("if the machine is only slow, raise smoke_timeout in the profile");
+    return {GpuFault::timed_out};
   }
-  if (result.has_answered() && result.code == probe::k_wrong_result) {
-    return Fix::by_asking("check the GPU with `nvidia-smi` and `dmesg | grep -i xid`");
-  }
-  return Fix::by_hand(Manual::diagnosis,
-                      "try `cuenv smoke` without LD_PRELOAD, a profiler or a debugger")
-      .noting("if that fails too, show `cuenv doctor` to the administrator");
+  const bool is_wrong = result.has_answered() && result.code == probe::k_wrong_result;
+  return {is_wrong ? GpuFault::wrong_result : GpuFault::failed};
 }
 
-Finding describe(const Evidence& evidence, const ProbeResult& result)
+Fault describe(const Evidence& evidence, const ProbeResult& result)
 {
   const std::string& driver = evidence.machine.driver.path;
   std::string where = "the driver " + (driver.empty() ? "libcuda.so.1" : driver);
@@ -219,7 +179,7 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
             .severity = may_wait ? Severity::warning : Severity::error,
             .message = sformat("{} returned CUDA_ERROR_{} ({}) on {}: {}", result.call, error->name,
                                error->status, where, error->cause),
-            .fix = error->fix,
+            .detail = DriverFault{.kind = DriverFault::status, .number = error->status},
             .headline = result.device < 0 ? error->cause
                                           : sformat("GPU {}: {}", result.device, error->cause)};
   }
@@ -228,18 +188,18 @@ Finding describe(const Evidence& evidence, const ProbeResult& result)
   }
   return {Code::smoke_failed, Severity::error,
           sformat("the {} test failed on {}: {}", result.stage, where, what_happened(result)),
-          fix_for_unlisted(result)};
+          kind_of_failure(result)};
 }
 
 // cuBLAS and cuDNN fail in many ways on a driver or a GPU that is too old for them.
-std::optional<Cause> misfit_among(const Findings& findings)
+std::optional<Cause> misfit_among(const Faults& faults)
 {
-  for (const Finding& finding : findings) {
-    const Cause::Kind kind = finding.cause.kind;
-    if (finding.severity == Severity::error
+  for (const Fault& fault : faults) {
+    const Cause::Kind kind = fault.cause.kind;
+    if (fault.severity == Severity::error
         && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device
             || kind == Cause::Kind::jit)) {
-      return finding.cause;
+      return fault.cause;
     }
   }
   return std::nullopt;
@@ -247,26 +207,26 @@ std::optional<Cause> misfit_among(const Findings& findings)
 
 } // namespace
 
-void check_probe_results(const Evidence& evidence, Findings& findings)
+void check_probe_results(const Evidence& evidence, Faults& faults)
 {
   const bool found_a_free_one =
       std::ranges::any_of(evidence.probe_results, [](const ProbeResult& result) {
         return result.ok && result.stage == probe::k_stage_context;
       });
-  const std::optional<Cause> misfit = misfit_among(findings);
+  const std::optional<Cause> misfit = misfit_among(faults);
   for (const ProbeResult& result : evidence.probe_results) {
     if (result.ok || lacks_jit(result)) {
       continue;
     }
-    Finding& finding = findings.emplace_back(describe(evidence, result));
-    if (finding.code == Code::smoke_failed && result.tests_library() && misfit) {
-      finding.cause = *misfit;
-    } else if (finding.cause == Cause()) {
-      finding.cause = cause_of(finding.code, device_of(evidence, result));
+    Fault& fault = faults.emplace_back(describe(evidence, result));
+    if (fault.code == Code::smoke_failed && result.tests_library() && misfit) {
+      fault.cause = *misfit;
+    } else if (fault.cause == Cause()) {
+      fault.cause = cause_of(fault.code, device_of(evidence, result));
     }
-    finding.is_symptom = true; // a rule about files can name the file
+    fault.is_symptom = true; // a rule about files can name the file
     if (is_busy(result) && found_a_free_one) {
-      finding.message += "; another GPU is free";
+      fault.message += "; another GPU is free";
     }
   }
 }

@@ -24,35 +24,32 @@ bool has_gpu_code(const Evidence& evidence)
 
 } // namespace
 
-std::optional<JitObstacle> obstacle_to_jit(const Evidence& evidence)
+std::string obstacle_to_jit(const Evidence& evidence)
 {
   if (const std::string& variable = evidence.ptx_jit.disabled_by; !variable.empty()) {
-    return JitObstacle{sformat("{}=1 forbids the driver to compile PTX", variable),
-                       Fix::by_hand(Manual::shell, "unset " + variable)};
+    return sformat("{}=1 forbids the driver to compile PTX", variable);
   }
   const auto failure = std::ranges::find_if(evidence.probe_results, lacks_jit);
   if (failure == evidence.probe_results.end()) {
-    return std::nullopt;
+    return {};
   }
   const DriverError& error = *driver_error(failure->code);
-  return JitObstacle{sformat("{} (CUDA_ERROR_{}, {})", error.cause, error.name, error.status),
-                     error.fix};
+  return sformat("{} (CUDA_ERROR_{}, {})", error.cause, error.name, error.status);
 }
 
-void check_ptx_jit(const Evidence& evidence, Findings& findings)
+void check_ptx_jit(const Evidence& evidence, Faults& faults)
 {
-  const std::optional<JitObstacle> obstacle = obstacle_to_jit(evidence);
-  if (!obstacle || std::ranges::none_of(evidence.probe_results, lacks_jit)) {
+  if (std::ranges::none_of(evidence.probe_results, lacks_jit)) {
     return;
   }
   // The rule for GPU code has spoken of each file that needs the compiler.
   const bool is_judged = has_gpu_code(evidence);
-  findings.push_back(
+  faults.push_back(
       {.code = Code::smoke_failed,
        .severity = is_judged ? Severity::note : Severity::warning,
-       .message = sformat("{}, so the test kernel did not run{}", obstacle->cause,
+       .message = sformat("{}, so the test kernel did not run{}", obstacle_to_jit(evidence),
                           is_judged ? "" : ", and only machine code for this GPU will"),
-       .fix = obstacle->fix,
+       .detail = GpuFault{GpuFault::no_jit},
        .cause = {Cause::Kind::jit},
        .is_symptom = true});
 }

@@ -117,4 +117,14 @@ Role role_of_cuda(const Evidence& evidence)
   return {.module = leader, .package = leader};
 }
 
+std::string wheel_with(const Evidence& evidence, const Role& role, const std::string& library)
+{
+  const Component* component = component_of(library);
+  const Version implied = cuda_of_soname(library);
+  const Version cuda = implied ? implied : role.cuda ? role.cuda : cuda_in_use(evidence);
+  return component && evidence.python && cuda[0] >= first_on_pypi()[0]
+             ? wheel_name(component->wheel, cuda[0])
+             : "";
+}
+
 } // namespace cuenv

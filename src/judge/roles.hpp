@@ -1,5 +1,6 @@
 #pragma once
 
+#include "finding/fault.hpp"
 #include "observe/evidence.hpp"
 
 // What the loads of a command are for.
@@ -15,7 +16,7 @@ bool needs(const Evidence& evidence, std::string_view stem);
 // The same for any part, reached or not.
 bool may_need(const Evidence& evidence, std::string_view stem);
 // Whether a load is for another CUDA major than the toolchain's. Without a pin, any package may
-// bring its CUDA along. Under one this is only said of a framework, which gets a finding of its
+// bring its CUDA along. Under one this is only said of a framework, which gets a fault of its
 // own.
 bool is_for_other_cuda(const Evidence& evidence, const Role& role);
 
@@ -23,5 +24,9 @@ bool is_for_other_cuda(const Evidence& evidence, const Role& role);
 Version cuda_in_use(const Evidence& evidence);
 // For whose sake that CUDA is there.
 Role role_of_cuda(const Evidence& evidence);
+
+// The name of NVIDIA's wheel that holds a library for the CUDA of `role`; empty if none is known
+// to.
+std::string wheel_with(const Evidence& evidence, const Role& role, const std::string& library);
 
 } // namespace cuenv

@@ -1,7 +1,6 @@
 // package-conflict, for two distributions that own the same GPU library
 
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -38,7 +37,7 @@ bool suits(const Package& package, const Framework* framework)
              || package.name.ends_with(sformat("-cu{}", framework->cuda[0])));
 }
 
-Finding describe(const Evidence& evidence, const SharedFile& file)
+Fault describe(const Evidence& evidence, const SharedFile& file)
 {
   const auto& [path, real_path, size, claims] = file;
   const Framework* framework = user_of(evidence, file);
@@ -54,20 +53,19 @@ Finding describe(const Evidence& evidence, const SharedFile& file)
   const Package& keep = (right ? *right : claims.back()).package;
   Strings others = names;
   std::erase(others, keep.name);
-  const Finding finding{
-      Code::package_conflict, is_overwritten ? Severity::error : Severity::warning,
-      sformat("{} each own {}{}", join(names, " and "), path,
-              on_disk.empty() ? "" : "; the file there is that of " + on_disk),
-      others.empty() ? by_reinstalling(evidence, keep) : by_changing(evidence, {.remove = others}),
-      cause_in(evidence, real_path)};
-  return framework ? in_package(evidence, Role::of(*framework), finding) : finding;
+  const Fault fault{Code::package_conflict, is_overwritten ? Severity::error : Severity::warning,
+                    sformat("{} each own {}{}", join(names, " and "), path,
+                            on_disk.empty() ? "" : "; the file there is that of " + on_disk),
+                    OverwrittenFile{keep.name, keep.version, others},
+                    cause_in(evidence, real_path)};
+  return framework ? in_package(evidence, Role::of(*framework), fault) : fault;
 }
 
 } // namespace
 
-void check_shared_files(const Evidence& evidence, Findings& findings)
+void check_shared_files(const Evidence& evidence, Faults& faults)
 {
-  std::set<std::pair<std::string, std::string>> reported; // one finding for two distributions
+  std::set<std::pair<std::string, std::string>> reported; // one fault for two distributions
   for (const SharedFile& file : evidence.shared_files) {
     const std::vector<Claim>& claims = file.claims;
     const auto differs = [size = claims[0].size](const Claim& claim) {
@@ -75,7 +73,7 @@ void check_shared_files(const Evidence& evidence, Findings& findings)
     };
     if (std::ranges::any_of(claims, differs)
         && reported.emplace(claims[0].package.record, claims[1].package.record).second) {
-      findings.push_back(describe(evidence, file));
+      faults.push_back(describe(evidence, file));
     }
   }
 }

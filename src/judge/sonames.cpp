@@ -8,7 +8,7 @@
 namespace cuenv {
 
 // Distributions link other libraries across names on purpose, so only CUDA's are judged.
-void check_sonames(const Evidence& evidence, Findings& findings)
+void check_sonames(const Evidence& evidence, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
     for (const Request* request : simulation.requests()) {
@@ -33,16 +33,13 @@ void check_sonames(const Evidence& evidence, Findings& findings)
         link = pinned->path;
       }
       const Role& role = simulation.role_of(*request);
-      findings.push_back(
-          in_package(evidence, role,
-                     {Code::soname_mismatch,
-                      is_other_library ? severity_of(role) : Severity::warning,
-                      sformat("{} leads to {}, which is really {}", base_name(request->name),
-                              object.real_path, soname),
-                      Fix::by_hand(Manual::system,
-                                   sformat("remove the link {} and install the real library", link))
-                          .noting("to keep it, add ignore = [\"soname-mismatch\"]"),
-                      {Cause::Kind::files, object.real_path}}));
+      faults.push_back(in_package(evidence, role,
+                                  {Code::soname_mismatch,
+                                   is_other_library ? severity_of(role) : Severity::warning,
+                                   sformat("{} leads to {}, which is really {}",
+                                           base_name(request->name), object.real_path, soname),
+                                   WrongLibrary{WrongLibrary::misleading_link, link},
+                                   {Cause::Kind::files, object.real_path}}));
     }
   }
 }

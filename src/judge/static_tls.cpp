@@ -6,7 +6,7 @@
 
 namespace cuenv {
 
-void check_static_tls(const Evidence& evidence, Findings& findings)
+void check_static_tls(const Evidence& evidence, Faults& faults)
 {
   if (evidence.static_tls <= k_usual_static_tls) {
     return;
@@ -18,15 +18,13 @@ void check_static_tls(const Evidence& evidence, Findings& findings)
     }
   }
   if (largest) {
-    findings.push_back(
+    faults.push_back(
         {Code::static_tls, Severity::warning,
          sformat("strict isolation has to reserve {} bytes of static TLS, chiefly for {}, and that "
                  "comes out of every thread's stack",
                  evidence.static_tls, largest->real_path),
-         Fix::by_setting("isolation", "path")
-             .noting(
-                 "if no thread with a small stack fails, add ignore = [\"static-tls\"] instead")});
-    findings.back().is_tolerable = true;
+         WrongLibrary{WrongLibrary::large_static_tls}});
+    faults.back().is_tolerable = true;
   }
 }
 

@@ -2,7 +2,6 @@
 
 #include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -28,12 +27,6 @@ bool is_cuda_symbol(std::string_view name)
     }
   }
   return false;
-}
-
-// As cuInit is, and cudaFree is not.
-bool is_driver_symbol(std::string_view name)
-{
-  return name.starts_with("cu") && name.find_first_of("ABCDEFGHIJKLMNOPQRSTUVWXYZ") == 2;
 }
 
 // Whether a C++ symbol is in the namespace, or takes a type from it.
@@ -77,106 +70,6 @@ Index likely_provider(const Simulation& simulation, const Unresolved& gap)
   return gap.provider;
 }
 
-// The library that a symbol of CUDA's is named after, as a package would open it.
-std::optional<Fix> by_getting_library_of(const Evidence& evidence, const Role& role,
-                                         const std::string& symbol)
-{
-  const std::string name(trim(symbol, "_"));
-  for (const Component& component : components()) {
-    if (evidence.runs_on_wheels() && name.starts_with(after(component.prefix, "lib"))) {
-      return by_getting_library(evidence, role, soname_in(component.prefix, role.cuda));
-    }
-  }
-  return std::nullopt;
-}
-
-Fix by_updating(const Evidence& evidence, const Simulation& simulation, const Object& object,
-                const Object& provider)
-{
-  if (const Package* wheel = owner_of(evidence, provider.real_path);
-      wheel && is_cuda_library(provider.path) && is_cuda_distribution(wheel->name)
-      && (is_toolchains_file(evidence, provider)
-          || simulation.request_for(provider).via != Via::library_path)) {
-    return by_matching_wheels(evidence, simulation.role_of(object), *wheel,
-                              owner_of(evidence, object.real_path));
-  }
-  if (is_toolchains_file(evidence, provider)) {
-    return Fix::by_hand(Manual::project,
-                        sformat("the toolchain's {} is too old for it: pin a newer "
-                                "CUDA",
-                                provider.soname))
-        .then(by_installing_toolchain(evidence));
-  }
-  return simulation.request_for(provider).via == Via::library_path || is_cuda_library(provider.path)
-             ? by_avoiding(evidence, simulation, provider)
-             : Fix::by_hand(Manual::system,
-                            sformat("install a newer {}", base_name(provider.path)));
-}
-
-Fix by_updating_libstdcxx(const Evidence& evidence, const Object& provider)
-{
-  if (const CondaEnvironment* conda = conda_holding(evidence, provider.real_path)) {
-    const Package& old = *conda->records.owner_of(provider.real_path);
-    return by_changing(
-        *conda, {.install = {sformat("{}>={}", old.name, Version::parse(old.version)[0] + 1)}});
-  }
-  return Fix::by_hand(Manual::system,
-                      "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
-                      "or name a directory with one in library_path");
-}
-
-Fix by_downgrading_mkl(const Evidence& evidence)
-{
-  const std::vector<CondaEnvironment>& condas = evidence.supplies.condas;
-  const bool is_condas = !condas.empty() && find_package(condas[0].records.packages, "mkl");
-  const ChangePackages older{.install = {"mkl<2024.1"}};
-  const Fix fix = is_condas ? by_changing(condas[0], older)
-                  : installed_distribution(evidence, "mkl")
-                      ? by_changing(evidence, older)
-                      : Fix::by_hand(Manual::system, "install mkl<2024.1");
-  return fix.noting("MKL 2024.1 dropped this symbol");
-}
-
-Fix fix_for(const Evidence& evidence, const Simulation& simulation, const Object& object,
-            const Object* provider, const Gap& gap)
-{
-  const Role& role = simulation.role_of(object);
-  if (const GpuPackage* package = evidence.package_named(role.package);
-      gap.is_abi && package && !package->source_tree.empty()) {
-    return by_reinstalling(evidence, package->package);
-  }
-  if (const Framework* framework = framework_of(evidence, role); gap.is_abi && role.is_extension) {
-    return Fix::by_hand(
-        Manual::build, sformat("{} was built for another release of {}: install a build for {}, or "
-                               "compile it from its source",
-                               role.package, framework->title, framework->describe()));
-  }
-  if (gap.names[0].starts_with("iJIT_")) {
-    return by_downgrading_mkl(evidence);
-  }
-  if (is_driver_symbol(gap.names[0])) {
-    return by_upgrading_driver({}).noting("this one is too old for it");
-  }
-  if (!provider) {
-    return by_getting_library_of(evidence, role, gap.names[0])
-        .value_or(Fix::by_hand(
-            Manual::build, sformat("install the release of its libraries that {} was built against",
-                                   base_name(object.real_path))));
-  }
-  if (library_stem(provider->path) == "libstdc++") {
-    return by_updating_libstdcxx(evidence, *provider);
-  }
-  if (gap.names[0].starts_with("GLIBC_")) {
-    return Fix::by_hand(Manual::build,
-                        sformat("it was built for a newer system than this one{}: use an older "
-                                "build of it, or a container",
-                                evidence.machine.glibc
-                                    ? ", which has glibc " + evidence.machine.glibc.text()
-                                    : ""));
-  }
-  return by_updating(evidence, simulation, object, *provider);
-}
-
 Cause cause_of(const Evidence& evidence, const Role& role, const Object& object,
                const Object* provider, const Gap& gap)
 {
@@ -214,6 +107,14 @@ std::string headline_for_symbols(const Evidence& evidence, const Role& role, con
                  provider ? base_name(provider->real_path) + " lacks" : "no loaded library has");
 }
 
+// The start of a mangled name is enough to search for.
+std::string list_of(Strings names)
+{
+  constexpr size_t k_longest = 100;
+  names[0] = names[0].size() > k_longest ? names[0].substr(0, k_longest) + "…" : names[0];
+  return summarize(names, summarize(names, 3).size() > k_longest ? 1 : 3);
+}
+
 bool is_relevant(const Evidence& evidence, const Simulation& simulation, const Role& role,
                  const Unresolved& gap)
 {
@@ -231,8 +132,7 @@ bool is_relevant(const Evidence& evidence, const Simulation& simulation, const R
   return !is_pythons && (gap.fails_load || !gap.is_supplied_later);
 }
 
-void check_load(const Evidence& evidence, const Simulation& simulation, Index load,
-                Findings& findings)
+void check_load(const Evidence& evidence, const Simulation& simulation, Index load, Faults& faults)
 {
   const Role& role = simulation.roles[load];
   std::map<std::tuple<Index, Index, bool>, Gap> gaps;
@@ -267,29 +167,32 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
                                  : "no loaded library has";
     const std::string message =
         sformat("{} needs {}{} {}, which {}{}", object.real_path, is_version ? "version" : "symbol",
-                gap.names.size() == 1 ? "" : "s", summarize(gap.names, 3), lack,
+                gap.names.size() == 1 ? "" : "s", list_of(gap.names), lack,
                 gap.fails_load ? "" : "; it fails at the first call");
-    Finding finding{is_version ? Code::missing_version : Code::missing_symbol,
-                    gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
-                    message,
-                    fix_for(evidence, simulation, object, provider, gap),
-                    cause_of(evidence, role, object, provider, gap),
-                    is_driver_symbol(gap.names[0])};
+    Fault fault{is_version ? Code::missing_version : Code::missing_symbol,
+                gap.fails_load || concerns_cuda ? severity_of(role) : Severity::warning,
+                message,
+                MissingSymbols{evidence.file_of(simulation, object),
+                               provider ? std::optional(evidence.file_of(simulation, *provider))
+                                        : std::nullopt,
+                               gap.names[0], gap.is_abi},
+                cause_of(evidence, role, object, provider, gap),
+                is_driver_symbol(gap.names[0])};
     if (!is_version) {
-      finding.headline = headline_for_symbols(evidence, role, object, provider, gap);
+      fault.headline = headline_for_symbols(evidence, role, object, provider, gap);
     }
-    findings.push_back(in_package(evidence, role, std::move(finding)));
+    faults.push_back(in_package(evidence, role, std::move(fault)));
   }
 }
 
 } // namespace
 
-void check_symbols(const Evidence& evidence, Findings& findings)
+void check_symbols(const Evidence& evidence, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
     for (Index load = 0; load < simulation.roles.size(); ++load) {
       if (!simulation.closure.loads[load].is_undone) {
-        check_load(evidence, simulation, load, findings);
+        check_load(evidence, simulation, load, faults);
       }
     }
   }

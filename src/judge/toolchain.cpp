@@ -2,7 +2,6 @@
 
 #include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -37,19 +36,6 @@ std::optional<Victim> worst_victim(const Evidence& evidence)
   return worst;
 }
 
-Fix fix_for(const Evidence& evidence, const Shortfall& shortfall)
-{
-  const char* key = shortfall.product == Installation::Product::cudnn ? "cudnn_root" : "cuda_root";
-  const Fix install = by_installing_toolchain(evidence);
-  if (shortfall.root.empty()) {
-    return install.noting(
-        install.is_automatic() ? sformat("or set {} to an installation that you have", key) : "");
-  }
-  return Fix::by_hand(Manual::project, sformat("correct {} in {}", key, evidence.profile.file))
-      .noting(sformat("or remove that key and run `cuenv install {}`",
-                      shell_word(evidence.profile.name)));
-}
-
 // Where the environment was meant to hold the libraries, its missing wheel is the real cause.
 std::optional<Cause> cause_in_environment(const Evidence& evidence, const Victim& victim)
 {
@@ -64,34 +50,34 @@ std::optional<Cause> cause_in_environment(const Evidence& evidence, const Victim
 
 } // namespace
 
-void check_toolchain(const Evidence& evidence, Findings& findings)
+void check_toolchain(const Evidence& evidence, Faults& faults)
 {
   const std::optional<Shortfall>& shortfall = evidence.selection.shortfall;
   if (!shortfall) {
     return;
   }
-  Finding finding{
+  Fault fault{
       Code::toolchain_not_found,
       Severity::error,
       sformat("no {} was found for profile {}", shortfall->describe(), evidence.profile.name),
-      fix_for(evidence, *shortfall),
+      MissingLibrary{MissingLibrary::no_toolchain},
       {Cause::Kind::toolchain}};
   for (const PassedOver& passed : shortfall->passed_over) {
-    finding.message += "\npassed over " + shortfall->explain(passed);
+    fault.message += "\npassed over " + shortfall->explain(passed);
   }
   const std::optional<Victim> victim = worst_victim(evidence);
   if (const std::optional<Cause> cause =
           victim ? cause_in_environment(evidence, *victim) : std::nullopt;
-      cause && *cause != finding.cause) {
-    finding.cause = *cause;
-    finding.is_symptom = true;
+      cause && *cause != fault.cause) {
+    fault.cause = *cause;
+    fault.is_symptom = true;
   }
   if (!evidence.toolchain() && evidence.has_users_pin()) {
-    findings.push_back(std::move(finding));
+    faults.push_back(std::move(fault));
   } else if (victim || evidence.simulations.empty()) {
     // A pin that cuenv derived by itself is no reason to refuse what would load.
-    finding.severity = victim ? severity_of(*victim->role) : Severity::warning;
-    findings.push_back(in_package(evidence, victim ? *victim->role : Role(), std::move(finding)));
+    fault.severity = victim ? severity_of(*victim->role) : Severity::warning;
+    faults.push_back(in_package(evidence, victim ? *victim->role : Role(), std::move(fault)));
   }
 }
 

@@ -2,7 +2,6 @@
 // such a conflict, so it is a note until there is a sign of harm.
 
 #include "judge/blame.hpp"
-#include "judge/fixes.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
@@ -11,7 +10,7 @@
 namespace cuenv {
 namespace {
 
-// Whether a finding about a library has already led to this wheel.
+// Whether a fault about a library has already led to this wheel.
 bool is_explained(const Evidence& evidence, const Requirement& requirement)
 {
   return std::ranges::any_of(evidence.absent_wheels, [&](const auto& entry) {
@@ -22,54 +21,54 @@ bool is_explained(const Evidence& evidence, const Requirement& requirement)
   });
 }
 
-Finding describe(const Evidence& evidence, const GpuPackage& package, const UnmetRequirement& unmet,
-                 Findings& earlier)
+Fault describe(const Evidence& evidence, const GpuPackage& package, const UnmetRequirement& unmet,
+               Faults& earlier)
 {
   const Role role = Role::of(package, evidence.frameworks);
-  Finding finding{
-      .code = Code::package_conflict,
-      .severity = Severity::note,
-      .message = sformat("{} requires {}, {}", package.describe(), unmet.requirement.text(),
-                         unmet.installed.empty() ? "which is not installed"
-                                                 : sformat("but {} is installed", unmet.installed)),
-      .fix = by_installing(evidence, {unmet.requirement.text()}),
-      .package = role.package,
-      .depends_on_reach = !unmet.absent_modules.empty()};
+  Fault fault{.code = Code::package_conflict,
+              .severity = Severity::note,
+              .message = sformat("{} requires {}, {}", package.describe(), unmet.requirement.text(),
+                                 unmet.installed.empty()
+                                     ? "which is not installed"
+                                     : sformat("but {} is installed", unmet.installed)),
+              .detail = PackageFault{PackageFault::unmet, unmet.requirement.text()},
+              .package = role.package,
+              .depends_on_reach = !unmet.absent_modules.empty()};
   if (const auto imported = std::ranges::find_first_of(unmet.absent_modules, evidence.reached);
       imported != unmet.absent_modules.end() && reaches(evidence, role)) {
-    finding.severity = Severity::error;
-    finding.message += sformat(", so the import of {} fails", *imported);
-    return finding;
+    fault.severity = Severity::error;
+    fault.message += sformat(", so the import of {} fails", *imported);
+    return fault;
   }
   // It explains a fault that lies in what the package was built for.
-  const auto fault =
-      std::ranges::find(earlier, Cause{Cause::Kind::build, role.module}, &Finding::cause);
-  if (fault != earlier.end() && fault->severity != Severity::note && role.is_extension) {
+  const auto explained =
+      std::ranges::find(earlier, Cause{Cause::Kind::build, role.module}, &Fault::cause);
+  if (explained != earlier.end() && explained->severity != Severity::note && role.is_extension) {
     // A framework is better kept, since much else is built on it.
     const Framework* framework = framework_of(evidence, role);
     if (!framework || Role::of(*framework).package != unmet.requirement.name()) {
-      fault->fix = finding.fix;
+      explained->detail = fault.detail;
     }
-    finding.severity = Severity::warning;
-    finding.cause = fault->cause;
-    finding.is_symptom = true;
-    return in_package(evidence, role, std::move(finding));
+    fault.severity = Severity::warning;
+    fault.cause = explained->cause;
+    fault.is_symptom = true;
+    return in_package(evidence, role, std::move(fault));
   }
-  return finding;
+  return fault;
 }
 
 // A library of the machine's that loads in place of an absent wheel's, where no other rule minds
 // it.
-void check_stand_ins(const Evidence& evidence, Findings& findings)
+void check_stand_ins(const Evidence& evidence, Faults& faults)
 {
   for (const Simulation& simulation : evidence.simulations) {
     for (const Object* object : simulation.objects()) {
       const Role& role = simulation.role_of(*object);
       const Cause cause = cause_in(evidence, object->real_path);
       if (cause.kind == Cause::Kind::requirements && role.need != Need::optional
-          && std::ranges::find(findings, cause, &Finding::cause) == findings.end()) {
-        // `judge` adds the one fix for all of the package's wheels.
-        findings.push_back(in_package(
+          && std::ranges::find(faults, cause, &Fault::cause) == faults.end()) {
+
+        faults.push_back(in_package(
             evidence, role,
             {.code = Code::package_conflict,
              .severity = Severity::warning,
@@ -83,16 +82,16 @@ void check_stand_ins(const Evidence& evidence, Findings& findings)
 
 } // namespace
 
-void check_unmet_requirements(const Evidence& evidence, Findings& findings)
+void check_unmet_requirements(const Evidence& evidence, Faults& faults)
 {
   if (!evidence.absent_wheels.empty()) {
-    check_stand_ins(evidence, findings);
+    check_stand_ins(evidence, faults);
   }
   for (const GpuPackage& package : evidence.packages) {
     for (const UnmetRequirement& unmet : package.unmet_requirements) {
       if (!is_explained(evidence, unmet.requirement)) {
-        Finding finding = describe(evidence, package, unmet, findings);
-        findings.push_back(std::move(finding));
+        Fault fault = describe(evidence, package, unmet, faults);
+        faults.push_back(std::move(fault));
       }
     }
   }

@@ -4,7 +4,7 @@
 #include "host/cache_file.hpp"
 #include "host/directories.hpp"
 #include "host/host.hpp"
-#include "target/wrappers.hpp"
+#include "job/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/file_lock.hpp"
 #include "util/record.hpp"

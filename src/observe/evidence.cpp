@@ -49,6 +49,17 @@ Version Evidence::nvrtc_release(int cuda_major) const
   return {};
 }
 
+LoadedFile Evidence::file_of(const Simulation& simulation, const Object& object) const
+{
+  return {static_cast<size_t>(&simulation - simulations.data()),
+          static_cast<size_t>(&object - simulation.closure.objects.data())};
+}
+
+std::pair<const Simulation&, const Object&> Evidence::at(LoadedFile file) const
+{
+  return {simulations[file.process], simulations[file.process].object_at(file.object)};
+}
+
 const LibraryEvidence& Evidence::library(const Object& object) const
 {
   return value_or_blank(libraries, object.real_path);

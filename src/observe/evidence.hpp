@@ -1,15 +1,15 @@
 #pragma once
 
 #include "elf/fatbin.hpp"
+#include "finding/details.hpp"
 #include "gpu/probe_run.hpp"
 #include "gpu/ptx_jit.hpp"
-#include "observe/supplies.hpp"
-#include "target/driver_variables.hpp"
-#include "target/intent.hpp"
-#include "target/simulation.hpp"
+#include "plan/driver_variables.hpp"
+#include "plan/intent.hpp"
+#include "simulate/simulation.hpp"
 #include "toolchain/selection.hpp"
 
-// Everything that the rules may know, as plain values.
+// Everything that the rules may know, as plain values. Only observe/ writes to them.
 
 namespace cuenv {
 
@@ -124,6 +124,8 @@ struct Nvcc {
 
 // What a build would compile with.
 struct CompilerEvidence {
+  bool is_named_by_file() const { return named_by.starts_with('/'); }
+
   std::optional<Nvcc> own;    // the toolchain's
   std::optional<Nvcc> in_use; // the one that would run
   std::string named_by;       // what chose that, as "CUDACXX"; empty for PATH
@@ -150,7 +152,10 @@ struct Drift {
 struct Evidence {
   bool is(Command::Kind kind) const { return command && command->kind == kind; }
   // Whether the GPU is to be tested.
-  bool uses_gpu() const { return profile.gpu != GpuMode::off && !is(Command::Kind::repair); }
+  bool uses_gpu() const
+  {
+    return profile.gpu != GpuMode::off && !is(Command::Kind::package_manager);
+  }
   // Null if there is none.
   const Toolchain* toolchain() const
   {
@@ -174,6 +179,9 @@ struct Evidence {
   const PinnedFile* pinned_file(const std::string& name) const;
   // The major and minor version of the NVRTC that would load for that CUDA, if its files tell.
   Version nvrtc_release(int cuda_major) const;
+  // A name for an object that a fault can hold, and the way back.
+  LoadedFile file_of(const Simulation& simulation, const Object& object) const;
+  std::pair<const Simulation&, const Object&> at(LoadedFile file) const;
   // Blank for what was not looked at.
   const LibraryEvidence& library(const Object& object) const;
   const Absence& absence(const Role& role, const std::string& requested) const;
@@ -199,6 +207,7 @@ struct Evidence {
   Strings reached;                // those that the command is shown to import
   Strings reached_on_other_paths; // with those behind a script's changes to the search paths
   Strings unread;                 // what could not be read for imports, in words
+  bool has_all_imports = false;   // those of installed packages have been followed too
   std::vector<AbsentPackage> absent_packages;
   std::vector<GpuPackage> packages;
   std::vector<NativeDistribution> native_distributions;
@@ -228,9 +237,6 @@ struct Evidence {
   Machine machine;
   std::map<std::string, GpuCode> gpu_code; // by real path
   std::vector<ProbeResult> probe_results;
-
-  // What it could be mended with.
-  Supplies supplies;
 };
 
 } // namespace cuenv

@@ -3,8 +3,8 @@
 #include "gpu/this_machine.hpp"
 #include "observe/observers.hpp"
 #include "plan/guard.hpp"
-#include "target/reach.hpp"
-#include "target/simulator.hpp"
+#include "simulate/reach.hpp"
+#include "simulate/simulator.hpp"
 
 #include <algorithm>
 
@@ -29,7 +29,7 @@ Evidence restate(const Intent& intent, const Selection& selection)
   }
   // No rule is to read a variable by itself.
   evidence.selection.places.environment = {};
-  evidence.selection.places.bystander_roots = nullptr;
+  evidence.selection.places.unused_python_roots = nullptr;
   return evidence;
 }
 
@@ -127,16 +127,26 @@ Evidence observe(Host& host, const Plan& plan)
   return evidence;
 }
 
-void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence)
+Evidence with_probe_report(Host& host, Evidence evidence, const ProbeReport& report)
 {
   evidence.machine = with_probe(host, std::move(evidence.machine), report);
   evidence.probe_results = report.results;
   observe_for_devices(host, evidence);
+  return evidence;
 }
 
-void observe_reach(Host& host, const Plan& plan, Evidence& evidence)
+Evidence with_all_imports(Host& host, Evidence evidence, const Plan& plan)
 {
   set_reach(host, plan, Depth::installed, evidence);
+  evidence.has_all_imports = true;
+  return evidence;
+}
+
+Evidence with_driver(Evidence evidence, Driver driver, std::string caveat)
+{
+  evidence.machine.driver = std::move(driver);
+  evidence.assumptions.push_back(std::move(caveat));
+  return evidence;
 }
 
 } // namespace cuenv

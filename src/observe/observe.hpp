@@ -10,12 +10,14 @@ Evidence observe(Host& host, const Plan& plan);
 // Only the toolchain and the lock, for those who stop at the environment.
 Evidence observe_toolchain(Host& host, const Intent& intent, const Selection& selection);
 
-// Adds the probe's answer, and what matters only once there is a device to run on.
-void observe_probe(Host& host, const ProbeReport& report, Evidence& evidence);
-// Follows the command's imports further, which is worth its cost once there is a fault to place.
-void observe_reach(Host& host, const Plan& plan, Evidence& evidence);
-// Finds out, up to `extent`, what a fix can work with. That too waits until there is a fault.
-void observe_supplies(Host& host, const Intent& intent, const Selection& selection,
-                      Supplies::Extent extent, Evidence& evidence);
+// Each of these makes a new body of evidence from an earlier one.
+
+// With the probe's answer, and what matters only once there is a device to run on.
+Evidence with_probe_report(Host& host, Evidence evidence, const ProbeReport& report);
+// With the command's imports followed further, which is worth its cost once there is a fault to
+// place.
+Evidence with_all_imports(Host& host, Evidence evidence, const Plan& plan);
+// For a probe that has been kept from a stranger's code, and so from the job's own driver.
+Evidence with_driver(Evidence evidence, Driver driver, std::string caveat);
 
 } // namespace cuenv

@@ -3,8 +3,8 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "plan/search_path.hpp"
-#include "target/reach.hpp"
-#include "target/simulator.hpp"
+#include "simulate/reach.hpp"
+#include "simulate/simulator.hpp"
 
 #include <algorithm>
 

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "host/host.hpp"
-#include "target/target.hpp"
+#include "job/target.hpp"
 #include "toolchain/pin.hpp"
 
 namespace cuenv {

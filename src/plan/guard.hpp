@@ -2,7 +2,7 @@
 
 #include "elf/loader.hpp"
 #include "host/host.hpp"
-#include "target/simulation.hpp"
+#include "simulate/simulation.hpp"
 
 // cuenv's side of libcuenv-guard.so.
 

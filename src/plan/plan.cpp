@@ -7,7 +7,7 @@
 #include "plan/search_path.hpp"
 #include "protocol/guard.hpp"
 #include "shell/diff.hpp"
-#include "target/simulator.hpp"
+#include "simulate/simulator.hpp"
 
 namespace cuenv {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "target/driver_variables.hpp"
-#include "target/intent.hpp"
+#include "plan/driver_variables.hpp"
+#include "plan/intent.hpp"
 #include "toolchain/selection.hpp"
 #include "toolchain/view.hpp"
 

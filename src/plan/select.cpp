@@ -40,7 +40,7 @@ void add_project_libraries(Host& host, const Intent& intent, SearchPlaces& place
     return python.empty() ? Strings() : library_roots_of(world, python, environment);
   };
   if (intent.profile.python.empty()) {
-    places.bystander_roots = roots;
+    places.unused_python_roots = roots;
   } else {
     append(places.own_roots, roots(host));
   }
@@ -50,7 +50,8 @@ void add_project_libraries(Host& host, const Intent& intent, SearchPlaces& place
 void apply_lock(const Intent& intent, const LockEntry& entry, Pin& pin)
 {
   pin.locked = entry;
-  if (!pin.cuda && !intent.profile.pins_cuda() && !intent.target.is(Command::Kind::repair)) {
+  if (!pin.cuda && !intent.profile.pins_cuda()
+      && !intent.target.is(Command::Kind::package_manager)) {
     pin.cuda = VersionSpec::starting_with(Version::parse(entry.cuda).first(1));
   }
   if (const Version cudnn = Version::parse(entry.cudnn); cudnn && !pin.wants_cudnn()) {
@@ -92,7 +93,8 @@ Selection select_libraries(Host& host, const Intent& intent)
   // What a compiler makes is for the project's Python, if that has a framework.
   const bool builds_for_project =
       intent.profile.compiler && demand.pin.needed.empty() && is_compiled(target);
-  if (target.is(Command::Kind::opaque) || target.is(Command::Kind::repair) || builds_for_project) {
+  if (target.is(Command::Kind::opaque) || target.is(Command::Kind::package_manager)
+      || builds_for_project) {
     demand = demand_with_project(host, intent, std::move(demand));
   }
   Pin& pin = demand.pin;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "target/intent.hpp"
+#include "plan/intent.hpp"
 #include "toolchain/selection.hpp"
 
 namespace cuenv {

@@ -132,7 +132,7 @@ std::string strangers_code_in(Host& host, const Plan& plan)
   const Strings chosen = chosen_places(host, intent);
   for (const Installation* part : toolchain->parts()) {
     const bool is_borrowed =
-        part->source == Source::bystander
+        part->source == Source::unused_python
         || (part->source == Source::environment && (!is_own_program || has_strangers_python));
     if (is_borrowed && (has_strangers_python || lies_in_project(host, intent, part->root))
         && std::ranges::none_of(chosen, [&](const std::string& place) {

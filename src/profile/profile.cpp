@@ -1,7 +1,7 @@
 #include "profile/profile.hpp"
 
 #include "catalog/packages.hpp"
-#include "finding/finding.hpp"
+#include "finding/code.hpp"
 #include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"

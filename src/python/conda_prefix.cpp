@@ -1,6 +1,5 @@
 #include "python/conda_prefix.hpp"
 
-#include "finding/package_change.hpp"
 #include "python/distributions.hpp"
 #include "version/requirement.hpp"
 

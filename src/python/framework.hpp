@@ -40,6 +40,7 @@ struct Framework {
   std::string smoke_test;         // Python code that fails unless it computes on a GPU
   std::string stale_module;       // a compiled module that is there only for another Python
   bool lacks_part = false;        // one of the distributions that make up its CUDA support
+  Strings unread_sources;         // where its own code no longer shows what it loads first
   Strings unverified;
 };
 

@@ -14,14 +14,19 @@ namespace {
 void add_preloads(Host& host, const Python& python, const std::string& plugin, Framework& framework)
 {
   const std::string source = host.read_file(plugin + "/__init__.py", 1 << 16).value_or("");
+  bool has_preloads = false;
   for (const std::string& line : words(source, "\n")) {
     const Strings literals = trim(line).starts_with("_load(") ? string_literals(line) : Strings();
+    has_preloads = has_preloads || literals.size() > 1;
     for (size_t index = 1; index < literals.size(); ++index) {
       if (const std::string path = wheel_library(host, python, literals[0], literals[index], 0);
           !path.empty()) {
         framework.at_import.push_back({{path}, "", Need::optional});
       }
     }
+  }
+  if (!has_preloads && framework.release() >= Version{0, 6, 2}) {
+    framework.unread_sources.push_back(plugin + "/__init__.py");
   }
 }
 

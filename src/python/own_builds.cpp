@@ -2,7 +2,6 @@
 
 #include "catalog/builds.hpp"
 #include "python/distributions.hpp"
-#include "python/package_tools.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
 #include "version/requirement.hpp"
@@ -77,6 +76,12 @@ std::vector<Package> eggs_in(Host& host, const std::string& site)
     }
   }
   return packages;
+}
+
+std::string installer_of(Host& host, const Package& distribution)
+{
+  const std::string text = host.read_file(distribution.record + "/INSTALLER", 64).value_or("");
+  return lowercase(before(trim(text), " "));
 }
 
 } // namespace cuenv

@@ -21,4 +21,7 @@ std::string as_compiled_here(const Package& package);
 // What `setup.py develop` and `setup.py install` leave in a site directory beside .egg-info.
 std::vector<Package> eggs_in(Host& host, const std::string& site);
 
+// Who installed a distribution: "pip", "uv", "conda" and so on; empty if it does not say.
+std::string installer_of(Host& host, const Package& distribution);
+
 } // namespace cuenv

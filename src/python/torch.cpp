@@ -34,11 +34,22 @@ std::vector<Step> preloads_in(Host& host, std::string_view source, const Python&
   return steps;
 }
 
-void add_global_dependencies(const PackageContext& context, Framework& framework)
+// Each release from 2.0 on lists its preloads, and from 2.6 on makes some after a look at its maps.
+bool has_known_preloads(std::string_view source, const Version& release)
+{
+  return (release < Version{2} || has(source, ".so.*[0-9]"))
+         && (release < Version{2, 6}
+             || has(after(source, "/proc/self/maps"), "_preload_cuda_deps("));
+}
+
+void add_global_dependencies(const PackageContext& context, bool has_wheels, Framework& framework)
 {
   Host& host = context.host;
-  const std::string source =
-      host.read_file(framework.directory + "/__init__.py", 1 << 16).value_or("");
+  const std::string path = framework.directory + "/__init__.py";
+  const std::string source = host.read_file(path, 1 << 16).value_or("");
+  if (has_wheels && !has_known_preloads(source, framework.release())) {
+    framework.unread_sources.push_back(path);
+  }
   const std::string_view on_success = before(after(source, "/proc/self/maps"), "except OSError");
   const auto preloads = [&](std::string_view text, AtGap at_gap) {
     return preloads_in(host, text, context.python, framework.cuda[0], at_gap);
@@ -70,15 +81,16 @@ void model_torch(const PackageContext& context, Framework& framework)
   }
   infer_build_from(host, lib + "/libtorch_cuda.so", framework);
   const std::optional<Package>& wheel = framework.distribution;
+  Version declared;
   if (wheel && framework.is_gpu_build && !is_from_conda(host, *wheel)) {
-    const Version declared = Metadata::of(host, *wheel).least_version_of("nvidia-cudnn").first(2);
+    declared = Metadata::of(host, *wheel).least_version_of("nvidia-cudnn").first(2);
     framework.cudnn =
         declared && declared.starts_with(framework.cudnn) ? declared : framework.cudnn;
   }
 
   const bool is_all_global = !context.environment.text("TORCH_USE_RTLD_GLOBAL").empty();
   if (!is_all_global && host.exists(lib + "/libtorch_global_deps.so")) {
-    add_global_dependencies(context, framework);
+    add_global_dependencies(context, /*has_wheels=*/declared.size() > 0, framework);
   }
   if (!import_extension(host, context.python, framework, framework.directory, "_C").empty()) {
     framework.at_import.back().mode = {.now = !is_all_global, .global = is_all_global};

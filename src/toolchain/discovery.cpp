@@ -139,8 +139,8 @@ Strings Discovery::roots_of(Source source) const
   }
   case Source::distribution:
     return distribution_roots(m_host);
-  case Source::bystander:
-    return m_places.bystander_roots ? m_places.bystander_roots(m_host) : Strings();
+  case Source::unused_python:
+    return m_places.unused_python_roots ? m_places.unused_python_roots(m_host) : Strings();
   }
   return {};
 }
@@ -176,7 +176,7 @@ std::vector<const Installation*> Discovery::all(const Strings& named_roots)
 {
   std::vector<const Installation*> installations;
   for (auto source = static_cast<int>(Source::environment);
-       source <= static_cast<int>(Source::bystander); ++source) {
+       source <= static_cast<int>(Source::unused_python); ++source) {
     const std::vector<const Installation*>& here = in(static_cast<Source>(source));
     installations.insert(installations.end(), here.begin(), here.end());
   }

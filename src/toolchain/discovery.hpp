@@ -11,7 +11,7 @@ struct SearchPlaces {
   Environment environment; // whose variables and PATH may name installations
   Strings own_roots;       // what the command brings
   // Those of a Python that it does not use, found only if the search gets that far. May be null.
-  std::function<Strings(Host&)> bystander_roots;
+  std::function<Strings(Host&)> unused_python_roots;
 };
 
 // The installations on a host. A source is searched when it is first asked for, so that a

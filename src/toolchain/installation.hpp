@@ -20,7 +20,7 @@ enum class Source {
   opt,
   hpc_sdk,
   distribution,
-  bystander, // a Python environment that the command does not use
+  unused_python, // a Python environment that the command does not use
 };
 
 std::string_view name_of(Source source);

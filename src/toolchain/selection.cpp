@@ -80,7 +80,7 @@ public:
     if (cuda) {
       consider(m_discovery.at(cuda->root, cuda->source));
     }
-    const Source last = cuda && !m_pin.wants_cudnn() ? Source::profile : Source::bystander;
+    const Source last = cuda && !m_pin.wants_cudnn() ? Source::profile : Source::unused_python;
     for (auto source = static_cast<int>(Source::environment); source <= static_cast<int>(last);
          ++source) {
       const bool is_settled =

@@ -13,6 +13,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <ctime>
+#include <filesystem>
 
 namespace cuenv {
 namespace {
@@ -24,17 +25,6 @@ mode_t less_umask(mode_t mode)
   const mode_t mask = umask(0);
   umask(mask);
   return mode & ~mask;
-}
-
-bool try_remove_tree(const std::string& path)
-{
-  if (!stamp_now(path, FinalLink::kept).is_directory()) {
-    return unlink(path.c_str()) == 0 || errno == ENOENT;
-  }
-  for (const std::string& name : list_directory_now(path)) {
-    try_remove_tree(path_join(path, name));
-  }
-  return rmdir(path.c_str()) == 0 || errno == ENOENT;
 }
 
 bool rename_without_replacing(const std::string& from, const std::string& to)
@@ -92,13 +82,10 @@ void throw_cannot(std::string_view action, const std::string& path)
 
 void make_directories(const std::string& path)
 {
-  if (stamp_now(path).is_directory()) {
-    return;
-  }
-  if (dir_name(path) != path) {
-    make_directories(dir_name(path));
-  }
-  if (mkdir(path.c_str(), 0777) != 0 && (errno != EEXIST || !stamp_now(path).is_directory())) {
+  std::error_code error;
+  std::filesystem::create_directories(path, error);
+  if (error) {
+    errno = error.value();
     throw_cannot("create", path);
   }
 }
@@ -129,7 +116,10 @@ void make_link(const std::string& target, const std::string& path)
 
 void remove_tree(const std::string& path)
 {
-  if (!try_remove_tree(path)) {
+  std::error_code error;
+  std::filesystem::remove_all(path, error);
+  if (error && error != std::errc::no_such_file_or_directory) {
+    errno = error.value();
     throw_cannot("remove", path);
   }
 }
@@ -195,7 +185,8 @@ void open_to_all(const std::string& path)
 
 TemporaryTree::~TemporaryTree()
 {
-  try_remove_tree(m_path);
+  std::error_code ignored;
+  std::filesystem::remove_all(m_path, ignored);
 }
 
 } // namespace cuenv

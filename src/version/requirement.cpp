@@ -203,4 +203,20 @@ std::string normalize_package_name(std::string_view name)
   return join(words(lowercase(name), "-_."), "-");
 }
 
+bool is_plain_requirement(std::string_view text)
+{
+  const auto ends_it = [lower = lowercase(text)](const char* ending) {
+    return std::string_view(lower).substr(0, lower.find('[')).ends_with(ending);
+  };
+  constexpr const char* k_archives[] = {".whl", ".zip", ".tar", ".gz",  ".tgz",   ".bz2", ".tbz",
+                                        ".xz",  ".txz", ".lz",  ".tlz", ".conda", ".zst", ".lzma"};
+  return is_word(text.substr(0, 1), "") && is_word(text, "-_.+!*<>=~,[]")
+         && std::ranges::none_of(k_archives, ends_it);
+}
+
+std::string name_in(std::string_view requirement)
+{
+  return std::string(requirement.substr(0, requirement.find_first_of("<>=!~[ ")));
+}
+
 } // namespace cuenv

@@ -57,4 +57,10 @@ private:
 // Lower case, with each run of "-", "_" and "." as one "-".
 std::string normalize_package_name(std::string_view name);
 
+// Whether a text is a package's name with at most extras and versions, so that no installer can
+// take it for an option, a file or an address.
+bool is_plain_requirement(std::string_view text);
+// The name at its start, as it is written.
+std::string name_in(std::string_view requirement);
+
 } // namespace cuenv

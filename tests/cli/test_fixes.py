@@ -85,6 +85,6 @@ def test_the_manual_lists_the_findings_that_have_actions():
 
 def test_the_manual_lists_why_a_step_is_left_to_a_person():
     section = MANUAL[MANUAL.index("## What is left to you") :].split("\n## ")[0]
-    source = (SOURCE / "src/finding/fix.hpp").read_text()
+    source = (SOURCE / "src/fix/fix.hpp").read_text()
     in_code = re.search(r"enum class Manual \{(.*?)\}", source)[1].replace(",", " ").split()
     assert set(re.findall(r"^\| `(\w+)` \|", section, re.M)) == set(in_code) == LEFT_TO_A_PERSON

@@ -65,11 +65,17 @@ def test_64_launches_share_one_view_and_one_probe(box, driver):
     assert len(directories) == 2  # the libraries, and the root
 
 
+def is_asleep(pid):
+    """As a launch is between two tries of a lock."""
+    with open(f"/proc/{pid}/wchan") as place:
+        return "nanosleep" in place.read()
+
+
 def test_killing_the_launch_that_holds_the_probe_blocks_nobody(box, driver):
     holder = box.start(CUENV, "run", "--", "true", STANDIN_FAULT="cuInit=hang")
     [probe] = wait_until(box.probes)
     waiters = [box.start(CUENV, "run", "--", "true") for _ in range(4)]
-    wait_until(lambda: all(f" {job.pid} " in open("/proc/locks").read() for job in waiters))
+    wait_until(lambda: all(is_asleep(job.pid) for job in waiters))
     holder.kill()
     assert [job.wait(60) for job in waiters] == [0] * 4
     wait_until(lambda: not os.path.exists(f"/proc/{probe}/exe"))

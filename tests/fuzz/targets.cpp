@@ -4,33 +4,33 @@
 #include "catalog/packages.hpp"
 #include "catalog/releases.hpp"
 #include "cli/node_reports.hpp"
+#include "commands/node_comparison.hpp"
 #include "elf/fatbin.hpp"
 #include "elf/ld_cache.hpp"
 #include "elf/symbols.hpp"
+#include "fix/undo/record.hpp"
 #include "gpu/machine.hpp"
 #include "gpu/other_machine.hpp"
 #include "gpu/running.hpp"
+#include "install/dry_run_output.hpp"
+#include "install/managed_project.hpp"
+#include "install/mirrors.hpp"
 #include "installed_files.hpp"
+#include "job/build_files.hpp"
+#include "job/job_script.hpp"
+#include "job/launchers.hpp"
+#include "job/package_managers.hpp"
+#include "job/shell_script.hpp"
 #include "launch/cache.hpp"
-#include "launch/node_comparison.hpp"
 #include "profile/known_profiles.hpp"
 #include "python/distributions.hpp"
 #include "python/import_statements.hpp"
 #include "python/imports.hpp"
-#include "python/managed_project.hpp"
 #include "python/markers.hpp"
 #include "python/metadata.hpp"
-#include "python/pip_settings.hpp"
 #include "python/source_text.hpp"
-#include "repair/dry_run_output.hpp"
-#include "repair/record.hpp"
 #include "shell/diff.hpp"
 #include "shell/hook.hpp"
-#include "target/build_files.hpp"
-#include "target/job_script.hpp"
-#include "target/launchers.hpp"
-#include "target/repairs.hpp"
-#include "target/shell_script.hpp"
 #include "toolchain/compiler.hpp"
 #include "toolchain/driver_stub.hpp"
 #include "toolchain/lock.hpp"
@@ -234,7 +234,7 @@ void fuzz_launchers(std::string_view input)
   Host host(FileSystem("/dev/null"), {});
   const Command shell{.arguments = {"-c", std::string(input)}, .directory = "/"};
   JobScript::read(host, shell);
-  repair_by(host, "sh", shell);
+  package_work_of(host, "sh", shell);
 }
 
 void fuzz_json(std::string_view input)

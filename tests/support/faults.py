@@ -536,7 +536,6 @@ def a_library_with_an_executable_stack(customer):
     content = re.sub(rb"(?<=release version )2\.\d\d", b"2.41", original.read_bytes())
     loader = box.write(f"glibc/{original.name}", content, executable=True)
     box.profile(libraries=[elf.library(prefix / "lib/libplugin.so", flags=["-Wl,-z,execstack"])])
-    elf.link(box.root / "tools/patchelf", shutil.which("patchelf"))
     return (elf.program(prefix / "bin/host", flags=[f"-Wl,--dynamic-linker={loader}"]),)
 
 

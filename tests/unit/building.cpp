@@ -1,7 +1,7 @@
 // The rules about compilers, and the readers of what a build is made of.
 
 #include "evidence.hpp"
-#include "target/build_files.hpp"
+#include "job/build_files.hpp"
 #include "toolchain/driver_stub.hpp"
 
 using namespace cuenv;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "fix/findings.hpp"
+#include "judge/judge.hpp"
 #include "judge/rules.hpp"
 
 #include <doctest/doctest.h>
@@ -19,14 +21,37 @@ inline std::string summary(const Findings& findings)
   return join(parts, ", ");
 }
 
-inline Findings found_by(void (*rule)(const Evidence&, Findings&), const Evidence& evidence)
+using Rule = void (*)(const Evidence&, Faults&);
+
+inline FixContext context_of(const Evidence& evidence)
 {
+  return {.evidence = evidence, .install_arguments = {evidence.profile.name}};
+}
+
+// Each fault that one rule finds, with its own fix.
+inline Findings found_by(Rule rule, const FixContext& context)
+{
+  Faults faults;
+  rule(context.evidence, faults);
   Findings findings;
-  rule(evidence, findings);
+  for (const Fault& fault : faults) {
+    findings.push_back({fault, own_fix_for(context, fault)});
+  }
   return findings;
 }
 
-inline std::string verdict_of(void (*rule)(const Evidence&, Findings&), const Evidence& evidence)
+inline Findings found_by(Rule rule, const Evidence& evidence)
+{
+  return found_by(rule, context_of(evidence));
+}
+
+// What the user is shown.
+inline Findings shown(const FixContext& context, Scope scope = Scope::all)
+{
+  return findings_for(context, judge(context.evidence, scope));
+}
+
+inline std::string verdict_of(Rule rule, const Evidence& evidence)
 {
   return summary(found_by(rule, evidence));
 }

@@ -1,5 +1,4 @@
 #include "evidence.hpp"
-#include "judge/judge.hpp"
 
 using namespace cuenv;
 using namespace cuenv::test;
@@ -21,14 +20,18 @@ TEST_CASE("findings with one cause become one")
 {
   const Cause wheel{Cause::Kind::files, "nvidia-cublas"};
   const Findings merged = merge_by_cause({
-      {Code::smoke_failed, Severity::error, "symptom", Fix::by_hand(Manual::build, "guess"), wheel,
-       true},
-      {Code::damaged_library, Severity::warning, "cause", Fix::by_hand(Manual::build, "mend"),
-       wheel},
-      {Code::unverified, Severity::note, "note", {}, wheel},
-      {Code::damaged_library, Severity::warning, "other", {}, {Cause::Kind::files, "nvidia-cufft"}},
-      {Code::gpu_busy, Severity::warning, "first"},
-      {Code::gpu_busy, Severity::warning, "second"},
+      {{Code::smoke_failed, Severity::error, "symptom", {}, wheel, true},
+       Fix::by_hand(Manual::build, "guess")},
+      {{Code::damaged_library, Severity::warning, "cause", {}, wheel},
+       Fix::by_hand(Manual::build, "mend")},
+      {{Code::unverified, Severity::note, "note", {}, wheel}},
+      {{Code::damaged_library,
+        Severity::warning,
+        "other",
+        {},
+        {Cause::Kind::files, "nvidia-cufft"}}},
+      {{Code::gpu_busy, Severity::warning, "first"}},
+      {{Code::gpu_busy, Severity::warning, "second"}},
   });
   CHECK(summary(merged)
         == "error damaged-library, warning damaged-library, warning gpu-busy, warning gpu-busy, "
@@ -40,9 +43,9 @@ TEST_CASE("findings with one cause become one")
 TEST_CASE("judge keeps to its scope, and to what the profile ignores")
 {
   Evidence evidence{.visible_devices = "", .shadows = {{"/lib", "/lib", {"libz.so.1"}}}};
-  CHECK(summary(judge(evidence, Scope::toolchain)) == "");
-  CHECK(summary(judge(evidence, Scope::probe)) == "error gpu-hidden");
-  CHECK(summary(judge(evidence)) == "error gpu-hidden, warning shadowed-library");
+  CHECK(summary(shown({evidence}, Scope::toolchain)) == "");
+  CHECK(summary(shown({evidence}, Scope::probe)) == "error gpu-hidden");
+  CHECK(summary(shown({evidence})) == "error gpu-hidden, warning shadowed-library");
   evidence.profile.ignore = {"gpu-hidden"};
-  CHECK(summary(judge(evidence)) == "warning shadowed-library, note gpu-hidden");
+  CHECK(summary(shown({evidence})) == "warning shadowed-library, note gpu-hidden");
 }

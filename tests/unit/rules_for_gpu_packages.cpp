@@ -1,7 +1,6 @@
 // The general rules for GPU packages, and those that the catalog's rows feed.
 
 #include "evidence.hpp"
-#include "judge/judge.hpp"
 
 using namespace cuenv;
 using namespace cuenv::test;
@@ -23,7 +22,7 @@ Requirement requirement(std::string_view text)
   return Requirement::parse(text).value_or(Requirement());
 }
 
-std::string fix_by(void (*rule)(const Evidence&, Findings&), const Evidence& evidence)
+std::string fix_by(Rule rule, const Evidence& evidence)
 {
   return found_by(rule, evidence).at(0).fix.text();
 }
@@ -134,18 +133,18 @@ TEST_CASE("check_unmet_requirements")
   {
     const auto explained = [&](const char* text) {
       package.unmet_requirements = {{requirement(text), "9.9"}};
-      Findings findings{{Code::missing_symbol,
-                         Severity::error,
-                         "a symbol is missing",
-                         Fix::by_hand(Manual::build, "rebuild it"),
-                         {Cause::Kind::build, "addon"}}};
-      check_unmet_requirements(evidence, findings);
-      findings = merge_by_cause(findings);
+      Faults faults{{Code::missing_symbol,
+                     Severity::error,
+                     "a symbol is missing",
+                     LaunchFault{LaunchFault::harmful_variable, "OWN_FIX"},
+                     {Cause::Kind::build, "addon"}}};
+      check_unmet_requirements(evidence, faults);
+      const Findings findings = findings_for(context_of(evidence), faults);
       REQUIRE(summary(findings) == "error missing-symbol");
       CHECK(has(findings[0].text(), "but 9.9 is installed"));
       return findings[0].fix.text();
     };
-    CHECK(explained("torch==2.0") == "rebuild it");
+    CHECK(explained("torch==2.0") == "unset OWN_FIX");
     CHECK(explained("pool-cu12==25.2").ends_with("install pool-cu12==25.2`"));
   }
   SUBCASE("the machine's copy of a companion does not pass for the absent wheel's")
@@ -155,7 +154,10 @@ TEST_CASE("check_unmet_requirements")
     evidence.libraries["/usr/lib/libnccl.so.2"].stands_in_for = "addon";
     evidence.absent_wheels["addon"] = {"nvidia-nccl-cu12==2.21.5"};
     CHECK(verdict_of(check_unmet_requirements, evidence) == "warning package-conflict");
-    CHECK(judge(evidence).at(0).fix.text().ends_with("install nvidia-nccl-cu12==2.21.5`"));
+    CHECK(shown(context_of(evidence))
+              .at(0)
+              .fix.text()
+              .ends_with("install nvidia-nccl-cu12==2.21.5`"));
   }
 }
 

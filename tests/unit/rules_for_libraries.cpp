@@ -1,7 +1,6 @@
 // The rules about what the loader would do.
 
 #include "evidence.hpp"
-#include "judge/judge.hpp"
 
 using namespace cuenv;
 using namespace cuenv::test;
@@ -39,9 +38,10 @@ TEST_CASE("check_missing_libraries")
     ask(process, "libnccl.so.2", role);
     evidence.absences[{"torch", "libnccl.so.2"}].wheel_lacked_by = "torch";
     evidence.absent_wheels["torch"] = {"nvidia-nccl-cu13==2.30.7"};
-    evidence.supplies.wheel_tools[PackageTool::Kind::pip] = {
+    FixContext context{evidence};
+    context.wheel_tools[PackageTool::Kind::pip] = {
         .kind = PackageTool::Kind::uv, .program = {"uv"}, .python = "/venv/bin/python"};
-    CHECK(judge(evidence).at(0).fix.text()
+    CHECK(shown(context).at(0).fix.text()
           == "run `uv pip install --python /venv/bin/python nvidia-nccl-cu13==2.30.7`");
   }
   SUBCASE("a copy off the path is added to the entries that the profile has")

@@ -20,7 +20,8 @@ GpuCode code_for(std::initializer_list<int> capabilities, size_t size = 1)
 
 Finding explanation_of(const ProbeResult& result, const Machine& machine = {})
 {
-  return found_by(check_probe_results, {.machine = machine, .probe_results = {result}}).at(0);
+  return found_by(check_probe_results, Evidence{.machine = machine, .probe_results = {result}})
+      .at(0);
 }
 
 } // namespace

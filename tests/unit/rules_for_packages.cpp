@@ -204,7 +204,8 @@ TEST_CASE("check_lock on a companion")
   load(process, "/venv/nccl/libnccl.so.2", torch, Via::rpath);
   evidence.lock.entry = {.companions = {{"libnccl.so.2", {"2.21.5", "feed", "nvidia-nccl-cu12"}}}};
   LockedCompanion& locked = evidence.lock.entry->companions[0];
-  const auto fix = [&] { return found_by(check_lock, evidence).at(0).fix.text(); };
+  FixContext context = context_of(evidence);
+  const auto fix = [&] { return found_by(check_lock, context).at(0).fix.text(); };
   CHECK(verdict_of(check_lock, evidence) == "");
 
   evidence.drift.in_companions = {{"/venv/nccl/libnccl.so.2", "libnccl.so.2: another build"}};
@@ -220,7 +221,7 @@ TEST_CASE("check_lock on a companion")
   SUBCASE("a conda package is named")
   {
     locked = {"libnccl.so.2", {"2.21.5", "feed", "nccl"}, Package::Source::conda, "h0_1"};
-    evidence.supplies.condas = {
+    context.condas = {
         {.tool = {.kind = PackageTool::Kind::conda, .program = {"mamba"}, .prefix = "/env"}}};
     CHECK(fix().starts_with("run `mamba install --yes --prefix /env nccl==2.21.5=h0_1`"));
   }

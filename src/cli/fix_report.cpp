@@ -1,0 +1,327 @@
+#include "cli/fix_report.hpp"
+
+#include "cli/report.hpp"
+#include "util/format.hpp"
+#include "util/toml_edit.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+constexpr uint64_t k_size_worth_a_word = 10'000'000;
+
+std::string_view kind_of_change(const Difference& each)
+{
+  if (each.from.empty() || each.to.empty()) {
+    return each.from.empty() ? "add" : "remove";
+  }
+  return each.from == each.to ? "reinstall" : "change";
+}
+
+// A heading and its lines, of which only the first few are shown; nothing without lines.
+std::string render_list(const std::string& heading, Strings lines)
+{
+  constexpr size_t k_most_lines = 20;
+  if (const size_t count = lines.size(); count > k_most_lines) {
+    lines.resize(k_most_lines);
+    lines.push_back(sformat("and {} more, which --json lists", count - k_most_lines));
+  }
+  std::ranges::transform(lines, lines.begin(), on_one_line);
+  return lines.empty() ? "" : sformat("\n{}\n  {}\n", heading, join(lines, "\n  "));
+}
+
+std::string render_risks(const Strings& edited_files, const std::vector<RunningJob>& jobs)
+{
+  Strings running;
+  for (const auto& [pid, name] : jobs) {
+    running.push_back(sformat("process {} ({})", pid, name));
+  }
+  return render_list("These are not as they were installed. They will be kept in the environment's "
+                     ".cuenv-kept:",
+                     edited_files)
+         + render_list(
+             "These are running on the environment's libraries, and may fail when they next "
+             "import or load one:",
+             running);
+}
+
+std::string render_kept(const Strings& kept)
+{
+  return render_list("These may be your work, and have been kept until you delete them:", kept);
+}
+
+Strings with_earlier_copies(Strings kept, const UndoPlan& plan)
+{
+  for (const FileUndo& file : plan.files) {
+    if (!file.beside.empty()) {
+      kept.push_back(file.beside);
+    }
+  }
+  return kept;
+}
+
+Value jobs_json(const std::vector<RunningJob>& jobs)
+{
+  Value list = Value::array();
+  for (const auto& [pid, name] : jobs) {
+    list.add(Value::table().set("pid", pid).set("name", name));
+  }
+  return list;
+}
+
+Value own_builds_json(const Inventory& builds)
+{
+  Value list = Value::array();
+  for (const auto& [name, source] : builds) {
+    list.add(Value::table().set("name", package_of(name)).set("source", source));
+  }
+  return list;
+}
+
+std::string render_differences(const std::vector<Difference>& differences, const Style& style)
+{
+  std::vector<Strings> rows;
+  for (const char* kind : {"change", "reinstall", "add", "remove"}) {
+    for (const Difference& each : differences) {
+      if (kind_of_change(each) == kind) {
+        rows.push_back({kind, std::string(package_of(each.name)),
+                        kind_of_change(each) == "change" ? each.from + " -> " + each.to
+                        : each.to.empty()                ? each.from
+                                                         : each.to});
+      }
+    }
+  }
+  return rows.empty() ? "" : "\nPackages:\n" + style.table(rows, "  ");
+}
+
+Value differences_json(const std::vector<Difference>& differences)
+{
+  Value list = Value::array();
+  for (const Difference& each : differences) {
+    list.add(Value::table()
+                 .set("name", package_of(each.name))
+                 .set("source", has(each.name, ":") ? "conda" : "pypi")
+                 .set("from", Value::or_null(each.from))
+                 .set("to", Value::or_null(each.to)));
+  }
+  return list;
+}
+
+// One sentence for each finding that an administrator could clear.
+Strings requests_in(const Findings& findings, const std::string& machine)
+{
+  Strings sentences;
+  for (const Finding& finding : findings) {
+    if (finding.severity != Severity::note && !finding.fix.admin_task.empty()) {
+      append_unique(sentences, sformat("On {}, {}: please {}.", machine,
+                                       before(finding.message, "\n"), finding.fix.admin_task));
+    }
+  }
+  return sentences;
+}
+
+std::string render_requests(const Findings& findings, const std::string& machine, const char* lead)
+{
+  const Strings sentences = requests_in(findings, machine);
+  return sentences.empty() ? "" : sformat("\n{}\n  {}\n", lead, join(sentences, "\n  "));
+}
+
+bool is_left_as_unreached(const Finding& finding)
+{
+  return finding.is_unreached && finding.severity == Severity::warning && !finding.is_tolerable
+         && finding.fix.is_automatic();
+}
+
+bool is_fixed(const FixOutcome& outcome)
+{
+  // What was to be mended has to be gone, even if it was only a warning.
+  return outcome.applied > 0 && !outcome.problem && !has_error(outcome.verdict.findings)
+         && plan_for(outcome.verdict.evidence, outcome.verdict.findings).actions.empty();
+}
+
+std::string verdict_line(const FixOutcome& outcome, const Style& style)
+{
+  const Verdict& verdict = outcome.verdict;
+  if (const Machine& machine = verdict.evidence.machine;
+      is_fixed(outcome) && !machine.name.empty()) {
+    return sformat("{}: the check passes for {}, but nothing was computed there\n",
+                   style.good("fixed"), join(machine.names(), ", "));
+  }
+  if (is_fixed(outcome)) {
+    return sformat("{}: the check passes, {}\n", style.good("fixed"),
+                   outcome.has_computed()
+                       ? "and a kernel ran on " + verdict.evidence.machine.devices[0].describe()
+                       : "but nothing was computed on a GPU here");
+  }
+  if (outcome.problem && !has_error(verdict.findings)) {
+    return "not fixed\n"; // an installer that has failed half way may leave nothing to find
+  }
+  if (outcome.plans.empty() && !outcome.problem) {
+    return (has_error(verdict.findings) ? "cuenv has no step that it can take by itself\n"
+                                        : "nothing to fix\n")
+           + render_verdict(verdict.findings, style);
+  }
+  return outcome.applied > 0 ? "not fixed\n" + render_verdict(verdict.findings, style)
+                             : render_verdict(verdict.findings, style);
+}
+
+} // namespace
+
+std::string render_plan(const PreviewedPlan& plan, const Style& style)
+{
+  Findings faults = plan.addressed;
+  for (Finding& finding : faults) {
+    finding.fix = {};
+  }
+  std::string text = render_findings(faults, style) + "\nSteps:\n";
+  for (const Action& action : plan.actions) {
+    for (const Strings& argv : commands_of(action)) {
+      text += sformat("  run {}\n", shell_words(argv));
+    }
+    if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
+      text += sformat("  set {} = {} in {}\n", setting->key, toml_text(setting->value),
+                      plan.profile_edit->path);
+    }
+  }
+  text += render_differences(plan.differences, style);
+  if (!plan.obstacle.empty()) {
+    text +=
+        sformat("\nThe installer may change others too. It is asked only after a yes, since {}\n",
+                plan.obstacle);
+  }
+  Strings own_builds;
+  for (const auto& [name, source] : plan.own_builds) {
+    own_builds.push_back(sformat("{} ({})", package_of(name), source));
+  }
+  text += render_list(style.of(Severity::warning,
+                               "This replaces builds of your own, each only if you agree to that:"),
+                      own_builds)
+          + render_risks(plan.edited_files, plan.jobs);
+  if (!plan.broken.empty()) {
+    text += sformat("\n{}\n  {}\n",
+                    style.of(Severity::warning, "This breaks what other packages require:"),
+                    join(plan.broken, "\n  "));
+  }
+  return text + "\n";
+}
+
+std::string render_outcome(const FixOutcome& outcome, const std::string& machine,
+                           const Style& style)
+{
+  // The findings of a plan that was not carried out have been shown with it.
+  const bool is_pending = outcome.plans.size() > outcome.applied && !outcome.problem;
+  const Findings& left = is_pending && !outcome.failure_without_cuenv ? outcome.plans.back().left
+                                                                      : outcome.verdict.findings;
+  std::string text = render_findings(left, style, Severity::warning)
+                     + render_requests(left, machine, "To forward to the administrator:");
+  if (is_pending) {
+    text += render_requests(outcome.plans.back().addressed, machine,
+                            "The other way is to forward this to the administrator:");
+  }
+  if (outcome.verdict.evidence.command && std::ranges::any_of(left, is_left_as_unreached)) {
+    text += "\nThe command is not seen to import those packages. If it does, `cuenv fix` with no "
+            "command repairs them.\n";
+  }
+  for (const std::string& caveat : outcome.verdict.evidence.assumptions) {
+    text += render_findings({{{Code::unverified, Severity::note, caveat}}}, style);
+  }
+  text += render_kept(outcome.kept);
+  text += (text.empty() ? "" : "\n") + verdict_line(outcome, style);
+  if (outcome.failure_without_cuenv) {
+    text += "that holds under `cuenv run`; `cuenv check --ambient` says what the command lacks "
+            "without it\n";
+  }
+  if (outcome.is_recorded && !outcome.problem) {
+    text += "`cuenv fix --undo` puts back what was changed\n";
+  }
+  for (const std::string& directory : outcome.snapshots) {
+    if (const uint64_t size = disk_usage(directory);
+        size >= k_size_worth_a_word && !outcome.problem) {
+      text += sformat("{} holds the replaced files for `cuenv fix --undo` ({}); delete it to free "
+                      "the space\n",
+                      directory, human_size(size));
+    }
+  }
+  return text;
+}
+
+Value fix_json(const FixOutcome& outcome, const std::string& machine)
+{
+  Value plans = Value::array();
+  for (const PreviewedPlan& plan : outcome.plans) {
+    plans.add(Value::table()
+                  .set("applied", plans.items.size() < outcome.applied)
+                  .set("for", findings_json(plan.addressed))
+                  .set("actions", actions_json(plan.actions))
+                  .set("packages", differences_json(plan.differences))
+                  .set("breaks", plan.broken)
+                  .set("exact", plan.is_exact)
+                  .set("edited", plan.edited_files)
+                  .set("own_builds", own_builds_json(plan.own_builds))
+                  .set("running", jobs_json(plan.jobs)));
+  }
+  const Findings& findings = outcome.verdict.findings;
+  Value report = report_json(outcome.verdict.evidence, findings);
+  if (outcome.problem) {
+    std::ranges::find(report.items, "ok", &Value::key)->text = "false";
+  }
+  return report.set("fixed", is_fixed(outcome))
+      .set("computed", outcome.has_computed())
+      .set("needs_run", outcome.failure_without_cuenv.has_value())
+      .set("plans", plans)
+      .set("kept", outcome.kept)
+      .set("problem", outcome.problem ? Value::table()
+                                            .set("message", outcome.problem->what())
+                                            .set("fix", outcome.problem->fix())
+                                      : Value())
+      .set("for_administrator", requests_in(findings, machine))
+      .set("findings", findings_json(findings));
+}
+
+std::string render_undo(const UndoPlan& plan, const Style& style)
+{
+  const FixRecord& record = plan.record;
+  std::string text = sformat("The last fix was made from {}{}.\n\nSteps:\n", record.directory,
+                             record.is_finished ? "" : ", and did not finish");
+  for (const FixRecord::Environment& environment : record.environments) {
+    text += sformat("  put back the files of {}\n", environment.prefix);
+  }
+  for (const FileUndo& file : plan.files) {
+    text += file.stays ? sformat("  leave {}, which has been edited since{}\n", file.path,
+                                 file.existed ? ", and write what it held to " + file.beside : "")
+                       : sformat("  {} {}\n", file.existed ? "put back" : "remove", file.path);
+  }
+  for (const std::string& name : record.toolchains) {
+    text += sformat("  remove the toolchain {}\n", name);
+  }
+  return text + render_differences(plan.differences, style)
+         + render_risks(plan.edited_files, plan.jobs) + "\n";
+}
+
+std::string render_undone(const UndoPlan& plan, const Strings& kept)
+{
+  const std::string list = render_kept(with_earlier_copies(kept, plan));
+  return (list.empty() ? "" : list.substr(1) + "\n") + "undone\n";
+}
+
+Value undo_json(const UndoPlan& plan, const Strings& kept, bool is_done)
+{
+  Strings files;
+  for (const FileUndo& file : plan.files) {
+    if (!file.stays) {
+      files.push_back(file.path);
+    }
+  }
+  return Value::table()
+      .set("schema", k_schema)
+      .set("undone", is_done)
+      .set("packages", differences_json(plan.differences))
+      .set("files", files)
+      .set("toolchains", plan.record.toolchains)
+      .set("edited", plan.edited_files)
+      .set("running", jobs_json(plan.jobs))
+      .set("kept", is_done ? with_earlier_copies(kept, plan) : Strings());
+}
+
+} // namespace cuenv

@@ -1,0 +1,52 @@
+#include "commands/check.hpp"
+
+#include "fix/findings.hpp"
+#include "observe/observe.hpp"
+#include "plan/select.hpp"
+
+namespace cuenv {
+
+Findings findings_in(Host& host, const Diagnosis& diagnosis, Scope scope)
+{
+  Faults faults = diagnosis.faults;
+  std::erase_if(faults, [scope](const Fault& fault) { return fault.scope > scope; });
+  const Plan& plan = diagnosis.plan;
+  return findings_for(
+      FixContext::gather(host, plan.intent, plan.selection, diagnosis.evidence, faults), faults);
+}
+
+Verdict verdict_on(Host& host, Diagnosis diagnosis)
+{
+  Findings findings = findings_in(host, diagnosis);
+  return {std::move(diagnosis), std::move(findings)};
+}
+
+Verdict check(Host& host, const LaunchRequest& request)
+{
+  return verdict_on(host, diagnose(host, request));
+}
+
+std::vector<Verdict> check_on_each(Host& host, LaunchRequest request)
+{
+  std::vector<Verdict> verdicts;
+  verdicts.push_back(check(host, request));
+  // Each takes the first place once, and the others keep their order.
+  for (size_t index = 1; index < request.machines.size(); ++index) {
+    std::swap(request.machines[0], request.machines[index]);
+    verdicts.push_back(check(host, request));
+  }
+  return verdicts;
+}
+
+Choice choose_toolchain(Host& host, const LaunchRequest& request)
+{
+  Intent intent = resolve(host, request);
+  Selection selection = select(host, intent);
+  Evidence evidence = observe_toolchain(host, intent, selection);
+  const Faults faults = judge(evidence, Scope::toolchain);
+  Findings findings =
+      findings_for(FixContext::gather(host, intent, selection, evidence, faults), faults);
+  return {std::move(intent), std::move(selection), std::move(evidence), std::move(findings)};
+}
+
+} // namespace cuenv

@@ -1,0 +1,253 @@
+// The fix for a library that is not found, be it cuDNN, a part of CUDA or any other. It gives way
+// only where the framework itself has to become another build, which fix/frameworks.cpp decides.
+
+#include "catalog/libraries.hpp"
+#include "fix/faults/faults.hpp"
+#include "fix/plan.hpp"
+#include "util/format.hpp"
+
+#include <algorithm>
+
+namespace cuenv {
+namespace {
+
+// Whether the command needs the toolchain's own CUDA too, or for other reasons cannot leave it.
+bool is_held_to_toolchain(const Evidence& evidence)
+{
+  const Version& cuda = evidence.toolchain()->cuda.version;
+  const auto is_its = [&](const std::string& name) {
+    return cuda_of_soname(name) && cuda.starts_with(cuda_of_soname(name));
+  };
+  return !evidence.profile.cuda || !evidence.profile.cuda_root.empty()
+         || std::ranges::any_of(evidence.selection.pin.needed, is_its)
+         || std::ranges::any_of(evidence.frameworks, [&](const Framework& framework) {
+              return framework.cuda[0] == cuda[0] && reaches(evidence, Role::of(framework));
+            });
+}
+
+Fix by_changing_cuda(const FixContext& context, const Role& role, const std::string& name,
+                     const Version& implied, const Absence& absence)
+{
+  const Evidence& evidence = context.evidence;
+  const std::string pinned = evidence.toolchain()->cuda.version.first(2).text();
+  if (!is_held_to_toolchain(evidence) && can_be_had(context, implied)) {
+    return by_pinning(context, implied, {}, false)
+        .noting(sformat("{} belongs to that CUDA, so the other way is a build for CUDA {}", name,
+                        pinned));
+  }
+  return Fix::by_hand(Manual::build,
+                      sformat("{} belongs to CUDA {}: use a build of {} for CUDA {}", name,
+                              implied.text(), role.package.empty() ? "the program" : role.package,
+                              pinned))
+      .noting(absence.copies.empty() || !is_held_to_toolchain(evidence)
+                  ? ""
+                  : "or run the parts for each CUDA as two commands");
+}
+
+Fix by_getting_toolchain(const FixContext& context, const Shortfall& shortfall)
+{
+  const char* key = shortfall.product == Installation::Product::cudnn ? "cudnn_root" : "cuda_root";
+  const Fix install = by_installing_toolchain(context);
+  if (shortfall.root.empty()) {
+    return install.noting(
+        install.is_automatic() ? sformat("or set {} to an installation that you have", key) : "");
+  }
+  return Fix::by_hand(Manual::project,
+                      sformat("correct {} in {}", key, context.evidence.profile.file))
+      .noting(sformat("or remove that key and run `cuenv install {}`",
+                      shell_word(context.evidence.profile.name)));
+}
+
+Fix by_completing_toolchain(const FixContext& context, const std::string& name,
+                            const Absence& absence)
+{
+  if (context.evidence.is_ambient) {
+    return under_cuenv(context.evidence,
+                       absence.copies.empty() ? by_installing_toolchain(context) : Fix());
+  }
+  const Component* component = component_of(name);
+  return component && component->is_core
+             ? by_installing_toolchain(context)
+             : Fix::by_hand(Manual::project,
+                            sformat("set cuda_root to a whole toolkit, which has {}", name));
+}
+
+Fix by_keeping_cudnn(const FixContext& context, const Role& role, const std::string& name)
+{
+  const Package& installed = *context.evidence.toolchain()->part_for(name).package_of(name);
+  return Fix::by_hand(Manual::build, sformat("install a release of {} that is built for cuDNN {}",
+                                             role.package.empty() ? "the program" : role.package,
+                                             Version::parse(installed.version)[0]))
+      .noting(sformat("or, if nothing else needs {} {}, {}", installed.name, installed.version,
+                      by_getting_library(context, role, name)->text()));
+}
+
+Fix by_providing(const FixContext& context, const std::string& requested, const Absence& absence)
+{
+  if (!absence.copies.empty()) {
+    return by_adding_to_library_path(context.evidence, dir_name(absence.copies[0]));
+  }
+  if (has(requested, "/")) {
+    return by_restoring(context, requested, Harm::lost);
+  }
+  return Fix::by_hand(Manual::system, sformat("install the package that provides {}", requested))
+      .noting("or add its directory to library_path");
+}
+
+// Nothing if a library comes in no wheel, or in one that would spoil another package's.
+std::optional<Fix> by_getting_missing_libraries(const FixContext& context,
+                                                const std::string& package)
+{
+  Steps steps;
+  for (const Simulation& simulation : context.evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      const Role& role = simulation.role_of(*request);
+      if (!simulation.is_missing(*request) || !is_pinned(request->name)
+          || role.need == Need::optional || role.package != package) {
+        continue;
+      }
+      const std::optional<Fix> fix = by_getting_library(context, role, base_name(request->name));
+      // A wheel that is there is not found for want of the rest.
+      const ChangePackages* change = fix ? fix->first<ChangePackages>() : nullptr;
+      if (change && change->install.empty()) {
+        continue;
+      }
+      if (!fix || !fix->remark.empty() || !steps.add(*fix)) {
+        return std::nullopt;
+      }
+    }
+  }
+  return steps.actions().empty() ? std::nullopt : std::optional(Fix{steps.actions()});
+}
+
+// Of the libraries that do not resolve.
+Strings missing_stems(const Evidence& evidence)
+{
+  Strings stems;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      if (request->object == k_no_index) {
+        append_unique(stems, library_stem(request->name));
+      }
+    }
+  }
+  return stems;
+}
+
+// The packages that have lost a library which is asked for, and the absent ones that others depend
+// on, where they are CUDA's or are named after such a library.
+ChangePackages what_conda_lacks(const Evidence& evidence, const CondaPrefix& records)
+{
+  ChangePackages change;
+  const Strings stems = missing_stems(evidence);
+  for (const std::string& dependency : records.absent_dependencies) {
+    const auto is_named_after = [name = name_in(dependency)](const std::string& stem) {
+      return name.starts_with("cuda") || name.starts_with("libcu")
+             || has(name, lowercase(before(stem.starts_with("lib") ? stem.substr(3) : stem, "_")));
+    };
+    if (std::ranges::any_of(stems, is_named_after)) {
+      change.install.push_back(dependency);
+    }
+  }
+  for (const std::string& path : records.lost_libraries) {
+    if (contains(stems, library_stem(path)) || is_pinned(base_name(path))) {
+      const Package& owner = *records.owner_of(path);
+      append_unique(change.reinstall, owner.name + "==" + owner.version + "=" + owner.build);
+    }
+  }
+  return change;
+}
+
+// Whether a fault may lie in a file that a conda environment should have had.
+bool may_be_condas(const Finding& finding)
+{
+  const bool is_of_files =
+      finding.code == Code::missing_library || finding.code == Code::toolchain_not_found
+      || finding.code == Code::foreign_library || finding.cause.kind == Cause::Kind::toolchain;
+  // The file that one package lacks may be a link to what another has lost.
+  const auto* own = finding.fix.first<ChangePackages>();
+  return is_of_files
+         && (!own || (own->tool.kind == PackageTool::Kind::conda && !own->reinstall.empty()));
+}
+
+} // namespace
+
+Fix fix_for(const FixContext& context, const MissingLibrary& fault)
+{
+  const Evidence& evidence = context.evidence;
+  if (fault.kind == MissingLibrary::no_toolchain) {
+    return by_getting_toolchain(context, *evidence.selection.shortfall);
+  }
+  const Simulation& simulation = evidence.simulations[fault.process];
+  const Request& request = simulation.closure.requests[fault.request];
+  const Role& role = simulation.role_of(request);
+  const std::string name = base_name(request.name);
+  const Absence& absence = evidence.absence(role, request.name);
+  switch (fault.kind) {
+  case MissingLibrary::no_toolchain:
+    break;
+  case MissingLibrary::not_in_toolchain:
+    return by_completing_toolchain(context, name, absence);
+  case MissingLibrary::not_in_wheels:
+    return by_getting_library(context, role, name).value_or(Fix());
+  case MissingLibrary::for_other_cuda:
+    return by_changing_cuda(context, role, name, fault.cuda, absence);
+  case MissingLibrary::for_other_cudnn:
+    return by_keeping_cudnn(context, role, name);
+  case MissingLibrary::search_path_reset:
+    return Fix::by_hand(Manual::project, "the toolchain has it, but the command sets "
+                                         "LD_LIBRARY_PATH anew: put its entries in library_path "
+                                         "instead");
+  case MissingLibrary::lost_from_package:
+    return by_reinstalling(context, *absence.lost_from,
+                           absence.is_damaged ? Harm::damaged : Harm::lost);
+  case MissingLibrary::of_driver:
+    return Fix::by_hand(Manual::machine,
+                        "it comes with the NVIDIA driver: use a machine that has one, or start "
+                        "the container with `--gpus all`");
+  case MissingLibrary::of_other_software:
+    return by_providing(context, request.name, absence);
+  }
+  return {};
+}
+
+Fix by_installing_absent_wheels(const FixContext& context, const std::string& package)
+{
+  return by_installing(context, context.evidence.absent_wheels.at(package));
+}
+
+void revise_for_lost_files(const FixContext& context, const ToMend& faults)
+{
+  for (Finding* finding : faults) {
+    const GpuPackage* package = context.evidence.package_named(finding->package);
+    const bool has_lost_module =
+        package && std::ranges::count(package->lost_modules, false, &NativeModule::is_optional) > 0;
+    if (has_lost_module && !finding->fix.is_automatic()
+        && (finding->code == Code::missing_symbol || finding->code == Code::cpu_only_build)) {
+      finding->fix = by_reinstalling(context, package->package);
+    }
+  }
+  for (const CondaEnvironment& conda : context.condas) {
+    const ChangePackages change = what_conda_lacks(context.evidence, conda.records);
+    for (Finding* finding : faults) {
+      if (!change.is_empty() && may_be_condas(*finding)) {
+        finding->fix = by_changing(conda, change);
+      }
+    }
+  }
+}
+
+void revise_for_wheels(const FixContext& context, const ToMend& faults)
+{
+  const Evidence& evidence = context.evidence;
+  if (evidence.has_users_pin() || evidence.is_ambient || majors_of_wheels(evidence).empty()) {
+    return;
+  }
+  for (Finding* finding : faults) {
+    if (finding->fix.first<InstallToolchain>()) {
+      finding->fix = by_getting_missing_libraries(context, finding->package).value_or(finding->fix);
+    }
+  }
+}
+
+} // namespace cuenv
