@@ -4,7 +4,7 @@
 
 option(CUENV_PINNED_LIBRARIES "Use the pinned libraries even where the system has its own" OFF)
 
-# Sets `result` to the directory of the unpacked package, which is named as PLATFORM/FILE.
+# Sets `result` to the directory of the unpacked package. fetch_package.py explains the arguments.
 function(fetch_package package sha256 debian_name result)
   set(directory ${PROJECT_BINARY_DIR}/libraries/${package})
   if(NOT EXISTS ${directory})
@@ -60,10 +60,10 @@ use_library(cuenv_dependencies fmt OLDEST 9 DEBIAN libfmt-dev
   SHA256 d4e92ba7a7b4965341dc0fca57ec72d01d111b53c12d11396473115585a9ead6)
 
 # Links the static archive lib<name>.a, whose header is HEADER. PINNED and SHA256 name the package
-# for the processor that is built for, if there is one. Sets CUENV_NOTICES_<name> as above.
+# for the processor that is built for. Sets CUENV_NOTICES_<name> as above.
 function(link_archive name)
   cmake_parse_arguments(PARSE_ARGV 1 library "" "HEADER;DEBIAN;PINNED;SHA256" "")
-  if(NOT CUENV_PINNED_LIBRARIES OR NOT library_PINNED)
+  if(NOT CUENV_PINNED_LIBRARIES)
     find_library(CUENV_ARCHIVE_${name} lib${name}.a NO_SYSTEM_ENVIRONMENT_PATH)
     find_path(CUENV_HEADERS_${name} ${library_HEADER} NO_SYSTEM_ENVIRONMENT_PATH)
     set(archive ${CUENV_ARCHIVE_${name}})
@@ -73,14 +73,11 @@ function(link_archive name)
     message(STATUS "Using ${archive}")
     file(GLOB notices /usr/share/doc/${library_DEBIAN}/copyright
       ${headers}/../share/doc/${library_DEBIAN}/copyright)
-  elseif(library_PINNED)
+  else()
     fetch_package(${library_PINNED} ${library_SHA256} ${library_DEBIAN} directory)
     set(archive ${directory}/lib/lib${name}.a)
     set(headers ${directory}/include)
     file(GLOB notices ${directory}/info/licenses/*)
-  else()
-    message(FATAL_ERROR "lib${name}.a is not found. Install ${library_DEBIAN} or its equivalent, or "
-      "set CMAKE_PREFIX_PATH to a directory that has it, such as a conda environment.")
   endif()
   target_include_directories(cuenv_dependencies SYSTEM INTERFACE ${headers})
   target_link_libraries(cuenv_dependencies INTERFACE ${archive})
@@ -91,6 +88,7 @@ endfunction()
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   set(pinned_sodium PINNED linux-aarch64/libsodium-1.0.18-hb9de7d4_1.tar.bz2
     SHA256 9ee442d889242c633bc3ce3f50ae89e6d8ebf12e04d943c371c0a56913fa069b)
+  set(pinned_elf PINNED linux-aarch64/elfutils=0.194 SHA256 listed)
 else()
   set(pinned_sodium PINNED linux-64/libsodium-1.0.18-h36c2ea0_1.tar.bz2
     SHA256 53da0c8b79659df7b53eebdb80783503ce72fb4b10ed6e9e05cc0e9e4207a130)

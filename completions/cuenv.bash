@@ -55,7 +55,7 @@ _cuenv_complete() {
     return
   fi
   if ((COMP_CWORD == 1)); then
-    _cuenv_reply -W "--help --version run check fix clear-execstack smoke doctor explain list env init install lock uninstall clean \
+    _cuenv_reply -W "--help --version run check fix noexecstack smoke doctor explain list env init install lock uninstall clean \
       hook allow deny activate deactivate completions ide trace inspect"
     return
   fi

@@ -53,7 +53,7 @@ complete -c cuenv -n '__cuenv_in run check fix trace; and string match -qr "^[^-
 complete -c cuenv -n '__cuenv_in explain' -a '(__cuenv_codes)'
 complete -c cuenv -n 'test (count (commandline -opc)) = 1' -l version
 complete -c cuenv -n 'test (count (commandline -opc)) = 1' \
-    -a 'run check fix clear-execstack smoke doctor explain list env init install lock uninstall clean hook allow deny activate deactivate completions ide trace inspect'
+    -a 'run check fix noexecstack smoke doctor explain list env init install lock uninstall clean hook allow deny activate deactivate completions ide trace inspect'
 complete -c cuenv -n '__cuenv_in run check fix smoke doctor env init install lock uninstall activate trace ide' \
     -a '(cuenv list --names 2>/dev/null)'
 complete -c cuenv -n '__cuenv_in hook completions' -a 'bash zsh fish tcsh'

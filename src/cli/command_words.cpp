@@ -2,6 +2,7 @@
 
 #include "host/process.hpp"
 #include "job/image.hpp"
+#include "launch/cache.hpp"
 #include "profile/known_profiles.hpp"
 #include "shell/diff.hpp"
 #include "util/format.hpp"
@@ -30,22 +31,33 @@ std::string project_directory(Host& host, const std::string& named)
   return host.exists(path_join(named, k_project_file)) ? host.real_path(named) : "";
 }
 
+// A warm launch has no time to read the project's files, so this answer is kept as a verdict is.
+bool is_profile_here(const Host& world, const std::string& project, const std::string& word)
+{
+  Host host = world.anew();
+  const Strings asked{word};
+  const LaunchCache cache(host, {"is a profile", project}, asked);
+  std::optional<Answer> answer = cache.find();
+  if (!answer) {
+    answer = {.text = is_known_profile(host, project_directory(host, project), word) ? word : ""};
+    cache.keep(*answer, 0);
+  }
+  return !answer->text.empty();
+}
+
 bool names_profile(Host& host, const OwnOptions& options, const OwnWords& reading)
 {
   const auto value_of = [&](const std::string& name) {
     const bool is_given = contains(options.valued, name) && reading.given.contains(name);
     return is_given ? reading.given.at(name) : "";
   };
-  const auto is_known_to = [&](Host& place) {
-    return is_known_profile(place, project_directory(place, value_of("--project")),
-                            reading.profile);
-  };
+  const std::string project = value_of("--project");
   if (value_of("--root").empty()) {
-    return is_known_to(host);
+    return is_profile_name(reading.profile) && is_profile_here(host, project, reading.profile);
   }
   const Image image = Image::at(host, value_of("--root"), undo_changes(host.environment()));
   Host inside(image.files, image.environment.entries());
-  return is_known_to(inside);
+  return is_known_profile(inside, project_directory(inside, project), reading.profile);
 }
 
 // A subcommand that does not start the command would pass over a --for or a --dry-run in silence.

@@ -83,9 +83,8 @@ constexpr Subcommand k_commands[] = {
        define.text("CODE", options.subject, "", "The word in brackets in a finding");
        define.json(options);
      }},
-    {"clear-execstack", k_jobs, "Make a library load on glibc 2.41 and later",
-     "cuenv clear-execstack libold.so # when check reports executable-stack",
-     command_clear_execstack,
+    {"noexecstack", k_jobs, "Make a library load on glibc 2.41 and later",
+     "cuenv noexecstack libold.so # when check reports executable-stack", command_noexecstack,
      [](Definition& define, Options& options) {
        define.text("LIBRARY", options.subject, "", "The file to change").is_required = true;
      }},

@@ -60,7 +60,7 @@ int dispatch(Host& host, const Strings& arguments);
 int command_run(Host& host, const Options& options);
 int command_check(Host& host, const Options& options);
 int command_fix(Host& host, const Options& options);
-int command_clear_execstack(Host& host, const Options& options);
+int command_noexecstack(Host& host, const Options& options);
 int command_smoke(Host& host, const Options& options);
 int command_doctor(Host& host, const Options& options);
 int command_explain(Host& host, const Options& options);

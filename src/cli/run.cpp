@@ -40,23 +40,11 @@ Answer work_out(Host& host, const Options& options, const Style& style, const La
   return answer;
 }
 
-// An answer for a command without dashes also vouches that no profile has its name. A --project
-// among its words says where that was looked up, so such an answer serves only those very words.
-std::string reading_of(const Options& options)
-{
-  if (!options.is_command_first()) {
-    return {};
-  }
-  const auto names_project = [](const std::string& word) { return word.starts_with("--project"); };
-  return std::ranges::any_of(options.command, names_project) ? shell_words(options.command)
-                                                             : "first";
-}
-
 LaunchCache cache_for(Host& host, const Options& options, const Style& style)
 {
   return {host,
           {"run", options.profile, options.project, options.gpu, options.isolation,
-           options.force ? "force" : "", reading_of(options), style.key()},
+           options.force ? "force" : "", style.key()},
           options.command};
 }
 

@@ -1,8 +1,8 @@
 #include "commands/fix_steps.hpp"
 
-#include "commands/clear_execstack.hpp"
 #include "commands/install.hpp"
 #include "commands/lock.hpp"
+#include "commands/noexecstack.hpp"
 #include "fix/undo/files.hpp"
 #include "fix/undo/step_changes.hpp"
 #include "fix/undo/turn.hpp"

@@ -136,7 +136,9 @@ void ElfFile::parse_segments()
     } else if (segment.p_type == PT_INTERP) {
       interpreter = c_string(content, 0);
     } else if (segment.p_type == PT_NOTE && build_id.empty()) {
-      parse_notes(entries(content, segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
+      // libelf wants the padding of the last note, which a linker may leave out of the segment.
+      const std::string_view padded = slice(m_bytes, segment.p_offset, segment.p_filesz + 7);
+      parse_notes(entries(padded, segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
     } else if (segment.p_type == PT_GNU_STACK) {
       wants_executable_stack = (segment.p_flags & PF_X) != 0;
     } else if (segment.p_type == PT_TLS) {

@@ -89,7 +89,7 @@ std::vector<Strings> commands_of(const Action& action)
   } else if (const auto* update = std::get_if<UpdateLock>(&action)) {
     commands.push_back({"cuenv", "lock", update->profile});
   } else if (const auto* stack = std::get_if<ClearExecutableStack>(&action)) {
-    commands.push_back({"cuenv", "clear-execstack", stack->library});
+    commands.push_back({"cuenv", "noexecstack", stack->library});
   } else if (const auto* command = std::get_if<RunCommand>(&action)) {
     commands.push_back(command->argv);
   }

@@ -17,7 +17,7 @@ struct UpdateLock {
   std::string profile;
 };
 
-// `cuenv clear-execstack`.
+// `cuenv noexecstack`.
 struct ClearExecutableStack {
   std::string library;
 };

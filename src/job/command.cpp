@@ -157,7 +157,7 @@ Command follow(Host& host, const Strings& words, Command command)
       Strings line{*path};
       append(line, command.arguments);
       command.package_work =
-          package_work_of(base_name(*path) == "sudo" ? behind_prefixes(line) : line);
+          package_work_of(may_manage_packages(base_name(*path)) ? behind_prefixes(line) : line);
     }
     path = step(host, *path, command);
   }

@@ -54,15 +54,15 @@ void add_python(Host& host, Target& target, const std::string& executable,
   target.packages = find_gpu_packages(context, target.distributions, target.frameworks);
 }
 
-PackageWork package_work_behind_sudo(Host& host, Command sudo)
+// For a shell that cannot be followed to, as in `sudo sh -c` or `conda run -n new sh -c`.
+PackageWork package_work_of_hidden_shell(Host& host, Command command)
 {
-  sudo.arguments.insert(sudo.arguments.begin(), "sudo");
-  const Strings inner = behind_prefixes(sudo.arguments);
+  const Strings inner = behind_prefixes(command.words);
   if (inner.empty() || !is_shell(base_name(inner[0]))) {
-    return sudo.package_work;
+    return PackageWork::none;
   }
-  sudo.arguments.assign(inner.begin() + 1, inner.end());
-  return JobScript::read(host, sudo).package_work;
+  command.arguments.assign(inner.begin() + 1, inner.end());
+  return JobScript::read(host, command).package_work;
 }
 
 // A batch script that does no more than start a program stands for that program.
@@ -176,8 +176,10 @@ Target target_of(Host& host, Command followed, size_t word_count)
   if (followed.kind == Command::Kind::opaque && is_shell(base_name(followed.executable))) {
     target.script = JobScript::read(host, followed);
     followed.package_work = target.script->package_work;
-  } else if (base_name(followed.executable) == "sudo") {
-    followed.package_work = package_work_behind_sudo(host, followed);
+  }
+  if (const std::string name = base_name(followed.program);
+      followed.package_work == PackageWork::none && may_manage_packages(name) && !is_shell(name)) {
+    followed.package_work = package_work_of_hidden_shell(host, followed);
   }
   if (followed.package_work != PackageWork::none) {
     followed.kind = Command::Kind::package_manager;

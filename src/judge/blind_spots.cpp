@@ -20,15 +20,16 @@ std::string describe_limit(const CommandEvidence& command)
   case Limit::other_processor:
     return path + " is built for another processor";
   case Limit::statically_linked:
-    return path + " is linked statically, so no pin governs it";
+    return path + " is linked statically, so cuenv cannot choose its libraries";
   case Limit::other_loader:
     return sformat("{} uses the loader {}, which is not glibc's and is not modelled", path,
                    command.limit_detail);
   case Limit::setuid:
-    return path + " is setuid or setgid, so the loader may ignore LD_LIBRARY_PATH and the pin";
+    return path + " is setuid or setgid, so the loader may ignore LD_LIBRARY_PATH";
   case Limit::static_cuda_runtime:
     return path
-           + " has the CUDA runtime linked in statically, which no pin governs; build it with "
+           + " has the CUDA runtime linked in statically, which cuenv cannot replace; build it "
+             "with "
              "`nvcc -cudart shared`";
   }
   return {};

@@ -32,6 +32,8 @@ constexpr std::string_view file_name_of(std::string_view path)
 }
 
 // "libcublas" for "/opt/lib/libcublas.so.11"; empty unless the name ends in .so and a version.
+// A wheel's renamed copy keeps its hash, so the guard does not redirect it: the toolchain's file
+// would lack that copy's symbol versions.
 constexpr std::string_view stem_of(std::string_view path)
 {
   std::string_view name = file_name_of(path);

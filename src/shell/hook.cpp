@@ -86,7 +86,8 @@ std::optional<HookState> HookState::parse(std::string_view text)
   }
   state.watched = in.list();
   state.leftovers = in.list();
-  state.watched_variables = in.list();
+  // A shell that has been open since the first release has a state without them.
+  state.watched_variables = in.more() ? in.list() : Strings();
   return in.ok() ? std::optional(state) : std::nullopt;
 }
 

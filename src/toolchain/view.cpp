@@ -112,6 +112,7 @@ void build(const std::string& directory, const ViewContent& content)
 }
 
 // In the order of preference.
+// Views are state and not cache, because people empty ~/.cache while their jobs run.
 Strings view_directories(Host& host)
 {
   Strings directories;

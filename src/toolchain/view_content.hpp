@@ -16,6 +16,7 @@ struct ViewContent {
 };
 
 // lib64/, with a link for every name that the toolchain's libraries get asked by.
+// They look for one another in $ORIGIN, which is then this directory.
 ViewContent libraries_of(Host& host, const Toolchain& toolchain);
 
 // Whether the toolchain's own root has NVIDIA's layout and all that a generated one would.

@@ -9,7 +9,8 @@
 #include <sys/file.h>
 
 #include <cerrno>
-#include <thread>
+#include <csignal>
+#include <ctime>
 
 namespace cuenv {
 namespace {
@@ -23,6 +24,50 @@ Descriptor open_lock_file(const std::string& path)
   }
   return file;
 }
+
+// Interrupts a blocking call once a second, since flock has no time limit of its own. At the end of
+// the scope the signal is as it was, for a command to inherit.
+class Ticker {
+public:
+  Ticker()
+  {
+    struct sigaction interrupt{};
+    interrupt.sa_handler = [](int) {};
+    sigaction(SIGRTMAX, &interrupt, &m_action);
+    sigset_t only;
+    sigemptyset(&only);
+    sigaddset(&only, SIGRTMAX);
+    sigprocmask(SIG_UNBLOCK, &only, &m_mask);
+    sigevent event{};
+    event.sigev_notify = SIGEV_SIGNAL;
+    event.sigev_signo = SIGRTMAX;
+    const itimerspec each_second{{1, 0}, {1, 0}};
+    m_has_timer = timer_create(CLOCK_MONOTONIC, &event, &m_timer) == 0;
+    if (m_has_timer) {
+      timer_settime(m_timer, 0, &each_second, nullptr);
+    }
+  }
+
+  Ticker(const Ticker&) = delete;
+  Ticker& operator=(const Ticker&) = delete;
+
+  ~Ticker()
+  {
+    if (m_has_timer) {
+      timer_delete(m_timer);
+    }
+    sigprocmask(SIG_SETMASK, &m_mask, nullptr);
+    sigaction(SIGRTMAX, &m_action, nullptr);
+  }
+
+  bool is_running() const { return m_has_timer; }
+
+private:
+  struct sigaction m_action{};
+  sigset_t m_mask{};
+  timer_t m_timer{};
+  bool m_has_timer = false;
+};
 
 // The ID of the process that holds the lock, if it is on this machine and stopped; else empty.
 std::string stopped_holder_of(const std::string& path)
@@ -39,22 +84,31 @@ std::string stopped_holder_of(const std::string& path)
   return {};
 }
 
+// False only if another process has the lock, or a signal has ended the wait for it.
+bool acquire(const Descriptor& file, int flags)
+{
+  return flock(file.get(), LOCK_EX | flags) == 0 || (errno != EWOULDBLOCK && errno != EINTR);
+}
+
 } // namespace
 
-// flock has no time limit of its own, so it is asked again and again.
 Descriptor lock_file(const std::string& path, std::chrono::seconds patience)
 {
-  constexpr std::chrono::milliseconds k_longest_pause(100);
   Descriptor file = open_lock_file(path);
-  const auto started = std::chrono::steady_clock::now();
-  while (flock(file.get(), LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
-    const auto waited = std::chrono::steady_clock::now() - started;
-    if (waited >= patience || (waited > k_longest_pause && !stopped_holder_of(path).empty())) {
-      return {};
-    }
-    std::this_thread::sleep_for(std::min<std::chrono::nanoseconds>(waited / 16, k_longest_pause));
+  if (acquire(file, LOCK_NB)) {
+    return file;
   }
-  return file;
+  const auto deadline = std::chrono::steady_clock::now() + patience;
+  const Ticker ticker;
+  while (ticker.is_running() && std::chrono::steady_clock::now() < deadline) {
+    if (acquire(file, 0)) {
+      return file;
+    }
+    if (!stopped_holder_of(path).empty()) {
+      break;
+    }
+  }
+  return {};
 }
 
 Descriptor expect_lock(const std::string& path, const std::string& rival)

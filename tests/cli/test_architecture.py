@@ -17,11 +17,34 @@ LOOKS_AT_THE_WORLD = re.compile(
 def test_a_folder_includes_only_those_below_it():
     folders = re.findall(r"^\| `(\w+)/` \|", MANUAL, re.M)
     assert set(folders) == {path.name for path in (SOURCE / "src").iterdir()}
-    for path in SOURCE.glob("src/*/*.[ch]pp"):
-        own = path.parent.name
+    for path in SOURCE.glob("src/**/*.[ch]pp"):
+        own = path.relative_to(SOURCE).parts[1]
         allowed = [own, "protocol"] if own in ("probe", "guard") else folders[folders.index(own) :]
         included = set(re.findall(r'#include "(\w+)/', path.read_text()))
         assert included <= set(allowed), path
+
+
+def files_with(pattern, *folders):
+    paths = (path for folder in folders for path in SOURCE.glob(f"src/{folder}/**/*.[ch]pp"))
+    return {str(each.relative_to(SOURCE)) for each in paths if re.search(pattern, each.read_text())}
+
+
+def test_only_observe_writes_to_evidence():
+    writers = files_with(r"(?<!const )\bEvidence&", "*")
+    assert writers and all(path.startswith("src/observe/") for path in writers), writers
+
+
+def test_what_gathers_evidence_looks_at_files_through_the_host():
+    past_the_journal = r"\b(\w+_now|link_text|read_kernel_file|getenv|access|opendir)\("
+    assert files_with(past_the_journal, "host")
+    folders = ("judge", "observe", "simulate", "job", "python", "elf")
+    assert files_with(past_the_journal, *folders) == set()
+
+
+def test_the_page_names_only_files_that_exist():
+    named = re.findall(r"\b((?:\w+/)+\w+\.[ch]pp)\b", MANUAL)
+    assert len(named) > 20
+    assert [n for n in named if not (SOURCE / n).exists() and not (SOURCE / "src" / n).exists()] == []
 
 
 def calls_into_the_world(program):

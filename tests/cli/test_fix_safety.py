@@ -338,6 +338,7 @@ def move(box):
 
 @pytest.mark.parametrize("is_tried_again", [False, True])
 @pytest.mark.parametrize("end", ["lost network", signal.SIGKILL, signal.SIGTERM])
+@pytest.mark.slow
 def test_undo_needs_no_network_after_a_fix_that_was_cut_short(box, move, end, is_tried_again):
     before = contents_of(move.venv.prefix, box.project)
     with move.start() as process:

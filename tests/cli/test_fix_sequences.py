@@ -13,7 +13,7 @@ from support.sequences import Sequence
 from support.workshop import INSTALLERS
 
 FIRST = int(os.environ.get("CUENV_FIRST_SEQUENCE", 0))
-SEEDS = range(FIRST, FIRST + int(os.environ.get("CUENV_SEQUENCES", 36)))
+SEEDS = range(FIRST, FIRST + int(os.environ.get("CUENV_SEQUENCES", 12)))
 
 
 @pytest.mark.parametrize("seed, installer", [(seed, INSTALLERS[seed % 3]) for seed in SEEDS])

@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from support import cuda, elf, miniatures
+from support import cuda, elf, miniatures, python
 from support.oracles import cuda_files, predicted
 from support.sandbox import LD_CACHE
 
@@ -336,3 +336,26 @@ def test_ctranslate2_that_has_lost_its_engine(box, venv):
     report = box.check("--", *command)
     assert report.codes("error") == {"missing-library"}
     assert engine.name in report.finding("missing-library")["message"]
+
+
+@pytest.mark.parametrize(
+    ("module", "source", "known", "rewritten"),
+    [
+        ("jax", "jax_plugins/xla_cuda12/__init__.py", "_load(", "_open("),
+        ("torch", "torch/__init__.py", ".so.*[0-9]", ".so.[0-9]*"),
+        ("torch", "torch/__init__.py", "/proc/self/maps", "/proc/thread-self/maps"),
+    ],
+)
+def test_preloads_that_are_written_anew_are_unverified(box, venv, module, source, known, rewritten):
+    if module == "jax":
+        miniatures.jax(venv)
+    else:
+        python.torch(venv, {}, version="2.10.0")
+
+    def doubts():
+        findings = box.check("--", venv.python, "-c", f"import {module}")["findings"]
+        return [each["code"] for each in findings if "in the known way" in each["message"]]
+
+    assert doubts() == []
+    venv.write(source, (venv.site / source).read_text().replace(known, rewritten))
+    assert doubts() == ["unverified"]

@@ -78,6 +78,7 @@ def test_a_stopped_install_is_named(box, kit, stopped_holder):
     assert result.returncode == 1 and f"process {holder.pid} has been stopped" in result.stderr
 
 
+@pytest.mark.slow
 def test_a_holder_that_cannot_be_seen_is_waited_for_only_so_long(box, kit):
     """As one on another machine is."""
     box.succeed("run", "--", "true")

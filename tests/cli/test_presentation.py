@@ -153,3 +153,29 @@ def test_fix_says_how_to_repair_what_the_command_is_not_seen_to_import(box, brok
     assert "libcublas.so.12" in box.bare("python", "late.py").stderr
     hint = "`cuenv fix` with no command repairs them"
     assert hint in box.cuenv("fix", "--dry-run", "python", "late.py").stdout
+
+
+@pytest.mark.parametrize("command", ["list", "doctor", "check"])
+def test_tables_fit_the_terminal(box, broken, command):
+    """A word that no line can hold, and a command to paste, are left to the terminal."""
+    shown = on_terminal(box, command, columns=50, NO_COLOR=1)
+    wide = [line for line in shown.splitlines() if len(line) > 50 and "`" not in line]
+    assert [line for line in wide if max(map(len, line.split())) < 40] == []
+
+
+def test_mangled_names_take_little_room(box):
+    names = [f"_ZN{letter * 900}Ev" for letter in "abc"]
+    library = elf.library(box.root / "lib/libwork.so", defines=names)
+    app = elf.program(box.root / "app", calls=names, needs=[library], rpath=library.parent)
+    elf.library(library)
+    assert "undefined symbol" in box.bare(app).stderr
+    [finding] = box.check("--", app)["findings"]
+    assert finding["code"] == "missing-symbol" and "… and 2 more" in finding["message"]
+    assert len(finding["message"].replace(str(box.root), "")) < 300
+
+
+def test_the_summary_counts_no_library_as_missing_above_ok(box, venv):
+    driver = elf.library(box.root / "gone/libcuda.so.1")
+    python.torch(venv, {"cublas": driver})
+    shown = box.succeed("check", "--gpu", "optional", "--", venv.python, "-c", "import torch").stdout
+    assert "it comes with the driver" in shown and re.search(r"libraries +\d+ found\n", shown)

@@ -21,6 +21,10 @@ REPAIRS = [
     "bash -c '. ~/.bashrc; . ./install.sh'",
     "sh install.sh",
     "./install.sh",
+    "sudo sh -c 'apt-get update && apt-get install x'",
+    "sh -c 'command sh -c \"pip install x\"'",
+    "conda run -n a sh install.sh",
+    "sh -c 'trap \"rm -f x\" EXIT; ./install.sh'",
 ]
 JOBS = [
     "python3 -c 'print(\"pip install x\")'",
@@ -34,6 +38,10 @@ JOBS = [
     "sh -c 'pip install x; timeout 60 python3 train.py'",
     "sh -c 'pip install x\npython3 -m venv_trainer'",
     "sh job.sh",
+    "sudo sh -c 'pip install x; python3 train.py'",
+    "sh -c 'pip list; command sh job.sh'",
+    "sh -c 'trap \"python3 train.py\" EXIT; pip list'",
+    "sh -c 'A=$(train); pip list'",
     "sh -c 'pip list; . ./go.sh'",
     "sh -c 'pip list; cd sub; . ./install.sh'",
     "sh -c 'pip list; . \"$(dirname a)/go.sh\"'",

@@ -163,6 +163,7 @@ def test_a_private_index_still_serves_the_fix_and_the_printed_command(box, kind,
 
 @pytest.mark.parametrize("installer", ["uv", "pip"])
 @pytest.mark.parametrize("kind", ADDRESSES)
+@pytest.mark.slow
 def test_nor_does_an_installer_that_cannot_reach_its_index(box, dead_server, kind, installer):
     Customer(box, installer).install("--no-deps", "torch==2.7.1")
     box.env.update(

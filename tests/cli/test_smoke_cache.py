@@ -65,18 +65,23 @@ def test_64_launches_share_one_view_and_one_probe(box, driver):
     assert len(directories) == 2  # the libraries, and the root
 
 
-def is_asleep(pid):
-    """As a launch is between two tries of a lock."""
-    with open(f"/proc/{pid}/wchan") as place:
-        return "nanosleep" in place.read()
-
-
 def test_killing_the_launch_that_holds_the_probe_blocks_nobody(box, driver):
     holder = box.start(CUENV, "run", "--", "true", STANDIN_FAULT="cuInit=hang")
     [probe] = wait_until(box.probes)
     waiters = [box.start(CUENV, "run", "--", "true") for _ in range(4)]
-    wait_until(lambda: all(is_asleep(job.pid) for job in waiters))
+    wait_until(lambda: all(f" {job.pid} " in open("/proc/locks").read() for job in waiters))
     holder.kill()
     assert [job.wait(60) for job in waiters] == [0] * 4
     wait_until(lambda: not os.path.exists(f"/proc/{probe}/exe"))
     assert len(box.probes()) == 2
+
+
+def test_the_oldest_passes_go_once_there_are_too_many(box, driver):
+    assert probes_in(box) == 1
+    cache = box.home / ".cache/cuenv/smoke"
+    for number in range(4096):
+        old = box.write(cache / f"{number:032x}", "")
+        os.utime(old, (number, number))
+    assert probes_in(box, CUDA_VISIBLE_DEVICES=0) == 1
+    assert len(list(cache.iterdir())) == 2048 and not (cache / f"{0:032x}").exists()
+    assert probes_in(box) == probes_in(box, CUDA_VISIBLE_DEVICES=0) == 0

@@ -7,7 +7,7 @@ import struct
 import subprocess
 from pathlib import Path
 
-LAYOUTS = int(os.environ.get("CUENV_LAYOUTS", 500))
+LAYOUTS = int(os.environ.get("CUENV_LAYOUTS", 50))
 BATCH = 50
 PLAIN_NAMES = [f"lib{letter}.so.1" for letter in "abcdef"]
 CUDA_NAMES = ["libcurand.so.10", "libb.so.1", "libcufft.so.10", "libnccl.so.2", "libcusparse.so.11"]

@@ -40,6 +40,16 @@ def cudnn_version():
     return packed >> 16, packed >> 8 & 255
 """
 
+# What PyTorch does from 2.6 on, once the wheel's runtime has loaded.
+TORCH_AFTER_SUCCESS = """
+def _preload_cuda_deps(folder, name):
+    for found in glob.glob(f"{os.path.dirname(__file__)}/../nvidia/{folder}/lib/{name}"):
+        ctypes.CDLL(found)
+with open("/proc/self/maps") as maps:
+    if "nvidia/cuda_runtime/lib/libcudart.so" in maps.read():
+        _preload_cuda_deps("cuda_nvrtc", "libnvrtc.so.*[0-9]")
+"""
+
 TENSORFLOW = """
 import ctypes, os
 from .python import _pywrap_tensorflow_internal
@@ -195,7 +205,8 @@ def torch(venv, cuda_files, cuda="12.4", cudnn="9.1", code="", rpath=None, versi
     linked = [core, *needs("cudart", "cublas", "cusparse", "cudnn")]
     main = library(lib / "libtorch_cuda.so", needs=linked, rpath=rpath, code=code)
     extension(venv.site / "torch/_C.abi3.so", needs=[main], rpath="$ORIGIN/lib")
-    venv.write("torch/__init__.py", TORCH)
+    is_recent = [int(part) for part in version.split(".")[:2]] >= [2, 6]
+    venv.write("torch/__init__.py", TORCH + TORCH_AFTER_SUCCESS * is_recent)
     venv.write("torch/version.py", f"__version__ = {version!r}\ncuda: 'str | None' = {cuda!r}\n")
     requires = [f"nvidia-cudnn-cu12=={cudnn}.0.70"] if cuda and cudnn else []
     distribution(venv.site, "torch", version, lib.iterdir(), requires)

@@ -1,4 +1,4 @@
-#include "commands/clear_execstack.hpp"
+#include "commands/noexecstack.hpp"
 
 #include "elf/elf_file.hpp"
 #include "util/error.hpp"

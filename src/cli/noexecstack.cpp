@@ -1,11 +1,11 @@
-#include "commands/clear_execstack.hpp"
+#include "commands/noexecstack.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 
-int command_clear_execstack(Host& host, const Options& options)
+int command_noexecstack(Host& host, const Options& options)
 {
   const bool has_changed = clear_executable_stack(host, options.subject);
   print(sformat("{} {} for an executable stack\n", options.subject,
