@@ -2,15 +2,13 @@
 
 #include "catalog/builds.hpp"
 #include "fix/context.hpp"
-#include "observe/evidence.hpp"
 
 // Which of a package's builds suits this machine, this Python and the packages beside it.
 
 namespace cuenv {
 
 // Whether a framework's build computes on the machine's first GPU, with its driver, and on each
-// of its peers. What is not
-// known of the machine does not count against a build.
+// of its peers. What is not known of the machine does not count against a build.
 bool runs_on(const PackageBuild& build, const Machine& machine);
 
 // An installed framework, with what the catalog knows of that build.

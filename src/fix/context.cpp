@@ -141,9 +141,13 @@ std::string torch_index_for(Host& host, const Intent& intent, const Python& pyth
          + address.substr(0, address.find_last_not_of('/') + 1);
 }
 
-void add_the_rest(Host& host, const Intent& intent, const Selection& selection, FixContext& context)
+} // namespace
+
+FixContext FixContext::whole(Host& host, const Intent& intent, const Selection& selection,
+                             const Evidence& evidence)
 {
-  const Evidence& evidence = context.evidence;
+  FixContext context{evidence};
+  add_installers(host, intent, context);
   context.is_whole = true;
   context.processor = after(platform_name(), "-");
   context.catalog = package_catalog(host);
@@ -152,7 +156,7 @@ void add_the_rest(Host& host, const Intent& intent, const Selection& selection, 
     context.condas.push_back(conda_at(host, intent, evidence, prefix));
   }
   if (!evidence.python) {
-    return;
+    return context;
   }
   const Python& python = *evidence.python;
   for (const Package& package : python.distributions) {
@@ -167,16 +171,6 @@ void add_the_rest(Host& host, const Intent& intent, const Selection& selection, 
   context.is_environment =
       python.prefix != python.base_prefix
       || (host.exists(python.prefix + "/conda-meta") && !host.exists(python.prefix + "/condabin"));
-}
-
-} // namespace
-
-FixContext FixContext::whole(Host& host, const Intent& intent, const Selection& selection,
-                             const Evidence& evidence)
-{
-  FixContext context{evidence};
-  add_installers(host, intent, context);
-  add_the_rest(host, intent, selection, context);
   return context;
 }
 
@@ -188,7 +182,8 @@ FixContext FixContext::gather(Host& host, const Intent& intent, const Selection&
   }
   FixContext context{evidence};
   const auto has_fix = [](const Fault& fault) {
-    return !std::holds_alternative<std::monostate>(fault.detail);
+    return !std::holds_alternative<std::monostate>(fault.detail)
+           || fault.cause.kind == Cause::Kind::requirements;
   };
   if (std::ranges::any_of(faults, has_fix)) {
     add_installers(host, intent, context);

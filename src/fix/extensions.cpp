@@ -39,9 +39,9 @@ const GpuPackage* misfit_extension(const Evidence& evidence, const Finding& find
   return is_misfit ? package : nullptr;
 }
 
-void revise_for_extensions(const FixContext& context, const ToMend& faults)
+void revise_for_extensions(const FixContext& context, const ToMend& findings)
 {
-  for (Finding* finding : faults) {
+  for (Finding* finding : findings) {
     if (const GpuPackage* package = misfit_extension(context.evidence, *finding)) {
       finding->fix =
           by_following(context, *package, *context.evidence.framework_named(package->framework))

@@ -22,7 +22,6 @@ void absorb(Finding& head, Finding other)
   head.is_unreached = head.is_unreached && other.is_unreached;
   head.is_tolerable = head.is_tolerable && other.is_tolerable;
   head.awaits_probe = head.awaits_probe || other.awaits_probe;
-
   head.symptoms.push_back({other.code, std::move(other.message), std::move(other.package)});
   std::ranges::move(other.symptoms, std::back_inserter(head.symptoms));
 }

@@ -31,13 +31,13 @@ bool leaves_lock(const LockEntry& lock, const ChangePackages& change)
 
 // Where the locked release is itself the fault, the lock has to move with the fix. Otherwise the
 // next fix would put that release back. Drift is settled first, so that none is locked unseen.
-void move_lock_along(const Evidence& evidence, const ToMend& faults)
+void move_lock_along(const Evidence& evidence, const ToMend& findings)
 {
   const auto is_drift = [](const Finding* finding) { return finding->code == Code::lock_drift; };
-  if (!evidence.lock.entry || std::ranges::any_of(faults, is_drift)) {
+  if (!evidence.lock.entry || std::ranges::any_of(findings, is_drift)) {
     return;
   }
-  for (Finding* finding : faults) {
+  for (Finding* finding : findings) {
     const auto* change = finding->fix.first<ChangePackages>();
     if (change && leaves_lock(*evidence.lock.entry, *change) && !finding->fix.first<UpdateLock>()) {
       finding->fix = finding->fix.then(UpdateLock{evidence.profile.name});
@@ -75,8 +75,9 @@ void name_absent_wheels(const Evidence& evidence, Finding& finding)
 
 Fix own_fix_for(const FixContext& context, const Fault& fault)
 {
+  // All the wheels that a package lacks are installed together, whichever fault shows their lack.
   if (fault.cause.kind == Cause::Kind::requirements) {
-    return by_installing_absent_wheels(context, fault.cause.subject);
+    return by_installing(context, context.evidence.absent_wheels.at(fault.cause.subject));
   }
   return std::visit([&](const auto& detail) { return fix_for(context, detail); }, fault.detail);
 }

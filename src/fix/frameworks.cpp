@@ -1,12 +1,10 @@
 // Where a framework has to become another build, that is the one fix for all that is wrong with it
 // and with what is built on it.
 
-#include "catalog/gpus.hpp"
 #include "catalog/releases.hpp"
 #include "fix/findings.hpp"
 #include "fix/move.hpp"
-#include "fix/toolchain_fixes.hpp"
-#include "judge/blame.hpp"
+#include "fix/wheel_fixes.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -24,7 +22,7 @@ std::string other_way_in(const Finding& finding)
   return finding.code == Code::cpu_only_build ? finding.fix.remark : "";
 }
 
-// One framework, and the faults that concern it.
+// One framework, and the findings that concern it.
 class FrameworkReview {
 public:
   FrameworkReview(const FixContext& context, const Framework& framework, const ToMend& all)
@@ -34,13 +32,13 @@ public:
         m_installed(build_as_installed(context, framework)),
         m_package(Role::of(framework).package)
   {
-    std::ranges::copy_if(all, std::back_inserter(m_faults),
+    std::ranges::copy_if(all, std::back_inserter(m_findings),
                          [this](const Finding* each) { return is_concerned(*each); });
   }
 
   void revise_fixes() const
   {
-    if (m_faults.empty()) {
+    if (m_findings.empty()) {
       return;
     }
     if (const CondaEnvironment* conda = conda_of(m_context, m_package)) {
@@ -81,7 +79,7 @@ private:
   template <typename Predicate>
   bool has_fault(const Predicate& holds) const
   {
-    return std::ranges::any_of(m_faults, [&](const Finding* each) { return holds(*each); });
+    return std::ranges::any_of(m_findings, [&](const Finding* each) { return holds(*each); });
   }
 
   bool is_for_cpu() const
@@ -198,7 +196,7 @@ private:
   Strings faulty_extensions() const
   {
     Strings names;
-    for (const Finding* finding : m_faults) {
+    for (const Finding* finding : m_findings) {
       if (misfit_extension(m_evidence, *finding)) {
         append_unique(names, finding->package);
       }
@@ -209,7 +207,7 @@ private:
   // What an extension that has no release for this framework requires of it.
   std::optional<Requirement> limit_of_stranded_extension() const
   {
-    for (const Finding* finding : m_faults) {
+    for (const Finding* finding : m_findings) {
       const GpuPackage* package = misfit_extension(m_evidence, *finding);
       if (!package || finding->fix.is_automatic()) {
         continue;
@@ -304,7 +302,7 @@ private:
   // A fix that is at odds with no part of `fix` stays where the framework does.
   void replace_fixes(const Fix& fix, bool is_kept) const
   {
-    for (Finding* finding : m_faults) {
+    for (Finding* finding : m_findings) {
       const GpuPackage* package = m_evidence.package_named(finding->package);
       const ByHand* step = finding->fix.first<ByHand>();
       const bool is_extensions_own =
@@ -337,7 +335,7 @@ private:
 
   void advise_separate_profiles() const
   {
-    for (Finding* finding : m_faults) {
+    for (Finding* finding : m_findings) {
       if (finding->fix.first<SetProfileKey>() && !finding->fix.first<ChangePackages>()
           && finding->cause == Cause{Cause::Kind::build, m_framework.name}) {
         finding->fix = Fix::by_hand(
@@ -355,15 +353,15 @@ private:
   const Framework& m_framework;
   PackageBuild m_installed;
   std::string m_package;
-  ToMend m_faults;
+  ToMend m_findings;
 };
 
 } // namespace
 
-void revise_for_frameworks(const FixContext& context, const ToMend& faults)
+void revise_for_frameworks(const FixContext& context, const ToMend& findings)
 {
   for (const Framework& framework : context.evidence.frameworks) {
-    FrameworkReview(context, framework, faults).revise_fixes();
+    FrameworkReview(context, framework, findings).revise_fixes();
   }
 }
 

@@ -1,6 +1,5 @@
 #include "fix/move.hpp"
 
-#include "catalog/gpus.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "fix/toolchain_fixes.hpp"

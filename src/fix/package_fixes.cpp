@@ -2,7 +2,6 @@
 
 #include "catalog/builds.hpp"
 #include "fix/toolchain_fixes.hpp"
-#include "judge/blame.hpp"
 #include "util/addresses.hpp"
 #include "util/format.hpp"
 
@@ -37,7 +36,6 @@ bool is_own_build(const FixContext& context, const std::string& name)
 PackageTool wheel_tool(const FixContext& context, const ChangePackages& change)
 {
   const Evidence& evidence = context.evidence;
-
   if (context.wheel_tools.empty()) {
     return {.program = {evidence.python ? evidence.python->executable : "python", "-m", "pip"}};
   }
@@ -68,12 +66,6 @@ bool is_in_lock(const ManagedProject& project, const std::string& text)
 Fix by_editing_manifest(const ChangePackages& change)
 {
   const Manager& manager = change.manager;
-  Strings sources;
-  for (const std::string& requirement : change.install) {
-    if (has(requirement, "+cu")) {
-      sources.push_back(name_in(requirement));
-    }
-  }
   std::string lines;
   switch (manager.kind) {
   case Manager::Kind::poetry:
@@ -94,7 +86,7 @@ Fix by_editing_manifest(const ChangePackages& change)
   for (const std::string& requirement : change.install) {
     const std::string name = name_in(requirement);
     const std::string version = toml_string(requirement.substr(name.size()));
-    if (!contains(sources, name)) {
+    if (!has(requirement, "+cu")) {
       continue;
     }
     lines += manager.kind == Manager::Kind::uv ? sformat("\n{} = {{ index = \"pytorch\" }}", name)
@@ -184,12 +176,13 @@ std::string index_of(const FixContext& context, const Package& package)
              : "";
 }
 
-} // namespace
-
-const Package* installed_distribution(const Evidence& evidence, std::string_view name)
+Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm harm)
 {
-  return evidence.python ? evidence.python->distribution(name) : nullptr;
+  return by_changing(conda, {.reinstall = {release_of(package) + "=" + package.build},
+                             .skips_cache = harm == Harm::damaged});
 }
+
+} // namespace
 
 const CondaEnvironment* conda_of(const FixContext& context, const std::string& distribution)
 {
@@ -273,12 +266,6 @@ Fix by_reinstalling(const FixContext& context, const Package& package, Harm harm
   return by_changing(
       context,
       {.reinstall = {release_of(package)}, .index = index, .skips_cache = harm == Harm::damaged});
-}
-
-Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm harm)
-{
-  return by_changing(conda, {.reinstall = {release_of(package) + "=" + package.build},
-                             .skips_cache = harm == Harm::damaged});
 }
 
 Fix by_restoring(const FixContext& context, const std::string& real_path, Harm harm)

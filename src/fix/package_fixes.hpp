@@ -3,14 +3,11 @@
 #include "fix/context.hpp"
 #include "fix/fix.hpp"
 #include "judge/blame.hpp"
-#include "judge/roles.hpp"
 
 // Fixes that change an environment's packages, with the tool that the environment has.
 
 namespace cuenv {
 
-// Null unless the target's Python has it.
-const Package* installed_distribution(const Evidence& evidence, std::string_view name);
 // The conda environment of the target's Python, if conda installed this distribution there.
 const CondaEnvironment* conda_of(const FixContext& context, const std::string& distribution);
 // The one with a package that holds a library; null if there is none.
@@ -26,7 +23,6 @@ enum class Harm { lost, damaged };
 
 // The same release of a distribution again, and nothing else.
 Fix by_reinstalling(const FixContext& context, const Package& package, Harm harm = Harm::lost);
-Fix by_reinstalling(const CondaEnvironment& conda, const Package& package, Harm harm);
 // An undamaged copy of a file.
 Fix by_restoring(const FixContext& context, const std::string& real_path,
                  Harm harm = Harm::damaged);

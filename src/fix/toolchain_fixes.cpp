@@ -1,8 +1,6 @@
 #include "fix/toolchain_fixes.hpp"
 
-#include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
-#include "judge/blame.hpp"
 #include "toolchain/recipe.hpp"
 #include "util/format.hpp"
 

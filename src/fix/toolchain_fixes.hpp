@@ -20,7 +20,6 @@ Fix by_pinning_cudnn(const FixContext& context, const std::string& range);
 bool can_be_had(const FixContext& context, const Version& series);
 
 Fix by_adding_to_library_path(const Evidence& evidence, const std::string& directory);
-
 // `fix`, and the step that it needs where the environment is judged as it is.
 Fix under_cuenv(const Evidence& evidence, const Fix& fix);
 

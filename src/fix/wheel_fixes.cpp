@@ -3,7 +3,6 @@
 #include "catalog/builds.hpp"
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
-#include "judge/blame.hpp"
 #include "util/format.hpp"
 #include "version/limits.hpp"
 
@@ -108,18 +107,15 @@ Strings installed_twins(const Evidence& evidence, const std::string& name)
 bool is_loaded_from(const Evidence& evidence, const std::string& wheel,
                     const ChangePackages& change)
 {
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      const Role& role = simulation.role_of(*object);
-      const Framework* framework = framework_of(evidence, role);
-      const std::string user = framework ? Role::of(*framework).package : role.package;
-      if (role.cuda[0] == cuda_in_name(wheel)[0] && is_cuda_library(object->path)
-          && stays(evidence, user, change) && !contains(change.remove, role.package)
-          && !(framework && framework->lacks_part)) {
-        const Package* owner = owner_of(evidence, object->real_path);
-        if (owner && owner->name == wheel) {
-          return true;
-        }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    const Framework* framework = framework_of(evidence, role);
+    const std::string user = framework ? Role::of(*framework).package : role.package;
+    if (role.cuda[0] == cuda_in_name(wheel)[0] && is_cuda_library(object.path)
+        && stays(evidence, user, change) && !contains(change.remove, role.package)
+        && !(framework && framework->lacks_part)) {
+      const Package* owner = owner_of(evidence, object.real_path);
+      if (owner && owner->name == wheel) {
+        return true;
       }
     }
   }

@@ -1,6 +1,5 @@
 #include "install/toolchain.hpp"
 
-#include "host/host.hpp"
 #include "install/driver.hpp"
 #include "install/mirrors.hpp"
 #include "util/error.hpp"
@@ -33,8 +32,7 @@ bool can_report(Host& host, const PackageTool& pip, const Environment& environme
           ? sformat("only {} is free in {}: make room, or point XDG_DATA_HOME at a larger disk",
                     human_size(room), dir_name(work))
           : "its own message is above. If the network failed, run `cuenv install` again; if it "
-            "lacks a "
-            "version, try the other of --from pypi and --from conda, or widen the pin");
+            "lacks a version, try the other of --from pypi and --from conda, or widen the pin");
 }
 
 } // namespace

@@ -1,8 +1,6 @@
 #pragma once
 
 #include "install/installers.hpp"
-#include "install/package_change.hpp"
-#include "python/interpreter.hpp"
 #include "toolchain/recipe.hpp"
 
 // Fetching a toolchain into a directory of its own.

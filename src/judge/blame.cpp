@@ -28,6 +28,11 @@ Fault in_package(const Evidence& evidence, const Role& role, Fault fault)
   return fault;
 }
 
+const Package* installed_distribution(const Evidence& evidence, std::string_view name)
+{
+  return evidence.python ? evidence.python->distribution(name) : nullptr;
+}
+
 const Package* owner_of(const Evidence& evidence, const std::string& path)
 {
   for (const NativeDistribution& distribution : evidence.native_distributions) {

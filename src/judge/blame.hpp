@@ -2,7 +2,7 @@
 
 #include "judge/roles.hpp"
 
-// Whose fault a fault is, and how much it therefore weighs.
+// Who is to blame for a fault, and how much it therefore weighs.
 
 namespace cuenv {
 
@@ -11,6 +11,8 @@ Severity severity_of(const Role& role);
 // `fault` as a fault in the package of `role`: at most a warning unless the command reaches it.
 Fault in_package(const Evidence& evidence, const Role& role, Fault fault);
 
+// Null unless the target's Python has it.
+const Package* installed_distribution(const Evidence& evidence, std::string_view name);
 // The distribution whose record lists the library at `path`; null if none does.
 const Package* owner_of(const Evidence& evidence, const std::string& path);
 // Whether an object is the very file that the toolchain has for its soname.

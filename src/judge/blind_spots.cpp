@@ -29,8 +29,7 @@ std::string describe_limit(const CommandEvidence& command)
   case Limit::static_cuda_runtime:
     return path
            + " has the CUDA runtime linked in statically, which cuenv cannot replace; build it "
-             "with "
-             "`nvcc -cudart shared`";
+             "with `nvcc -cudart shared`";
   }
   return {};
 }

@@ -9,26 +9,14 @@
 namespace cuenv {
 namespace {
 
-// The request that loads a drifted file.
-struct Use {
-  const Object& object() const { return simulation->object_at(request->object); }
-  const Role& role() const { return simulation->role_of(*request); }
-
-  const Simulation* simulation = nullptr;
-  const Request* request = nullptr;
-};
-
-// One that the command reaches, if there is any.
-std::optional<Use> use_for(const Evidence& evidence, const std::string& real_path)
+// A request that loads the file: one that the command reaches, if there is any.
+std::optional<RequestInProcess> use_of(const Evidence& evidence, const std::string& real_path)
 {
-  std::optional<Use> found;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Use use{&simulation, request};
-      if (request->object != k_no_index && use.object().real_path == real_path
-          && (!found || (!reaches(evidence, found->role()) && reaches(evidence, use.role())))) {
-        found = use;
-      }
+  std::optional<RequestInProcess> found;
+  for (const RequestInProcess& use : all_requests(evidence)) {
+    if (use.object && use.object->real_path == real_path
+        && (!found || (!reaches(evidence, found->role) && reaches(evidence, use.role)))) {
+      found.emplace(use);
     }
   }
   return found;
@@ -63,8 +51,8 @@ Cause cause_of(const Evidence& evidence, const LockedLibrary& locked, const Obje
 
 const Package* installed_wheel(const Evidence& evidence, const LockedCompanion& companion)
 {
-  return evidence.python && companion.source == Package::Source::pypi
-             ? find_package(evidence.python->distributions, companion.library.package)
+  return companion.source == Package::Source::pypi
+             ? installed_distribution(evidence, companion.library.package)
              : nullptr;
 }
 
@@ -77,22 +65,21 @@ bool has_locked_wheel(const Evidence& evidence, const LockedCompanion& companion
 void add_companion_drift(const Evidence& evidence, Faults& faults)
 {
   for (const auto& [real_path, line] : evidence.drift.in_companions) {
-    const std::optional<Use> use = use_for(evidence, real_path);
+    const std::optional<RequestInProcess> use = use_of(evidence, real_path);
     const LockedCompanion* locked =
-        use ? build_to_restore(evidence, use->simulation->cuda_name_of(use->object())) : nullptr;
+        use ? build_to_restore(evidence, use->simulation.cuda_name_of(*use->object)) : nullptr;
     if (!locked) {
       continue;
     }
-
     const Fault fault{
         Code::lock_drift, Severity::error,
         sformat("{} differs from {}\n{}", locked->soname, evidence.lock.path, line),
         LockFault{LockFault::other_companion,
                   static_cast<size_t>(locked - evidence.lock.entry->companions.data()),
-                  evidence.file_of(*use->simulation, use->object())},
-        cause_of(evidence, locked->library, use->object())};
+                  evidence.file_of(use->simulation, *use->object)},
+        cause_of(evidence, locked->library, *use->object)};
     // Without a command, the question is about the whole environment.
-    faults.push_back(evidence.command ? in_package(evidence, use->role(), fault) : fault);
+    faults.push_back(evidence.command ? in_package(evidence, use->role, fault) : fault);
   }
 }
 

@@ -2,11 +2,8 @@
 
 #include "catalog/gpus.hpp"
 #include "catalog/releases.hpp"
-#include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
-
-#include <algorithm>
 
 namespace cuenv {
 namespace {
@@ -59,29 +56,23 @@ bool is_off_the_pin(const Evidence& evidence, const Version& release)
   return is_of_other_major(evidence, release) || (pinned && !pinned->admits_some(release.first(2)));
 }
 
-void check_release(const Evidence& evidence, const Nvcc& nvcc, Faults& faults)
+Fault nvcc_off_the_pin(const Evidence& evidence, const Nvcc& nvcc)
 {
-  if (!nvcc.release || !is_off_the_pin(evidence, nvcc.release)) {
-    return;
-  }
   const CompilerEvidence& compiler = evidence.compiler;
   const bool has_right_one = compiler.own && evidence.toolchain()->can_compile
                              && !is_off_the_pin(evidence, compiler.own->release);
   const bool is_sure_to_run = is_nvcc_command(evidence);
-  Fault fault{.code = Code::compiler_mismatch,
-              .severity = is_sure_to_run && is_of_other_major(evidence, nvcc.release)
-                              ? Severity::error
-                              : weight_of_choice(evidence),
-              .message =
-                  sformat("{} would be used{}, but profile {} is on {}", describe(nvcc),
-                          compiler.named_by.empty() ? "" : ", as " + compiler.named_by + " says",
-                          evidence.profile.name, pinned_release(evidence)),
-              .detail = CompilerFault{has_right_one ? CompilerFault::nvcc_passed_over
-                                                    : CompilerFault::nvcc_off_the_pin},
-              .cause = {has_right_one ? Cause::Kind::own : Cause::Kind::nvcc},
-              .is_symptom = evidence.profile.compiler && !is_sure_to_run};
-
-  faults.push_back(std::move(fault));
+  return {.code = Code::compiler_mismatch,
+          .severity = is_sure_to_run && is_of_other_major(evidence, nvcc.release)
+                          ? Severity::error
+                          : weight_of_choice(evidence),
+          .message = sformat("{} would be used{}, but profile {} is on {}", describe(nvcc),
+                             compiler.named_by.empty() ? "" : ", as " + compiler.named_by + " says",
+                             evidence.profile.name, pinned_release(evidence)),
+          .detail = CompilerFault{has_right_one ? CompilerFault::nvcc_passed_over
+                                                : CompilerFault::nvcc_off_the_pin},
+          .cause = {has_right_one ? Cause::Kind::own : Cause::Kind::nvcc},
+          .is_symptom = evidence.profile.compiler && !is_sure_to_run};
 }
 
 void check_cmake_cache(const Evidence& evidence, Faults& faults)
@@ -159,10 +150,9 @@ void check_nvcc_in_use(const Evidence& evidence, Faults& faults)
   if (evidence.profile.compiler ? !toolchain : !evidence.build) {
     return;
   }
-  if (nvcc) {
-    check_release(evidence, *nvcc, faults);
-  }
-  if (nvcc && !(nvcc->release && is_off_the_pin(evidence, nvcc->release))) {
+  if (nvcc && nvcc->release && is_off_the_pin(evidence, nvcc->release)) {
+    faults.push_back(nvcc_off_the_pin(evidence, *nvcc));
+  } else if (nvcc) {
     check_architectures(evidence, *nvcc, faults);
   }
   check_cmake_cache(evidence, faults);

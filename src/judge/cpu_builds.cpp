@@ -57,7 +57,6 @@ void check_cpu_builds(const Evidence& evidence, Faults& faults)
       continue;
     }
     const Role role = Role::of(framework);
-
     faults.push_back(in_package(
         evidence, role,
         {Code::cpu_only_build,

@@ -25,19 +25,16 @@ std::vector<Runtime> runtimes_of(const Evidence& evidence)
   if (in_use) {
     runtimes.push_back({in_use, role_of_cuda(evidence)});
   }
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      if (is_private_copy(object->path) && library_stem(object->path) == "libcudart") {
-        if (const Version own = series_of(version_suffix(object->path)); own[0] > in_use[0]) {
-          runtimes.push_back({own, simulation.role_of(*object), object->real_path});
-        }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    if (is_private_copy(object.path) && library_stem(object.path) == "libcudart") {
+      if (const Version own = series_of(version_suffix(object.path)); own[0] > in_use[0]) {
+        runtimes.push_back({own, role, object.real_path});
       }
-      // Within a major, the rule for GPU code tells whether the driver will do.
-      if (const auto linked = evidence.static_runtimes.find(object->real_path);
-          linked != evidence.static_runtimes.end() && linked->second[0] > in_use[0]) {
-        runtimes.push_back(
-            {series_of(linked->second), simulation.role_of(*object), object->real_path, true});
-      }
+    }
+    // Within a major, the rule for GPU code tells whether the driver will do.
+    if (const auto linked = evidence.static_runtimes.find(object.real_path);
+        linked != evidence.static_runtimes.end() && linked->second[0] > in_use[0]) {
+      runtimes.push_back({series_of(linked->second), role, object.real_path, true});
     }
   }
   return runtimes;

@@ -2,7 +2,6 @@
 
 #include "catalog/driver_errors.hpp"
 #include "catalog/libraries.hpp"
-#include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
@@ -148,26 +147,23 @@ void check_driver_files(const Evidence& evidence, Faults& faults)
   check_scripts_devices(evidence, faults);
   // A program that has nothing to do with CUDA is not judged by the driver.
   bool uses_cuda = evidence.toolchain() || !evidence.command;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      uses_cuda = uses_cuda || is_cuda_library(request->name);
-      if (request->object == k_no_index || stem_of(request->name) != "libcuda") {
-        continue;
-      }
-      const Object& object = simulation.object_at(request->object);
-      const std::string& path = object.real_path;
-      const bool is_stub = evidence.library(object).is_stub_driver;
-      if (request->name != "libcuda.so") {
-        const Driver own{.path = path, .version = driver_library_version(path), .is_stub = is_stub};
-        check_library(evidence,
-                      path == evidence.machine.driver.path ? evidence.machine.driver : own, faults);
-      } else if (is_stub && path != evidence.machine.driver.path) {
-        faults.push_back({Code::wrong_driver, Severity::warning,
-                          sformat("libcuda.so would load as the link-time stub {}; Numba and "
-                                  "cuDNN ask for that name",
-                                  path),
-                          DriverFault{DriverFault::stray_library, path}});
-      }
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
+    uses_cuda = uses_cuda || is_cuda_library(request.name);
+    if (!object || stem_of(request.name) != "libcuda") {
+      continue;
+    }
+    const std::string& path = object->real_path;
+    const bool is_stub = evidence.library(*object).is_stub_driver;
+    if (request.name != "libcuda.so") {
+      const Driver own{.path = path, .version = driver_library_version(path), .is_stub = is_stub};
+      check_library(evidence, path == evidence.machine.driver.path ? evidence.machine.driver : own,
+                    faults);
+    } else if (is_stub && path != evidence.machine.driver.path) {
+      faults.push_back({Code::wrong_driver, Severity::warning,
+                        sformat("libcuda.so would load as the link-time stub {}; Numba and "
+                                "cuDNN ask for that name",
+                                path),
+                        DriverFault{DriverFault::stray_library, path}});
     }
   }
   if (!uses_cuda) {

@@ -8,19 +8,16 @@ namespace cuenv {
 
 void check_executable_stacks(const Evidence& evidence, Faults& faults)
 {
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      if (!object->has_refused_stack) {
-        continue;
-      }
-      const Role& role = simulation.role_of(*object);
-      faults.push_back(
-          in_package(evidence, role,
-                     {Code::executable_stack, severity_of(role),
-                      sformat("{} asks for an executable stack, which glibc 2.{} refuses to dlopen",
-                              object->real_path, simulation.closure.glibc_minor),
-                      WrongLibrary{WrongLibrary::executable_stack, object->real_path}}));
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    if (!object.has_refused_stack) {
+      continue;
     }
+    faults.push_back(
+        in_package(evidence, role,
+                   {Code::executable_stack, severity_of(role),
+                    sformat("{} asks for an executable stack, which glibc 2.{} refuses to dlopen",
+                            object.real_path, simulation.closure.glibc_minor),
+                    WrongLibrary{WrongLibrary::executable_stack, object.real_path}}));
   }
 }
 

@@ -10,59 +10,40 @@
 namespace cuenv {
 namespace {
 
-// A pinned library that loads as another build than the toolchain's.
-struct Stranger {
-  const Simulation& simulation;
-  const Object& object;
-  std::string name;
-  const PinnedFile* pinned_file; // null if the toolchain has none
-};
-
-bool is_pinned_by_user(const Evidence& evidence, const std::string& name)
+Cause cause_of(const Evidence& evidence, const Role& role, const Object& object,
+               const std::string& name)
 {
-  return evidence.profile.pins_cuda() || (is_cudnn(name) && evidence.selection.pin.needs_cudnn);
-}
-
-// An optional open that a framework makes by path still serves all that need the name later.
-bool is_needed(const Evidence& evidence, const Stranger& stranger)
-{
-  return stranger.simulation.role_of(stranger.object).need != Need::optional
-         || needs(evidence, library_stem(stranger.name));
-}
-
-Cause cause_of(const Evidence& evidence, const Stranger& stranger)
-{
-  const Role& role = stranger.simulation.role_of(stranger.object);
   if (const std::optional<Cause> misfit = misfit_of(evidence, role)) {
     return *misfit;
   }
-  if (const Version implied = cuda_of_soname(stranger.name);
-      role.is_extension && !evidence.toolchain()->cuda.version.starts_with(implied)) {
+  if (role.is_extension && !evidence.toolchain()->cuda.version.starts_with(cuda_of_soname(name))) {
     return {Cause::Kind::build, role.module};
   }
-  return cause_in(evidence, stranger.object.real_path);
+  return cause_in(evidence, object.real_path);
 }
 
-Fault describe(const Evidence& evidence, const Stranger& stranger)
+// For a stranger: a pinned library that loads as another build than the toolchain's.
+Fault describe(const Evidence& evidence, const Simulation& simulation, const Object& object,
+               const std::string& name)
 {
-  const auto& [simulation, object, name, pinned_file] = stranger;
   const Role& role = simulation.role_of(object);
-  const ForeignLibrary detail{evidence.file_of(simulation, object),
-                              is_pinned_by_user(evidence, name), is_needed(evidence, stranger)};
-  const bool breaks_pin = detail.is_pinned_by_user && detail.is_needed;
+  const PinnedFile* pinned_file = evidence.pinned_file(name);
+  const bool is_pinned_by_user =
+      evidence.profile.pins_cuda() || (is_cudnn(name) && evidence.selection.pin.needs_cudnn);
+  // An optional open that a framework makes by path still serves all that need the name later.
+  const bool is_needed = role.need != Need::optional || needs(evidence, library_stem(name));
   return in_package(
       evidence, role,
       {.code = Code::foreign_library,
-       .severity = breaks_pin ? role.cap : Severity::warning,
+       .severity = is_pinned_by_user && is_needed ? role.cap : Severity::warning,
        .message = sformat(
            "{} would load as {}, {}; {}", name, object.real_path, route_of(simulation, object),
-           !pinned_file
-               ? sformat("{}{} has none", detail.is_pinned_by_user ? "the pinned " : "",
-                         evidence.toolchain()->part_for(name).describe())
-               : sformat("the {} one is {}", detail.is_pinned_by_user ? "pinned" : "expected",
-                         pinned_file->real_path)),
-       .detail = detail,
-       .cause = cause_of(evidence, stranger)});
+           !pinned_file ? sformat("{}{} has none", is_pinned_by_user ? "the pinned " : "",
+                                  evidence.toolchain()->part_for(name).describe())
+                        : sformat("the {} one is {}", is_pinned_by_user ? "pinned" : "expected",
+                                  pinned_file->real_path)),
+       .detail = ForeignLibrary{evidence.file_of(simulation, object), is_pinned_by_user, is_needed},
+       .cause = cause_of(evidence, role, object, name)});
 }
 
 } // namespace
@@ -82,7 +63,7 @@ void check_foreign_libraries(const Evidence& evidence, Faults& faults)
           || evidence.library(*object).is_pinned_build) {
         continue;
       }
-      Fault fault = describe(evidence, {simulation, *object, name, evidence.pinned_file(name)});
+      Fault fault = describe(evidence, simulation, *object, name);
       // What one stranger brings in is there for the same reason.
       const Request& request = simulation.request_for(*object);
       if (const auto inviter = causes.find(request.requester); inviter != causes.end()) {

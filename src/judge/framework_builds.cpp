@@ -1,7 +1,6 @@
 // framework-mismatch
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
@@ -77,21 +76,19 @@ void check_loaded_cudnn(const Evidence& evidence, const Simulation& simulation,
 }
 
 // A name without a version, such as libcudnn.so, is answered by whichever release comes first.
-void check_plain_names(const Evidence& evidence, const Simulation& simulation, Faults& faults)
+void check_plain_names(const Evidence& evidence, Faults& faults)
 {
-  for (const Request* request : simulation.requests()) {
-    const Role& role = simulation.role_of(*request);
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
     const Framework* framework = framework_of(evidence, role);
-    if (!framework || role.need == Need::optional || request->object == k_no_index
-        || !request->is_dlopen || !request->name.ends_with(".so") || !is_pinned(request->name)) {
+    if (!framework || role.need == Need::optional || !object || !request.is_dlopen
+        || !request.name.ends_with(".so") || !is_pinned(request.name)) {
       continue;
     }
-    const Object& object = simulation.object_at(request->object);
     const Version wanted =
-        is_cudnn(request->name)
+        is_cudnn(request.name)
             ? framework->cudnn.first(1)
-            : version_suffix(soname_in(library_stem(request->name), framework->cuda));
-    const Version found = version_suffix(object.soname);
+            : version_suffix(soname_in(library_stem(request.name), framework->cuda));
+    const Version found = version_suffix(object->soname);
     if (wanted && found && !found.starts_with(wanted)) {
       faults.push_back(
           in_package(evidence, role,
@@ -99,8 +96,8 @@ void check_plain_names(const Evidence& evidence, const Simulation& simulation, F
                       .severity = severity_of(role),
                       .message = sformat("{} is built for {}, but its {} would load as {}, {}",
                                          framework->describe(), framework->built_for(),
-                                         base_name(request->name), object.real_path,
-                                         route_of(simulation, object)),
+                                         base_name(request.name), object->real_path,
+                                         route_of(simulation, *object)),
                       .detail = WrongLibrary{WrongLibrary::by_plain_name},
                       .cause = misfit_of(evidence, role).value_or(Cause{Cause::Kind::toolchain}),
                       .is_symptom = true}));
@@ -112,9 +109,7 @@ void check_plain_names(const Evidence& evidence, const Simulation& simulation, F
 
 void check_framework_builds(const Evidence& evidence, Faults& faults)
 {
-  for (const Simulation& simulation : evidence.simulations) {
-    check_plain_names(evidence, simulation, faults);
-  }
+  check_plain_names(evidence, faults);
   for (const Framework& framework : evidence.frameworks) {
     check_python(evidence, framework, faults);
     check_pin(evidence, framework, faults);

@@ -1,7 +1,6 @@
 // unsupported-gpu: whether the toolchain and the target's own kernels run on the devices
 
 #include "catalog/gpus.hpp"
-#include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "elf/fatbin.hpp"
 #include "judge/blame.hpp"
@@ -96,7 +95,6 @@ Fault jit_fault(const Evidence& evidence, const std::string& share_has, Severity
             LaunchFault{LaunchFault::harmful_variable, variable},
             {Cause::Kind::jit}};
   }
-
   return {Code::smoke_failed,
           severity,
           sformat("{} only PTX for {}, and {}", share_has, device.describe(),

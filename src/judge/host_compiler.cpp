@@ -1,6 +1,5 @@
 // missing-compiler and compiler-mismatch, for the C++ compiler that nvcc runs
 
-#include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 

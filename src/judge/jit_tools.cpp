@@ -1,7 +1,6 @@
 // missing-jit-tool: XLA compiles kernels at run time, with ptxas and libdevice
 
 #include "catalog/gpus.hpp"
-#include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
 #include "judge/rules.hpp"
@@ -12,20 +11,11 @@
 namespace cuenv {
 namespace {
 
-// Whether XLA has another way to compile.
-enum class Fallback { none, built_in_ptxas };
-
-Fallback fallback_for_ptxas(const JitTools& tools)
-{
-  return tools.has_built_in_ptxas ? Fallback::built_in_ptxas : Fallback::none;
-}
-
+// `has_fallback` says whether XLA has another way to compile.
 void complain(const Evidence& evidence, const Framework& framework, const std::string& problem,
-              Fallback fallback, Faults& faults)
+              bool has_fallback, Faults& faults)
 {
-  const bool is_fatal =
-      fallback == Fallback::none && framework.compiler == Framework::Compiler::essential;
-
+  const bool is_fatal = !has_fallback && framework.compiler == Framework::Compiler::essential;
   const Role role = Role::of(framework);
   faults.push_back(in_package(
       evidence, role,
@@ -74,16 +64,16 @@ void check_jit_tools(const Evidence& evidence, Faults& faults)
     const Framework& framework = *evidence.framework_named(name);
     if (tools.ptxas.empty()) {
       complain(evidence, framework, "there is no ptxas in the toolchain or on PATH",
-               fallback_for_ptxas(tools), faults);
+               tools.has_built_in_ptxas, faults);
     } else if (tools.ptxas_version && tools.ptxas_version < framework.least_ptxas) {
       complain(evidence, framework,
                sformat("{} is release {}, older than {}", tools.ptxas, tools.ptxas_version.text(),
                        framework.least_ptxas.text()),
-               fallback_for_ptxas(tools), faults);
+               tools.has_built_in_ptxas, faults);
     }
     if (!tools.has_libdevice) {
       complain(evidence, framework, "there is no nvvm/libdevice/libdevice.10.bc where XLA looks",
-               Fallback::none, faults);
+               /*has_fallback=*/false, faults);
     }
   }
 }
@@ -99,7 +89,7 @@ void check_ptxas_on_device(const Evidence& evidence, Faults& faults)
             misfit_on(evidence.machine, framework, tools.ptxas_version)) {
       complain(evidence, framework,
                sformat("{} is release {}, {}", tools.ptxas, tools.ptxas_version.text(), *misfit),
-               fallback_for_ptxas(tools), faults);
+               tools.has_built_in_ptxas, faults);
     }
   }
 }

@@ -1,8 +1,6 @@
 #include "judge/judge.hpp"
 
-#include "judge/blame.hpp"
 #include "judge/rules.hpp"
-#include "util/format.hpp"
 
 #include <algorithm>
 

@@ -1,6 +1,5 @@
 // lock-drift
 
-#include "judge/blame.hpp"
 #include "judge/companions.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
@@ -12,10 +11,8 @@ constexpr size_t k_most_lines = 12;
 
 void check_locked_toolchain(const Evidence& evidence, Faults& faults)
 {
-  const Toolchain* toolchain = evidence.toolchain();
-
   if (!evidence.lock.entry) {
-    if (toolchain && evidence.lock.is_expected) {
+    if (evidence.toolchain() && evidence.lock.is_expected) {
       faults.push_back({Code::lock_drift, Severity::warning,
                         sformat("{} has no entry for profile {} on {}", evidence.lock.path,
                                 evidence.profile.name, platform_name()),
@@ -24,9 +21,7 @@ void check_locked_toolchain(const Evidence& evidence, Faults& faults)
     }
     return;
   }
-
   Strings lines = evidence.drift.in_wheels;
-
   append(lines, evidence.drift.in_toolchain);
   if (lines.empty()) {
     return;
@@ -35,7 +30,6 @@ void check_locked_toolchain(const Evidence& evidence, Faults& faults)
     lines[k_most_lines] = sformat("and {} more", lines.size() - k_most_lines);
     lines.resize(k_most_lines + 1);
   }
-
   faults.push_back(
       {Code::lock_drift, Severity::error,
        sformat("the libraries differ from {}\n{}", evidence.lock.path, join(lines, "\n")),
@@ -49,7 +43,6 @@ void check_locked_compiler(const Evidence& evidence, Faults& faults)
       || !evidence.toolchain()->lacks_for_building.empty()) {
     return;
   }
-
   const std::optional<LockedCompiler>& locked = evidence.lock.entry->compiler;
   if (!locked) {
     faults.push_back(

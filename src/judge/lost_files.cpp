@@ -1,6 +1,5 @@
 // missing-library, for a file that a distribution records and that is gone
 
-#include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
@@ -37,21 +36,17 @@ void check_module(const Evidence& evidence, const GpuPackage& package, const Nat
 void check_support_library(const Evidence& evidence, const GpuPackage& package,
                            const std::string& path, Faults& faults)
 {
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Role& role = simulation.role_of(*request);
-      if (base_name(request->name) != base_name(path) || role.need == Need::optional) {
-        continue;
-      }
-      if (request->object != k_no_index) {
-        Fault fault = describe(package, path, Severity::warning);
-        fault.message += sformat("; {} would load in its place",
-                                 simulation.object_at(request->object).real_path);
-        fault.is_symptom = false;
-        faults.push_back(in_package(evidence, role, std::move(fault)));
-      }
-      return;
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
+    if (base_name(request.name) != base_name(path) || role.need == Need::optional) {
+      continue;
     }
+    if (object) {
+      Fault fault = describe(package, path, Severity::warning);
+      fault.message += sformat("; {} would load in its place", object->real_path);
+      fault.is_symptom = false;
+      faults.push_back(in_package(evidence, role, std::move(fault)));
+    }
+    return;
   }
   faults.push_back(describe(package, path, Severity::note));
 }

@@ -109,35 +109,31 @@ std::vector<Lack> lacks_of(const Evidence& evidence)
 {
   std::vector<Lack> lacks;
   std::map<std::string, std::pair<bool, Severity>> worst_by_name;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      if (!simulation.is_missing(*request)) {
-        continue;
-      }
-      const Role& role = simulation.role_of(*request);
-      const bool is_preload = request->via == Via::preload;
-      const Severity severity = is_preload ? Severity::warning : severity_of(role);
-      const std::pair weight(reaches(evidence, role), severity);
-      auto& worst = worst_by_name[request->name];
-      if (weight <= worst) {
-        continue;
-      }
-      worst = weight;
-      Lack lack{{request->name},
-                is_preload ? "LD_PRELOAD" : simulation.requester_of(*request),
-                role,
-                severity,
-                reason_for(evidence, role, request->name)};
-      lack.reason.detail.process = static_cast<size_t>(&simulation - evidence.simulations.data());
-      lack.reason.detail.request =
-          static_cast<size_t>(request - simulation.closure.requests.data());
-      if (!lacks.empty() && lacks.back().needed_by == lack.needed_by
-          && lacks.back().severity == severity && lacks.back().reason.cause == lack.reason.cause
-          && lack.reason.cause != Cause()) {
-        lacks.back().names.push_back(request->name);
-      } else {
-        lacks.push_back(std::move(lack));
-      }
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
+    if (!simulation.is_missing(request)) {
+      continue;
+    }
+    const bool is_preload = request.via == Via::preload;
+    const Severity severity = is_preload ? Severity::warning : severity_of(role);
+    const std::pair weight(reaches(evidence, role), severity);
+    auto& worst = worst_by_name[request.name];
+    if (weight <= worst) {
+      continue;
+    }
+    worst = weight;
+    Lack lack{{request.name},
+              is_preload ? "LD_PRELOAD" : simulation.requester_of(request),
+              role,
+              severity,
+              reason_for(evidence, role, request.name)};
+    lack.reason.detail.process = static_cast<size_t>(&simulation - evidence.simulations.data());
+    lack.reason.detail.request = static_cast<size_t>(&request - simulation.closure.requests.data());
+    if (!lacks.empty() && lacks.back().needed_by == lack.needed_by
+        && lacks.back().severity == severity && lacks.back().reason.cause == lack.reason.cause
+        && lack.reason.cause != Cause()) {
+      lacks.back().names.push_back(request.name);
+    } else {
+      lacks.push_back(std::move(lack));
     }
   }
   return lacks;

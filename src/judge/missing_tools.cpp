@@ -1,6 +1,5 @@
 // missing-jit-tool, for what the catalog says that a package compiles with
 
-#include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
@@ -54,7 +53,6 @@ void check_missing_tools(const Evidence& evidence, Faults& faults)
     const GpuPackage& package = *evidence.package_named(missing.package);
     const Role role = Role::of(package, evidence.frameworks);
     const Need need = missing.tool.need;
-
     Fault fault{
         .code = Code::missing_jit_tool,
         .severity = weight_of(evidence, need, role),

@@ -1,7 +1,6 @@
 // mixed-libraries
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "judge/blame.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"

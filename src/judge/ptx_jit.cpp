@@ -1,9 +1,7 @@
 // smoke-failed, for a driver that cannot compile PTX. That stops only what has no machine code.
 
 #include "catalog/driver_errors.hpp"
-#include "judge/blame.hpp"
 #include "judge/rules.hpp"
-#include "protocol/probe.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -14,11 +12,8 @@ namespace {
 // Whether any code that the command is sure to load was there to be judged.
 bool has_gpu_code(const Evidence& evidence)
 {
-  return std::ranges::any_of(evidence.simulations, [&](const Simulation& simulation) {
-    return std::ranges::any_of(simulation.objects(), [&](const Object* object) {
-      return evidence.gpu_code.contains(object->real_path)
-             && reaches(evidence, simulation.role_of(*object));
-    });
+  return std::ranges::any_of(all_objects(evidence), [&](const ObjectInProcess& each) {
+    return evidence.gpu_code.contains(each.object.real_path) && reaches(evidence, each.role);
   });
 }
 

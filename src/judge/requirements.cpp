@@ -11,8 +11,7 @@ namespace {
 bool check_one(const Evidence& evidence, const Requirement& requirement, Severity severity,
                Faults& faults)
 {
-  const Package* package =
-      evidence.python ? evidence.python->distribution(requirement.name()) : nullptr;
+  const Package* package = installed_distribution(evidence, requirement.name());
   if (!package) {
     return true;
   }

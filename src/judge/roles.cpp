@@ -8,13 +8,11 @@
 namespace cuenv {
 namespace {
 
-Version cuda_of_first_library(std::span<const Simulation> simulations)
+Version cuda_of_first_library(const Evidence& evidence)
 {
-  for (const Simulation& simulation : simulations) {
-    for (const Object* object : simulation.objects()) {
-      if (Version implied = cuda_of_soname(object->soname)) {
-        return implied;
-      }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    if (Version implied = cuda_of_soname(object.soname)) {
+      return implied;
     }
   }
   return {};
@@ -24,13 +22,10 @@ Version cuda_of_first_library(std::span<const Simulation> simulations)
 std::vector<const Role*> dependents_of(const Evidence& evidence, std::string_view stem)
 {
   std::vector<const Role*> roles;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Role& role = simulation.role_of(*request);
-      if (role.cap == Severity::error && role.need == Need::required
-          && library_stem(request->name) == stem) {
-        roles.push_back(&role);
-      }
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
+    if (role.cap == Severity::error && role.need == Need::required
+        && library_stem(request.name) == stem) {
+      roles.push_back(&role);
     }
   }
   return roles;
@@ -54,6 +49,30 @@ const Framework* user_of_cuda(const Evidence& evidence)
 }
 
 } // namespace
+
+std::vector<ObjectInProcess> all_objects(const Evidence& evidence)
+{
+  std::vector<ObjectInProcess> all;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      all.push_back({simulation, *object, simulation.role_of(*object)});
+    }
+  }
+  return all;
+}
+
+std::vector<RequestInProcess> all_requests(const Evidence& evidence)
+{
+  std::vector<RequestInProcess> all;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      const Object* object =
+          request->object == k_no_index ? nullptr : &simulation.object_at(request->object);
+      all.push_back({simulation, *request, object, simulation.role_of(*request)});
+    }
+  }
+  return all;
+}
 
 const Framework* framework_of(const Evidence& evidence, const Role& role)
 {
@@ -94,7 +113,7 @@ Version cuda_in_use(const Evidence& evidence)
   if (const Framework* framework = user_of_cuda(evidence)) {
     return framework->cuda;
   }
-  return evidence.frameworks.empty() ? cuda_of_first_library(evidence.simulations) : Version();
+  return evidence.frameworks.empty() ? cuda_of_first_library(evidence) : Version();
 }
 
 Role role_of_cuda(const Evidence& evidence)

@@ -7,6 +7,23 @@
 
 namespace cuenv {
 
+struct ObjectInProcess {
+  const Simulation& simulation;
+  const Object& object;
+  const Role& role;
+};
+
+struct RequestInProcess {
+  const Simulation& simulation;
+  const Request& request;
+  const Object* object; // null if it fails
+  const Role& role;
+};
+
+// Those of each process in turn, less the loads that were undone.
+std::vector<ObjectInProcess> all_objects(const Evidence& evidence);
+std::vector<RequestInProcess> all_requests(const Evidence& evidence);
+
 // Null for a load that has to do with no framework.
 const Framework* framework_of(const Evidence& evidence, const Role& role);
 // Whether the command is shown to make a load.
@@ -16,8 +33,7 @@ bool needs(const Evidence& evidence, std::string_view stem);
 // The same for any part, reached or not.
 bool may_need(const Evidence& evidence, std::string_view stem);
 // Whether a load is for another CUDA major than the toolchain's. Without a pin, any package may
-// bring its CUDA along. Under one this is only said of a framework, which gets a fault of its
-// own.
+// bring its CUDA along. Under one this is only said of a framework, which gets a fault of its own.
 bool is_for_other_cuda(const Evidence& evidence, const Role& role);
 
 // The CUDA that will run: the toolchain's, else what the command was built for.
@@ -25,8 +41,7 @@ Version cuda_in_use(const Evidence& evidence);
 // For whose sake that CUDA is there.
 Role role_of_cuda(const Evidence& evidence);
 
-// The name of NVIDIA's wheel that holds a library for the CUDA of `role`; empty if none is known
-// to.
+// The name of NVIDIA's wheel with a library for the CUDA of `role`; empty if none is known.
 std::string wheel_with(const Evidence& evidence, const Role& role, const std::string& library);
 
 } // namespace cuenv

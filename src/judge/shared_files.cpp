@@ -20,11 +20,9 @@ const Framework* user_of(const Evidence& evidence, const SharedFile& file)
       return &framework;
     }
   }
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      if (object->real_path == file.real_path) {
-        return framework_of(evidence, simulation.role_of(*object));
-      }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    if (object.real_path == file.real_path) {
+      return framework_of(evidence, role);
     }
   }
   return nullptr;

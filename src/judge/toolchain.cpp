@@ -8,36 +8,27 @@
 namespace cuenv {
 namespace {
 
-// A request that fails for want of the toolchain, or of its cuDNN.
-struct Victim {
-  const Request* request;
-  const Role* role;
-};
-
-// The one whose failure weighs most; nothing if all that is asked for resolves even so.
-std::optional<Victim> worst_victim(const Evidence& evidence)
+// Of the requests that fail for want of the toolchain, or of its cuDNN, the one that weighs most.
+std::optional<RequestInProcess> worst_victim(const Evidence& evidence)
 {
   const auto weight = [&](const Role& role) {
     return std::pair(reaches(evidence, role), severity_of(role));
   };
   const bool lacks_only_cudnn =
       evidence.selection.is_short_of(Installation::Product::cudnn) && evidence.toolchain();
-  std::optional<Victim> worst;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Role& role = simulation.role_of(*request);
-      if (request->object == k_no_index && !is_for_other_cuda(evidence, role)
-          && (lacks_only_cudnn ? is_cudnn(request->name) : is_pinned(request->name))
-          && (!worst || weight(role) > weight(*worst->role))) {
-        worst = Victim{request, &role};
-      }
+  std::optional<RequestInProcess> worst;
+  for (const RequestInProcess& each : all_requests(evidence)) {
+    if (!each.object && !is_for_other_cuda(evidence, each.role)
+        && (lacks_only_cudnn ? is_cudnn(each.request.name) : is_pinned(each.request.name))
+        && (!worst || weight(each.role) > weight(worst->role))) {
+      worst.emplace(each);
     }
   }
   return worst;
 }
 
 // Where the environment was meant to hold the libraries, its missing wheel is the real cause.
-std::optional<Cause> cause_in_environment(const Evidence& evidence, const Victim& victim)
+std::optional<Cause> cause_in_environment(const Evidence& evidence, const RequestInProcess& victim)
 {
   const Shortfall& shortfall = *evidence.selection.shortfall;
   const bool lacks_users_cuda =
@@ -45,7 +36,7 @@ std::optional<Cause> cause_in_environment(const Evidence& evidence, const Victim
   if (lacks_users_cuda || !shortfall.root.empty()) {
     return std::nullopt;
   }
-  return missing_library_cause(evidence, *victim.role, victim.request->name);
+  return missing_library_cause(evidence, victim.role, victim.request.name);
 }
 
 } // namespace
@@ -65,7 +56,7 @@ void check_toolchain(const Evidence& evidence, Faults& faults)
   for (const PassedOver& passed : shortfall->passed_over) {
     fault.message += "\npassed over " + shortfall->explain(passed);
   }
-  const std::optional<Victim> victim = worst_victim(evidence);
+  const std::optional<RequestInProcess> victim = worst_victim(evidence);
   if (const std::optional<Cause> cause =
           victim ? cause_in_environment(evidence, *victim) : std::nullopt;
       cause && *cause != fault.cause) {
@@ -76,8 +67,8 @@ void check_toolchain(const Evidence& evidence, Faults& faults)
     faults.push_back(std::move(fault));
   } else if (victim || evidence.simulations.empty()) {
     // A pin that cuenv derived by itself is no reason to refuse what would load.
-    fault.severity = victim ? severity_of(*victim->role) : Severity::warning;
-    faults.push_back(in_package(evidence, victim ? *victim->role : Role(), std::move(fault)));
+    fault.severity = victim ? severity_of(victim->role) : Severity::warning;
+    faults.push_back(in_package(evidence, victim ? victim->role : Role(), std::move(fault)));
   }
 }
 

@@ -61,21 +61,17 @@ Fault describe(const Evidence& evidence, const GpuPackage& package, const UnmetR
 // it.
 void check_stand_ins(const Evidence& evidence, Faults& faults)
 {
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      const Role& role = simulation.role_of(*object);
-      const Cause cause = cause_in(evidence, object->real_path);
-      if (cause.kind == Cause::Kind::requirements && role.need != Need::optional
-          && std::ranges::find(faults, cause, &Fault::cause) == faults.end()) {
-
-        faults.push_back(in_package(
-            evidence, role,
-            {.code = Code::package_conflict,
-             .severity = Severity::warning,
-             .message = sformat("{} would load as {}, {}", simulation.cuda_name_of(*object),
-                                object->real_path, route_of(simulation, *object)),
-             .cause = cause}));
-      }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    const Cause cause = cause_in(evidence, object.real_path);
+    if (cause.kind == Cause::Kind::requirements && role.need != Need::optional
+        && std::ranges::find(faults, cause, &Fault::cause) == faults.end()) {
+      faults.push_back(
+          in_package(evidence, role,
+                     {.code = Code::package_conflict,
+                      .severity = Severity::warning,
+                      .message = sformat("{} would load as {}, {}", simulation.cuda_name_of(object),
+                                         object.real_path, route_of(simulation, object)),
+                      .cause = cause}));
     }
   }
 }
@@ -90,8 +86,7 @@ void check_unmet_requirements(const Evidence& evidence, Faults& faults)
   for (const GpuPackage& package : evidence.packages) {
     for (const UnmetRequirement& unmet : package.unmet_requirements) {
       if (!is_explained(evidence, unmet.requirement)) {
-        Fault fault = describe(evidence, package, unmet, faults);
-        faults.push_back(std::move(fault));
+        faults.push_back(describe(evidence, package, unmet, faults));
       }
     }
   }

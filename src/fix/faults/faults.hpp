@@ -21,16 +21,12 @@ Fix fix_for(const FixContext& context, const DriverFault& fault);
 Fix fix_for(const FixContext& context, const GpuFault& fault);
 Fix fix_for(const FixContext& context, const LaunchFault& fault);
 
-// For every fault whose cause is that a package lacks wheels which it requires.
-Fix by_installing_absent_wheels(const FixContext& context, const std::string& package);
-
 // What one of those files knows and another needs.
 
 // Keeps a file from being loaded the way it is.
 Fix by_avoiding(const FixContext& context, LoadedFile file);
 // A newer driver. One that is unknown stands for any.
 Fix by_upgrading_driver(const Version& driver);
-
 // What the catalog advises for a status of the driver's.
 Fix by_answering_status(int status);
 

@@ -1,6 +1,5 @@
 // The fix for what differs from cuenv.lock, or is not in it.
 
-#include "catalog/libraries.hpp"
 #include "fix/faults/faults.hpp"
 #include "judge/companions.hpp"
 #include "util/format.hpp"

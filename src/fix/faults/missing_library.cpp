@@ -99,22 +99,19 @@ std::optional<Fix> by_getting_missing_libraries(const FixContext& context,
                                                 const std::string& package)
 {
   Steps steps;
-  for (const Simulation& simulation : context.evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Role& role = simulation.role_of(*request);
-      if (!simulation.is_missing(*request) || !is_pinned(request->name)
-          || role.need == Need::optional || role.package != package) {
-        continue;
-      }
-      const std::optional<Fix> fix = by_getting_library(context, role, base_name(request->name));
-      // A wheel that is there is not found for want of the rest.
-      const ChangePackages* change = fix ? fix->first<ChangePackages>() : nullptr;
-      if (change && change->install.empty()) {
-        continue;
-      }
-      if (!fix || !fix->remark.empty() || !steps.add(*fix)) {
-        return std::nullopt;
-      }
+  for (const auto& [simulation, request, object, role] : all_requests(context.evidence)) {
+    if (!simulation.is_missing(request) || !is_pinned(request.name) || role.need == Need::optional
+        || role.package != package) {
+      continue;
+    }
+    const std::optional<Fix> fix = by_getting_library(context, role, base_name(request.name));
+    // A wheel that is there is not found for want of the rest.
+    const ChangePackages* change = fix ? fix->first<ChangePackages>() : nullptr;
+    if (change && change->install.empty()) {
+      continue;
+    }
+    if (!fix || !fix->remark.empty() || !steps.add(*fix)) {
+      return std::nullopt;
     }
   }
   return steps.actions().empty() ? std::nullopt : std::optional(Fix{steps.actions()});
@@ -124,11 +121,9 @@ std::optional<Fix> by_getting_missing_libraries(const FixContext& context,
 Strings missing_stems(const Evidence& evidence)
 {
   Strings stems;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      if (request->object == k_no_index) {
-        append_unique(stems, library_stem(request->name));
-      }
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
+    if (!object) {
+      append_unique(stems, library_stem(request.name));
     }
   }
   return stems;
@@ -211,14 +206,9 @@ Fix fix_for(const FixContext& context, const MissingLibrary& fault)
   return {};
 }
 
-Fix by_installing_absent_wheels(const FixContext& context, const std::string& package)
+void revise_for_lost_files(const FixContext& context, const ToMend& findings)
 {
-  return by_installing(context, context.evidence.absent_wheels.at(package));
-}
-
-void revise_for_lost_files(const FixContext& context, const ToMend& faults)
-{
-  for (Finding* finding : faults) {
+  for (Finding* finding : findings) {
     const GpuPackage* package = context.evidence.package_named(finding->package);
     const bool has_lost_module =
         package && std::ranges::count(package->lost_modules, false, &NativeModule::is_optional) > 0;
@@ -229,7 +219,7 @@ void revise_for_lost_files(const FixContext& context, const ToMend& faults)
   }
   for (const CondaEnvironment& conda : context.condas) {
     const ChangePackages change = what_conda_lacks(context.evidence, conda.records);
-    for (Finding* finding : faults) {
+    for (Finding* finding : findings) {
       if (!change.is_empty() && may_be_condas(*finding)) {
         finding->fix = by_changing(conda, change);
       }
@@ -237,14 +227,15 @@ void revise_for_lost_files(const FixContext& context, const ToMend& faults)
   }
 }
 
-void revise_for_wheels(const FixContext& context, const ToMend& faults)
+void revise_for_wheels(const FixContext& context, const ToMend& findings)
 {
   const Evidence& evidence = context.evidence;
   if (evidence.has_users_pin() || evidence.is_ambient || majors_of_wheels(evidence).empty()) {
     return;
   }
-  for (Finding* finding : faults) {
-    if (finding->fix.first<InstallToolchain>()) {
+  for (Finding* finding : findings) {
+    // The toolchain for a package that is yet to be installed is part of that fix.
+    if (finding->fix.first<InstallToolchain>() && finding->cause.kind != Cause::Kind::absence) {
       finding->fix = by_getting_missing_libraries(context, finding->package).value_or(finding->fix);
     }
   }

@@ -33,10 +33,9 @@ Fix by_updating(const FixContext& context, const MissingSymbols& fault)
                               owner_of(evidence, object.real_path));
   }
   if (is_toolchains_file(evidence, provider)) {
-    return Fix::by_hand(Manual::project,
-                        sformat("the toolchain's {} is too old for it: pin a newer "
-                                "CUDA",
-                                provider.soname))
+    return Fix::by_hand(
+               Manual::project,
+               sformat("the toolchain's {} is too old for it: pin a newer CUDA", provider.soname))
         .then(by_installing_toolchain(context));
   }
   return simulation.request_for(provider).via == Via::library_path || is_cuda_library(provider.path)
