@@ -1,5 +1,7 @@
 #include "catalog/driver_errors.hpp"
 
+#include "util/value.hpp"
+
 #include <algorithm>
 
 namespace cuenv {

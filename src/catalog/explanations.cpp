@@ -1,23 +1,22 @@
 #include "catalog/explanations.hpp"
 
+#include "util/value.hpp"
+
 namespace cuenv {
 namespace {
 
 constexpr const char* k_findings_toml =
 #include "findings.toml.inc"
-#include "util/value.hpp"
     ;
 
 Fault example_in(Code code, const Value& row)
 {
-
   const std::string& severity = row["severity"].text;
   return {.code = code,
           .severity = severity == name_of(Severity::error)     ? Severity::error
                       : severity == name_of(Severity::warning) ? Severity::warning
                                                                : Severity::note,
           .message = std::string(trim(row["message"].text)),
-
           .headline = row["headline"].text};
 }
 

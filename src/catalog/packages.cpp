@@ -11,12 +11,8 @@
 namespace cuenv {
 namespace {
 
-struct BuiltIn {
-  const char* name;
-  const char* text;
-};
-
-constexpr BuiltIn k_built_in[] = {
+// The name and the text of each.
+constexpr std::pair<const char*, const char*> k_built_in[] = {
 #include "built_in_packages.inc"
 };
 
@@ -110,8 +106,8 @@ const std::vector<CatalogEntry>& package_catalog(Host& host)
 Strings catalog_package_names(Host& host)
 {
   Strings names;
-  for (const BuiltIn& file : k_built_in) {
-    names.emplace_back(file.name);
+  for (const auto& [name, text] : k_built_in) {
+    names.emplace_back(name);
   }
   for (const auto& [name, path] : added_files(host)) {
     append_unique(names, name);

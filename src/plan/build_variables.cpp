@@ -6,8 +6,6 @@
 #include "toolchain/compiler.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -50,7 +50,7 @@ uint64_t reserve_static_tls(Environment& environment, const std::vector<Simulati
 {
   // glibc's own reserve for libraries that are opened later has to survive, too.
   constexpr uint64_t k_margin = 4096;
-  uint64_t needed = 0;
+  uint64_t needed = k_usual_static_tls;
   for (const Simulation& simulation : simulations) {
     uint64_t total = k_margin;
     for (const Object* object : simulation.startup_libraries()) {
@@ -58,7 +58,6 @@ uint64_t reserve_static_tls(Environment& environment, const std::vector<Simulati
     }
     needed = std::max(needed, total);
   }
-  needed = std::max(needed, k_usual_static_tls);
 
   Strings tunables = words(environment.text("GLIBC_TUNABLES"), ":");
   uint64_t theirs = 0;

@@ -2,7 +2,6 @@
 
 #include "catalog/libraries.hpp"
 #include "gpu/this_machine.hpp"
-#include "host/host.hpp"
 
 #include <unordered_set>
 

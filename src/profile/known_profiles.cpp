@@ -1,7 +1,6 @@
 #include "profile/known_profiles.hpp"
 
 #include "host/directories.hpp"
-#include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/schema.hpp"
@@ -17,12 +16,8 @@ namespace {
 constexpr int k_format = 1;
 constexpr size_t k_longest_chain = 64;
 
-struct BuiltIn {
-  const char* name;
-  const char* text;
-};
-
-constexpr BuiltIn k_built_in[] = {
+// The name and the text of each.
+constexpr std::pair<const char*, const char*> k_built_in[] = {
 #include "built_in_profiles.inc"
 };
 
@@ -136,9 +131,9 @@ std::optional<KnownProfiles::Definition> KnownProfiles::find(const std::string& 
     }
     ++source;
   }
-  for (const BuiltIn& profile : k_built_in) {
-    if (source >= first_source && name == profile.name) {
-      return Definition{{single_profile(m_host, "", profile.text)}, source};
+  for (const auto& [built_in, text] : k_built_in) {
+    if (source >= first_source && name == built_in) {
+      return Definition{{single_profile(m_host, "", text)}, source};
     }
   }
   return std::nullopt;
@@ -199,31 +194,29 @@ Profile KnownProfiles::resolve(const std::string& name, const Environment& envir
   Strings chain{profile.name};
   std::set<std::pair<std::string, size_t>> visited{{profile.name, definition->source}};
   while (true) {
-    const size_t first = layers.size();
-    layers.insert(layers.end(), definition->layers.rbegin(), definition->layers.rend());
-    size_t at = first;
-    while (at < layers.size() && layers[at].keys["extends"].is_null()) {
-      ++at;
-    }
-    if (at == layers.size()) {
+    const auto added =
+        layers.insert(layers.end(), definition->layers.rbegin(), definition->layers.rend());
+    const auto child = std::find_if(
+        added, layers.end(), [](const Layer& layer) { return !layer.keys["extends"].is_null(); });
+    if (child == layers.end()) {
       break;
     }
-    const Value& extends = layers[at].keys["extends"];
+    const Value& extends = child->keys["extends"];
     const std::string parent(trim(extends.text));
     // A profile that extends its own name builds on the one that it hides.
     const bool is_own_name = parent == chain.back();
     definition = find(parent, is_own_name ? definition->source + 1 : 0);
     chain.push_back(parent);
     if (!definition && !is_own_name) {
-      throw_at(layers[at].file, extends, sformat("unknown profile \"{}\"", parent),
+      throw_at(child->file, extends, sformat("unknown profile \"{}\"", parent),
                unknown_fix(parent));
     }
     if (!definition || !visited.emplace(parent, definition->source).second) {
-      throw_at(layers[at].file, extends, "extends forms a cycle: " + join(chain, " -> "),
+      throw_at(child->file, extends, "extends forms a cycle: " + join(chain, " -> "),
                "remove extends from one of these profiles");
     }
     if (chain.size() > k_longest_chain) {
-      throw_at(layers[at].file, extends,
+      throw_at(child->file, extends,
                sformat("extends is nested more than {} deep", k_longest_chain),
                "extend a common profile directly");
     }
@@ -270,8 +263,8 @@ std::vector<KnownProfiles::Entry> KnownProfiles::entries() const
       add(file.substr(0, file.rfind('.')), path);
     }
   }
-  for (const BuiltIn& profile : k_built_in) {
-    add(profile.name, "");
+  for (const auto& [name, text] : k_built_in) {
+    add(name, "");
   }
   return entries;
 }

@@ -2,10 +2,8 @@
 
 #include "catalog/packages.hpp"
 #include "finding/code.hpp"
-#include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "util/schema.hpp"
 #include "util/unicode.hpp"
 
 #include <algorithm>
@@ -391,8 +389,7 @@ constexpr Key k_keys[] = {
 void read_keys(Host& host, const Layer& layer, const Environment* environment, Profile& profile)
 {
   for (const Value& member : layer.keys.items) {
-    const Key* key =
-        std::ranges::find_if(k_keys, [&](const Key& known) { return known.name == member.key; });
+    const Key* key = std::ranges::find(k_keys, member.key, &Key::name);
     if (key == std::end(k_keys)) {
       const std::string guess = did_you_mean(member.key, profile_keys());
       std::string fix = guess + "the keys are: " + join(profile_keys(), ", ");

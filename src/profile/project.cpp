@@ -1,8 +1,6 @@
 #include "profile/project.hpp"
 
-#include "host/host.hpp"
 #include "util/error.hpp"
-#include "util/value.hpp"
 
 namespace cuenv {
 

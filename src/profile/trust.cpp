@@ -1,7 +1,6 @@
 #include "profile/trust.hpp"
 
 #include "host/directories.hpp"
-#include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"

@@ -3,7 +3,6 @@
 #include "catalog/compiler.hpp"
 #include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
-#include "toolchain/layout.hpp"
 #include "toolchain/library_files.hpp"
 #include "util/format.hpp"
 
@@ -15,15 +14,10 @@ namespace {
 
 using Kind = Installation::Layout;
 
-Version release_of_package(const Package* package)
-{
-  return package ? Version::parse(leading_number(package->version)).first(2) : Version();
-}
-
 // Major and minor, without opening nvcc, which is large.
 Version release_of_compiler(const Installation& each)
 {
-  const Version packaged = release_of_package(each.package_of("nvcc"));
+  const Version packaged = package_version(each.package_of("nvcc")).first(2);
   return packaged ? packaged : each.version.first(2);
 }
 
@@ -47,7 +41,7 @@ Strings lacks_for_compiling(Host& host, const Installation& each)
   for (const char* part : {"nvidia-nvvm", "nvidia-cuda-crt"}) {
     const Version release = release_of_compiler(each);
     if (each.layout == Kind::wheels
-        && release_of_package(find_package(each.packages, part)) != release) {
+        && package_version(find_package(each.packages, part)).first(2) != release) {
       lacking.push_back(sformat("{} {}", part, release.text()));
     }
   }
@@ -83,7 +77,7 @@ std::optional<Installation> wheel_of_tools(Host& host, const Installation& cuda,
         return Installation{.layout = Kind::wheels,
                             .source = Source::environment,
                             .root = layout.root,
-                            .version = release_of_package(wheel),
+                            .version = package_version(wheel).first(2),
                             .tools = std::move(tools),
                             .packages = layout.packages};
       }
@@ -301,16 +295,6 @@ void equip(Host& host, const Pin& pin, Discovery& discovery, Toolchain& toolchai
   if (pin.is_for_building) {
     note_lacks(host, pin, toolchain);
   }
-}
-
-std::string find_in(Host& host, const Strings& directories, std::string_view name)
-{
-  for (const std::string& directory : directories) {
-    if (std::string path = path_join(directory, name); host.exists(path)) {
-      return path;
-    }
-  }
-  return {};
 }
 
 std::string nvcc_named_in(const std::string& value)

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "toolchain/discovery.hpp"
+#include "toolchain/layout.hpp"
 #include "toolchain/pin.hpp"
 
 // Where a toolchain gets its nvcc and its other tools from.
@@ -15,9 +16,6 @@ bool lacks_header(const Installation& cudnn);
 
 // Sets the toolchain's tools, its compiler and what it stands in for. Its parts are chosen already.
 void equip(Host& host, const Pin& pin, Discovery& discovery, Toolchain& toolchain);
-
-// The first of `directories` that has `name`, joined with it; empty if none has.
-std::string find_in(Host& host, const Strings& directories, std::string_view name);
 
 // The path at the start of a value such as "/opt/cuda/bin/nvcc -O2". Empty for one that names
 // another compiler, or has a compiler cache in front.

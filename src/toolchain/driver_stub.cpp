@@ -1,8 +1,8 @@
 #include "toolchain/driver_stub.hpp"
 
+#include "catalog/libraries.hpp"
 #include "elf/stub_library.hpp"
 
-#include <cctype>
 #include <set>
 
 namespace cuenv {
@@ -19,8 +19,7 @@ Strings driver_functions(std::string_view headers)
     }
     const char* suffix = has(line, "_PTDS(") ? "_ptds" : has(line, "_PTSZ(") ? "_ptsz" : "";
     for (const std::string& word : words(line, " \t()")) {
-      if (word.starts_with("cu") && std::isupper(static_cast<unsigned char>(word[2])) != 0
-          && is_word(word, "_")) {
+      if (is_driver_symbol(word) && is_word(word, "_")) {
         names.insert({word, word + suffix});
       }
     }

@@ -51,11 +51,6 @@ std::optional<int> macro_in(Host& host, const Strings& directories, const char* 
   return std::nullopt;
 }
 
-Version package_version(const Package* package)
-{
-  return package ? Version::parse(leading_number(package->version)) : Version();
-}
-
 // One series for each runtime; without a runtime, what the other libraries imply.
 std::set<Version> series_in(const std::vector<Found>& files)
 {
@@ -220,6 +215,11 @@ void add_installations(Host& host, const Layout& layout, Source source,
 }
 
 } // namespace
+
+Version package_version(const Package* package)
+{
+  return package ? Version::parse(leading_number(package->version)) : Version();
+}
 
 std::string_view name_of(Source source)
 {

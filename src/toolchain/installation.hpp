@@ -25,6 +25,9 @@ enum class Source {
 
 std::string_view name_of(Source source);
 
+// The numbers at the start of its version; unknown for null.
+Version package_version(const Package* package);
+
 // File name to path.
 using FileMap = std::map<std::string, std::string>;
 

@@ -36,15 +36,10 @@ Strings directories(Host& host, const std::string& root, std::string_view patter
 }
 
 // From CUDA 13 on the toolkit's wheels share nvidia/cuNN; before, each has a folder of its own.
-bool is_in_shared_folder(const std::string& directory, int major)
-{
-  return has(directory, sformat("/nvidia/cu{}/", major));
-}
-
 Strings of_major(Strings paths, int major)
 {
   std::erase_if(paths, [major](const std::string& path) {
-    return major >= 13 ? !is_in_shared_folder(path, major) : has(path, "/nvidia/cu1");
+    return major >= 13 ? !has(path, sformat("/nvidia/cu{}/", major)) : has(path, "/nvidia/cu1");
   });
   return paths;
 }
@@ -104,6 +99,16 @@ std::vector<Layout> layouts_at(Host& host, const std::string& given_root)
   return layouts;
 }
 
+std::string find_in(Host& host, const Strings& directories, std::string_view name)
+{
+  for (const std::string& directory : directories) {
+    if (std::string path = path_join(directory, name); host.exists(path)) {
+      return path;
+    }
+  }
+  return {};
+}
+
 Tools tools_of(Host& host, const Layout& layout, int major)
 {
   const std::string& root = layout.root;
@@ -138,11 +143,7 @@ Tools tools_of(Host& host, const Layout& layout, int major)
       }
     }
   }
-  for (const std::string& directory : bitcode) {
-    if (tools.libdevice.empty()) {
-      tools.libdevice = host.first_existing(directory, {"libdevice.10.bc"});
-    }
-  }
+  tools.libdevice = find_in(host, bitcode, "libdevice.10.bc");
   return tools;
 }
 

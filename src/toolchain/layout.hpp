@@ -16,6 +16,9 @@ struct Layout {
 // A prefix can have two: its own and that of the wheels in it.
 std::vector<Layout> layouts_at(Host& host, const std::string& root);
 
+// The first of `directories` that has `name`, joined with it; empty if none has.
+std::string find_in(Host& host, const Strings& directories, std::string_view name);
+
 // The programs, headers and libdevice that go with the libraries of CUDA `major`.
 Tools tools_of(Host& host, const Layout& layout, int major);
 

@@ -1,7 +1,6 @@
 #include "toolchain/library_files.hpp"
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "elf/symbols.hpp"
 #include "util/bytes.hpp"
 #include "util/format.hpp"

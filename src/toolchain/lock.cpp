@@ -160,8 +160,7 @@ LockEntry LockEntry::of(Host& host, const Toolchain& toolchain)
     }
   }
   add_tool_packages(host, entry, toolchain);
-  std::ranges::sort(entry.packages,
-                    [](const Package& a, const Package& b) { return a.name < b.name; });
+  std::ranges::sort(entry.packages, {}, &Package::name);
   return entry;
 }
 

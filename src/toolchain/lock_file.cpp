@@ -1,12 +1,11 @@
 // The format of cuenv.lock.
 
-#include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
-#include "profile/profile.hpp"
 #include "toolchain/lock.hpp"
 #include "util/conflicts.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
+#include "util/schema.hpp"
 
 #include <elf.h>
 

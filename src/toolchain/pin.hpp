@@ -1,6 +1,7 @@
 #pragma once
 
 #include "toolchain/lock.hpp"
+#include "util/format.hpp"
 
 namespace cuenv {
 
@@ -31,7 +32,12 @@ struct Pin {
   }
   bool wants_cudnn() const { return cudnn || !cudnn_root.empty(); }
   // "CUDA 11.8 with cuDNN >=8.6,<9".
-  std::string describe() const;
+  std::string describe() const
+  {
+    return sformat("CUDA{}{}{}", cuda ? " " + cuda->text() : "",
+                   needs_compiler ? " and its nvcc" : "",
+                   cudnn ? " with cuDNN " + cudnn->text() : "");
+  }
 };
 
 } // namespace cuenv

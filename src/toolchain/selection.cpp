@@ -2,12 +2,10 @@
 
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
-#include "host/host.hpp"
 #include "toolchain/compiler.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
-#include <functional>
 #include <tuple>
 
 namespace cuenv {
@@ -60,15 +58,16 @@ public:
   {
   }
 
-  // The best candidate that `accepts` takes. Sources are searched only while a later one could win.
-  const Installation* best(Product product, const Installation* cuda,
-                           const std::function<bool(const Installation&)>& accepts)
+  // The best candidate; with `with_cudnn`, of the CUDAs that there is a cuDNN for. Sources are
+  // searched only while a later one could win.
+  const Installation* best(Product product, const Installation* cuda, bool with_cudnn = false)
   {
     const Installation* chosen = nullptr;
     const auto consider = [&](const Candidates& candidates) {
       for (const Installation* each : candidates) {
         if (each->product == product && !fault_of(*each, m_pin, cuda)
-            && (!chosen || is_better(*each, *chosen, cuda)) && accepts(*each)) {
+            && (!chosen || is_better(*each, *chosen, cuda))
+            && (!with_cudnn || best(Product::cudnn, each))) {
           chosen = each;
         }
       }
@@ -91,11 +90,6 @@ public:
       }
     }
     return chosen;
-  }
-
-  const Installation* cudnn_for(const Installation& cuda)
-  {
-    return best(Product::cudnn, &cuda, [](const Installation&) { return true; });
   }
 
   Shortfall shortfall_of(Product product, const Installation* cuda)
@@ -217,18 +211,16 @@ Selection select_toolchain(Host& host, Pin wanted, SearchPlaces places)
   }
   Discovery discovery(host, selection.places);
   Selector selector(host, pin, discovery);
-  const Installation* cuda = selector.best(Product::cuda, nullptr, [&](const Installation& each) {
-    return !pin.wants_cudnn() || selector.cudnn_for(each);
-  });
+  const Installation* cuda = selector.best(Product::cuda, nullptr, pin.wants_cudnn());
   if (!cuda) {
-    cuda = selector.best(Product::cuda, nullptr, [](const Installation&) { return true; });
+    cuda = selector.best(Product::cuda, nullptr);
     selection.shortfall = selector.shortfall_of(cuda ? Product::cudnn : Product::cuda, cuda);
     if (!cuda || pin.needs_cudnn) {
       return selection;
     }
   }
   Toolchain& toolchain = selection.toolchain.emplace(Toolchain{.cuda = *cuda});
-  if (const Installation* cudnn = selector.cudnn_for(*cuda)) {
+  if (const Installation* cudnn = selector.best(Product::cudnn, cuda)) {
     toolchain.cudnn = *cudnn;
   }
   equip(host, pin, discovery, toolchain);

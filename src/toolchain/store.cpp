@@ -6,7 +6,6 @@
 #include "util/file_lock.hpp"
 #include "util/format.hpp"
 #include "util/value.hpp"
-#include "util/write.hpp"
 
 #include <fcntl.h>
 
@@ -156,8 +155,8 @@ uint64_t sweep_store(Host& host)
     if (const std::string path = path_join(store_directory(host), name);
         name.starts_with(k_partial)) {
       freed += disk_usage(path);
-      const TemporaryTree remains(
-          path); // a straggler of the installer's may still be writing there
+      // A straggler of the installer's may still be writing there.
+      const TemporaryTree remains(path);
     }
   }
   return freed;

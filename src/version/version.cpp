@@ -132,10 +132,7 @@ bool VersionSpec::admits_some(const Version& prefix) const
 std::vector<Version> VersionSpec::bounds() const
 {
   std::vector<Version> versions;
-  versions.reserve(m_clauses.size());
-  for (const Clause& clause : m_clauses) {
-    versions.push_back(clause.bound);
-  }
+  std::ranges::transform(m_clauses, std::back_inserter(versions), &Clause::bound);
   return versions;
 }
 
