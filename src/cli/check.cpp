@@ -2,6 +2,7 @@
 #include "cli/loader_report.hpp"
 #include "cli/machines.hpp"
 #include "cli/report.hpp"
+#include "commands/prediction.hpp"
 #include "job/image.hpp"
 #include "launch/cache.hpp"
 #include "shell/diff.hpp"
@@ -26,6 +27,15 @@ Value compiler_json(const Evidence& evidence)
       .set("host", substitute ? substitute->path : Value());
 }
 
+Value library_json(const Library& library)
+{
+  return Value::table()
+      .set("name", library.name)
+      .set("path", Value::or_null(library.path))
+      .set("needed_by", library.needed_by)
+      .set("via", Value::or_null(std::string(name_of(library.via))));
+}
+
 std::string as_json(const std::vector<Verdict>& verdicts, const Findings& findings,
                     const Options& options)
 {
@@ -33,11 +43,11 @@ std::string as_json(const std::vector<Verdict>& verdicts, const Findings& findin
   Value report = report_json(evidence, findings);
   report.set("python", evidence.python ? evidence.python->executable : Value())
       .set("compiler", compiler_json(evidence))
-      .set("frameworks", frameworks_json(evidence.frameworks))
-      .set("libraries", libraries_json(libraries_of(evidence)))
+      .set("frameworks", Value::array_of(evidence.frameworks, framework_json))
+      .set("libraries", Value::array_of(libraries_of(evidence), library_json))
       .set("findings", findings_json(findings));
   if (!options.machines.empty()) {
-    report.set("machines", machines_json(verdicts));
+    report.set("machines", Value::array_of(verdicts, verdict_json));
   }
   if (!options.why.empty()) {
     report.set("why", why_json(evidence, options.why));
@@ -120,9 +130,7 @@ Answer check_image(Host& outside, Options options, const Style& style)
   const Image image = Image::at(outside, options.root, undo_changes(outside.environment()));
   Host host(image.files, image.environment.entries());
   options.ambient = options.ambient || (options.profile.empty() && options.project.empty());
-  LaunchRequest request = request_from(host, options);
-  request.libraries = Command::Libraries::allowed;
-  request.takes_inner_profile = true;
+  LaunchRequest request = request_to_judge(host, options);
   request.machines = machines_from(outside, options);
   request.assumptions = image.unverified;
   const Progress progress(k_checking);
@@ -141,9 +149,7 @@ Answer check_here(Host& host, const Options& options, const Style& style)
   if (std::optional<Answer> answer = uses_cache ? cache.find() : std::nullopt) {
     return std::move(*answer);
   }
-  LaunchRequest request = request_from(host, options);
-  request.libraries = Command::Libraries::allowed;
-  request.takes_inner_profile = true;
+  const LaunchRequest request = request_to_judge(host, options);
   const Progress progress(k_checking);
   const std::vector<Verdict> verdicts = check_on_each(host, request);
   Answer answer = answer_from(verdicts, options, style);

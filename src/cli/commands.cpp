@@ -69,8 +69,12 @@ constexpr Subcommand k_commands[] = {
      command_doctor,
      [](Definition& define, Options& options) {
        define.profile(options);
-       define.files("--compare", options.files,
-                    "Set the nodes' --json reports side by side; - is stdin");
+       define.parameters.push_back(
+           {.name = "--compare",
+            .label = "FILE...",
+            .help = "Set the nodes' --json reports side by side; - is stdin",
+            .target = &options.files,
+            .takes_several = true});
        define.flag("--markdown", options.markdown,
                    "Print a report for a bug tracker, without user or host names");
        define.json(options);
@@ -241,12 +245,6 @@ Parameter& Definition::choice(const char* name, std::string& value, const String
                               const char* help)
 {
   return parameters.emplace_back(Parameter{name, join(choices, "|"), help, &value, choices});
-}
-
-void Definition::files(const char* name, Strings& values, const char* help)
-{
-  parameters.push_back(
-      {.name = name, .label = "FILE...", .help = help, .target = &values, .takes_several = true});
 }
 
 void Definition::profile(Options& options)

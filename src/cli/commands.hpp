@@ -28,7 +28,6 @@ public:
   Parameter& flag(const char* name, bool& value, const char* help);
   Parameter& text(const char* name, std::string& value, const char* label, const char* help);
   Parameter& choice(const char* name, std::string& value, const Strings& choices, const char* help);
-  void files(const char* name, Strings& values, const char* help);
 
   // Those that several commands have.
   void profile(Options& options);

@@ -3,7 +3,7 @@
 #include "cli/node_reports.hpp"
 #include "cli/report.hpp"
 #include "commands/node_comparison.hpp"
-#include "util/descriptor.hpp"
+#include "util/disk.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -24,19 +24,17 @@ std::vector<Value> read_reports(const Strings& files)
     const std::string source = file == "-" ? "the input" : file;
     const Descriptor input(file == "-" ? dup(STDIN_FILENO)
                                        : open(file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-    std::string text;
-    if (!input || fcntl(input.get(), F_SETFL, 0) != 0
-        || !read_all(input.get(), k_largest_text + 1, text)) {
+    const bool is_open = input && fcntl(input.get(), F_SETFL, 0) == 0;
+    const auto text = is_open ? read_opened(input, k_largest_text + 1) : std::nullopt;
+    if (!text) {
       throw bad_input(sformat("cannot read {}: {}", file, strerror(errno)),
                       "name files that `cuenv doctor --json` wrote, or - for stdin");
     }
-    if (trim(text).empty()) {
+    if (trim(*text).empty()) {
       throw bad_input(sformat("{} holds no report", source),
                       "see why `cuenv doctor --json` failed there; it says so on stderr");
     }
-    for (Value& report : read_node_reports(text, source)) {
-      reports.push_back(std::move(report));
-    }
+    std::ranges::move(read_node_reports(*text, source), std::back_inserter(reports));
   }
 
   std::ranges::sort(reports,
@@ -75,9 +73,7 @@ int command_compare(Host& /*host*/, const Options& options)
     }
   }
   if (options.json) {
-    print(to_json(Value::table()
-                      .set("schema", k_schema)
-                      .set("ok", !has_error(findings))
+    print(to_json(outcome_json(findings)
                       .set("groups", listed)
                       .set("differences", differences)
                       .set("findings", findings_json(findings))));

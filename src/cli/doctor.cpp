@@ -25,18 +25,14 @@ Value loaded_json(const LoadedPair& loaded)
       .set("cudnn", loaded_json(loaded.cudnn));
 }
 
-Value packages_json(const Examination& exam)
+Value package_json(const ListedPackage& listed)
 {
-  Value list = Value::array();
-  for (const ListedPackage& listed : exam.packages) {
-    list.add(Value::table()
-                 .set("name", listed.package.name)
-                 .set("version", listed.package.version)
-                 .set("built_on", Value::or_null(listed.framework))
-                 .set("cuda", Value::or_null(listed.cuda.text()))
-                 .set("verdict", listed.verdict()));
-  }
-  return list;
+  return Value::table()
+      .set("name", listed.package.name)
+      .set("version", listed.package.version)
+      .set("built_on", Value::or_null(listed.framework))
+      .set("cuda", Value::or_null(listed.cuda.text()))
+      .set("verdict", listed.verdict());
 }
 
 std::string as_json(const Examination& exam, const std::string& node)
@@ -53,7 +49,7 @@ std::string as_json(const Examination& exam, const std::string& node)
   for (const ListedInstallation& listed : exam.installations) {
     installations.add(installation_json(listed.installation).set("chosen", listed.is_chosen));
   }
-  Value frameworks = frameworks_json(evidence.frameworks);
+  Value frameworks = Value::array_of(evidence.frameworks, framework_json);
   for (size_t index = 0; index < exam.frameworks.size(); ++index) {
     frameworks.items[index]
         .set("loads", loaded_json(exam.frameworks[index].with_cuenv))
@@ -68,7 +64,7 @@ std::string as_json(const Examination& exam, const std::string& node)
                                  .set("path", exam.nvcc))
           .set("python", evidence.python ? evidence.python->executable : Value())
           .set("frameworks", frameworks)
-          .set("packages", packages_json(exam))
+          .set("packages", Value::array_of(exam.packages, package_json))
           .set("findings", findings_json(exam.verdict.findings))
           .set("ambient_findings", findings_json(exam.ambient_findings)));
 }
@@ -135,7 +131,6 @@ std::vector<Strings> framework_rows(const Examination& exam)
 std::vector<Strings> package_rows(const Examination& exam)
 {
   std::vector<Strings> rows;
-  rows.reserve(exam.packages.size());
   for (const ListedPackage& listed : exam.packages) {
     rows.push_back({sformat("{} {}", listed.package.name, listed.package.version),
                     sformat("{}{}", listed.cuda ? "CUDA " + listed.cuda.text() : "no CUDA named",

@@ -40,7 +40,7 @@ int command_env(Host& host, const Options& options)
     // A modulefile adds to the lists of whoever loads it, so it holds none of this user's entries.
     const bool is_modulefile = is_one_of(format, {"lmod", "tcl"});
     print_code(
-        dialect(format).script(is_modulefile ? additions_to(intent.inherited, changes) : changes));
+        script_in(format, is_modulefile ? additions_to(intent.inherited, changes) : changes));
   }
   return status_of(findings);
 }

@@ -53,7 +53,6 @@ std::string as_text(const Explanation& explanation, const Style& style)
 std::string as_list(const std::vector<Explanation>& all, const Style& style)
 {
   std::vector<std::pair<std::string, std::string>> terms;
-  terms.reserve(all.size());
   for (const Explanation& each : all) {
     terms.emplace_back(name_of(each.code), each.summary);
   }

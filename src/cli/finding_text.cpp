@@ -75,8 +75,7 @@ Strings headline_and_evidence(const std::string& headline, std::string_view mess
 
 std::string counted(const Findings& findings, Severity severity)
 {
-  const auto count = std::ranges::count_if(
-      findings, [severity](const Finding& finding) { return finding.severity == severity; });
+  const auto count = std::ranges::count(findings, severity, &Finding::severity);
   return count == 0 ? "" : sformat("{} {}{}", count, name_of(severity), count == 1 ? "" : "s");
 }
 

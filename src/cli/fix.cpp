@@ -1,8 +1,6 @@
 #include "cli/fix_report.hpp"
 #include "cli/report.hpp"
 #include "fix/undo/turn.hpp"
-#include "gpu/this_machine.hpp"
-#include "profile/known_profiles.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>
@@ -63,11 +61,8 @@ int undo_last_fix(Host& host, const Options& options)
     throw bad_input("--undo takes neither a command nor --from nor --for nor --replace",
                     "run `cuenv fix --undo` in the directory or the environment of the fix");
   }
-  LaunchRequest request = request_from(host, options);
   // Which profile the fix was for does not matter, and a project need not have a default.
-  if (request.profile.empty() && KnownProfiles(host, request.project).default_name().empty()) {
-    request.profile = "auto";
-  }
+  const LaunchRequest request = with_any_profile(host, request_from(host, options));
   const auto [subject, directory] = place_of_fix(host, request);
   const std::string folder = last_fix_of(host, subject, directory);
   std::optional<FixRecord> record = folder.empty() ? std::nullopt : FixRecord::load(folder);
@@ -122,11 +117,8 @@ int command_fix(Host& host, const Options& options)
     show(options, render_plan(plan, style));
     return is_confirmed(options, "Apply it?");
   };
-  LaunchRequest request = request_from(host, options);
-  request.libraries = Command::Libraries::allowed;
-  request.takes_inner_profile = true;
   const FixOutcome result =
-      fix_command(host, request,
+      fix_command(host, request_to_judge(host, options),
                   {.may_change = !options.dry_run && (options.yes || can_ask()),
                    .is_confirmed = options.yes && !options.dry_run,
                    .approve = approve,

@@ -61,13 +61,9 @@ Strings with_earlier_copies(Strings kept, const UndoPlan& plan)
   return kept;
 }
 
-Value jobs_json(const std::vector<RunningJob>& jobs)
+Value job_json(const RunningJob& job)
 {
-  Value list = Value::array();
-  for (const auto& [pid, name] : jobs) {
-    list.add(Value::table().set("pid", pid).set("name", name));
-  }
-  return list;
+  return Value::table().set("pid", job.pid).set("name", job.name);
 }
 
 Value own_builds_json(const Inventory& builds)
@@ -95,17 +91,13 @@ std::string render_differences(const std::vector<Difference>& differences, const
   return rows.empty() ? "" : "\nPackages:\n" + style.table(rows, "  ");
 }
 
-Value differences_json(const std::vector<Difference>& differences)
+Value difference_json(const Difference& each)
 {
-  Value list = Value::array();
-  for (const Difference& each : differences) {
-    list.add(Value::table()
-                 .set("name", package_of(each.name))
-                 .set("source", has(each.name, ":") ? "conda" : "pypi")
-                 .set("from", Value::or_null(each.from))
-                 .set("to", Value::or_null(each.to)));
-  }
-  return list;
+  return Value::table()
+      .set("name", package_of(each.name))
+      .set("source", has(each.name, ":") ? "conda" : "pypi")
+      .set("from", Value::or_null(each.from))
+      .set("to", Value::or_null(each.to));
 }
 
 // One sentence for each finding that an administrator could clear.
@@ -254,12 +246,12 @@ Value fix_json(const FixOutcome& outcome, const std::string& machine)
                   .set("applied", plans.items.size() < outcome.applied)
                   .set("for", findings_json(plan.addressed))
                   .set("actions", actions_json(plan.actions))
-                  .set("packages", differences_json(plan.differences))
+                  .set("packages", Value::array_of(plan.differences, difference_json))
                   .set("breaks", plan.broken)
                   .set("exact", plan.is_exact)
                   .set("edited", plan.edited_files)
                   .set("own_builds", own_builds_json(plan.own_builds))
-                  .set("running", jobs_json(plan.jobs)));
+                  .set("running", Value::array_of(plan.jobs, job_json)));
   }
   const Findings& findings = outcome.verdict.findings;
   Value report = report_json(outcome.verdict.evidence, findings);
@@ -316,11 +308,11 @@ Value undo_json(const UndoPlan& plan, const Strings& kept, bool is_done)
   return Value::table()
       .set("schema", k_schema)
       .set("undone", is_done)
-      .set("packages", differences_json(plan.differences))
+      .set("packages", Value::array_of(plan.differences, difference_json))
       .set("files", files)
       .set("toolchains", plan.record.toolchains)
       .set("edited", plan.edited_files)
-      .set("running", jobs_json(plan.jobs))
+      .set("running", Value::array_of(plan.jobs, job_json))
       .set("kept", is_done ? with_earlier_copies(kept, plan) : Strings());
 }
 

@@ -5,7 +5,6 @@
 #include "cli/options.hpp"
 #include "cli/output.hpp"
 #include "host/directories.hpp"
-#include "host/host.hpp"
 #include "shell/hook.hpp"
 #include "shell/shell.hpp"
 #include "util/error.hpp"
@@ -20,7 +19,7 @@ namespace {
 void tell(const ShellUpdate& update)
 {
   for (const std::string& message : update.messages) {
-    print_message(sformat("cuenv: {}\n", on_one_line(message)));
+    print_progress(on_one_line(message));
   }
 }
 
@@ -74,7 +73,7 @@ int change_shell(Host& host, const Options& options, std::string_view command,
             : "add `eval \"$(cuenv hook bash)\"` to ~/.bashrc, or the same with zsh to ~/.zshrc");
   }
   const ShellUpdate update = work_out();
-  const std::string code = dialect(shell).script(update.changes);
+  const std::string code = script_in(shell, update.changes);
   tell(update);
   if (!mailbox.empty() && update.ok) {
     claim_private_directory(dir_name(mailbox));
@@ -95,7 +94,7 @@ int command_hook(Host& host, const Options& options)
   } else {
     const ShellUpdate update = update_at_prompt(host);
     tell(update);
-    print_code(dialect(options.shell).script(update.changes));
+    print_code(script_in(options.shell, update.changes));
   }
   return k_exit_ok;
 }

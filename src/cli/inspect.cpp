@@ -30,9 +30,7 @@ std::string as_json(const Inspection& inspection)
                     .set("name", gpu.name)
                     .set("utilization", gpu.utilization < 0 ? Value() : gpu.utilization));
   }
-  return to_json(Value::table()
-                     .set("schema", k_schema)
-                     .set("ok", !has_error(findings))
+  return to_json(outcome_json(findings)
                      .set("uses_gpu", usage.uses_gpu ? *usage.uses_gpu : Value())
                      .set("processes", processes)
                      .set("gpus", devices)

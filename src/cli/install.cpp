@@ -3,7 +3,6 @@
 #include "cli/report.hpp"
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
-#include "util/write.hpp"
 
 namespace cuenv {
 namespace {

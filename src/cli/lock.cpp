@@ -12,10 +12,7 @@ int command_lock(Host& host, const Options& options)
       {.profile = options.profile, .only_checks = options.check, .selects_afresh = options.update});
   progress.hide();
   if (options.json) {
-    print(to_json(Value::table()
-                      .set("schema", k_schema)
-                      .set("ok", !has_error(findings))
-                      .set("findings", findings_json(findings))));
+    print(to_json(outcome_json(findings).set("findings", findings_json(findings))));
     return status_of(findings);
   }
   for (const auto& [name, entry] : locked) {

@@ -11,11 +11,6 @@
 namespace cuenv {
 namespace {
 
-OtherMachine from_project(const ProjectMachine& machine)
-{
-  return OtherMachine::described(machine.name, machine.gpu, machine.driver, machine.glibc);
-}
-
 // What `srun cuenv doctor --json` prints is the reports of several nodes.
 std::vector<OtherMachine> from_file(Host& host, const std::string& path)
 {
@@ -44,7 +39,8 @@ std::vector<OtherMachine> named_by(Host& host, const std::string& argument,
   for (const ProjectMachine& machine : known) {
     names.push_back(machine.name);
     if (argument == "all" || argument == machine.name) {
-      machines.push_back(from_project(machine));
+      machines.push_back(
+          OtherMachine::described(machine.name, machine.gpu, machine.driver, machine.glibc));
     }
   }
   if (!machines.empty()) {
@@ -157,22 +153,18 @@ std::string render_machines(const std::vector<Verdict>& verdicts, const Style& s
   return style.table(rows);
 }
 
-Value machines_json(const std::vector<Verdict>& verdicts)
+Value verdict_json(const Verdict& verdict)
 {
-  Value list = Value::array();
-  for (const Verdict& verdict : verdicts) {
-    const Machine& machine = verdict.evidence.machine;
-    const Value own = report_json(verdict.evidence, verdict.findings);
-    list.add(Value::table()
-                 .set("name", machine.name)
-                 .set("ok", own["ok"])
-                 .set("driver", Value::or_null(machine.driver_version().text()))
-                 .set("devices", devices_json(machine.devices))
-                 .set("cuda", own["cuda"])
-                 .set("cudnn", own["cudnn"])
-                 .set("findings", findings_json(verdict.findings)));
-  }
-  return list;
+  const Machine& machine = verdict.evidence.machine;
+  const Value own = report_json(verdict.evidence, verdict.findings);
+  return Value::table()
+      .set("name", machine.name)
+      .set("ok", own["ok"])
+      .set("driver", Value::or_null(machine.driver_version().text()))
+      .set("devices", Value::array_of(machine.devices, device_json))
+      .set("cuda", own["cuda"])
+      .set("cudnn", own["cudnn"])
+      .set("findings", findings_json(verdict.findings));
 }
 
 } // namespace cuenv

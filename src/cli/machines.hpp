@@ -16,6 +16,6 @@ std::vector<OtherMachine> machines_from(Host& host, const Options& options);
 Findings findings_on_all(const std::vector<Verdict>& verdicts);
 
 std::string render_machines(const std::vector<Verdict>& verdicts, const Style& style);
-Value machines_json(const std::vector<Verdict>& verdicts);
+Value verdict_json(const Verdict& verdict);
 
 } // namespace cuenv

@@ -1,6 +1,5 @@
 #include "cli/node_reports.hpp"
 
-#include "host/environment.hpp"
 #include "util/disk.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"

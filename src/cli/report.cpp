@@ -27,6 +27,20 @@ std::optional<Project> project_of(Host& host, const Options& options)
                                  : Project::at(host, host.real_path(options.project));
 }
 
+// The words that give --gpu, --isolation and --project again.
+Strings launch_options_of(const Options& options)
+{
+  Strings given;
+  for (const auto& [name, value] : {std::pair("--gpu", options.gpu),
+                                    {"--isolation", options.isolation},
+                                    {"--project", options.project}}) {
+    if (!value.empty()) {
+      append(given, {name, value});
+    }
+  }
+  return given;
+}
+
 // Why the fix's steps by hand are such.
 Strings needs_of(const Fix& fix)
 {
@@ -47,19 +61,6 @@ Value part_json(const Installation* part)
 
 } // namespace
 
-Strings launch_options_of(const Options& options)
-{
-  Strings given;
-  for (const auto& [name, value] : {std::pair("--gpu", options.gpu),
-                                    {"--isolation", options.isolation},
-                                    {"--project", options.project}}) {
-    if (!value.empty()) {
-      append(given, {name, value});
-    }
-  }
-  return given;
-}
-
 LaunchRequest request_from(Host& host, const Options& options)
 {
   if (options.ambient && !options.profile.empty()) {
@@ -76,6 +77,14 @@ LaunchRequest request_from(Host& host, const Options& options)
               options.root.empty() ? machines_from(host, options) : std::vector<OtherMachine>(),
           .machine_arguments = options.machines,
           .launch_options = launch_options_of(options)};
+}
+
+LaunchRequest request_to_judge(Host& host, const Options& options)
+{
+  LaunchRequest request = request_from(host, options);
+  request.libraries = Command::Libraries::allowed;
+  request.takes_inner_profile = true;
+  return request;
 }
 
 bool can_be_fixed(const Verdict& verdict)
@@ -105,12 +114,15 @@ std::string fix_hint(const Options& options, const Target& target)
   return sformat("to repair it, run: {}\n", shell_words(command));
 }
 
+Value outcome_json(const Findings& findings)
+{
+  return Value::table().set("schema", k_schema).set("ok", !has_error(findings));
+}
+
 Value report_json(const Evidence& evidence, const Findings& findings)
 {
   const Toolchain* toolchain = evidence.toolchain();
-  return Value::table()
-      .set("schema", k_schema)
-      .set("ok", !has_error(findings))
+  return outcome_json(findings)
       .set("profile", Value::or_null(evidence.profile.name))
       .set("cuda", part_json(toolchain ? &toolchain->cuda : nullptr))
       .set("cudnn", part_json(toolchain && toolchain->cudnn ? &*toolchain->cudnn : nullptr));
@@ -168,19 +180,15 @@ Value installation_json(const Installation& installation)
       .set("for_cuda", Value::or_null(installation.built_for.text()));
 }
 
-Value frameworks_json(std::span<const Framework> frameworks)
+Value framework_json(const Framework& framework)
 {
-  Value list = Value::array();
-  for (const Framework& framework : frameworks) {
-    list.add(Value::table()
-                 .set("name", framework.name)
-                 .set("version", Value::or_null(framework.version))
-                 .set("path", framework.directory)
-                 .set("gpu_build", framework.is_gpu_build)
-                 .set("cuda", Value::or_null(framework.cuda.text()))
-                 .set("cudnn", Value::or_null(framework.cudnn.text())));
-  }
-  return list;
+  return Value::table()
+      .set("name", framework.name)
+      .set("version", Value::or_null(framework.version))
+      .set("path", framework.directory)
+      .set("gpu_build", framework.is_gpu_build)
+      .set("cuda", Value::or_null(framework.cuda.text()))
+      .set("cudnn", Value::or_null(framework.cudnn.text()));
 }
 
 void add_probe_json(Value& report, const ProbeReport& probe)
@@ -192,20 +200,16 @@ void add_probe_json(Value& report, const ProbeReport& probe)
                  .set("version", Value::or_null(driver_library_version(probe.driver_path).text()))
                  .set("cuda", Value::or_null(probe.ceiling.text()));
   }
-  report.set("driver", driver).set("devices", devices_json(probe.devices));
+  report.set("driver", driver).set("devices", Value::array_of(probe.devices, device_json));
 }
 
-Value devices_json(const std::vector<Device>& devices)
+Value device_json(const Device& device)
 {
-  Value list = Value::array();
-  for (const Device& device : devices) {
-    list.add(Value::table()
-                 .set("index", device.index)
-                 .set("name", device.name)
-                 .set("compute_capability", dotted(device.capability))
-                 .set("memory", device.memory));
-  }
-  return list;
+  return Value::table()
+      .set("index", device.index)
+      .set("name", device.name)
+      .set("compute_capability", dotted(device.capability))
+      .set("memory", device.memory);
 }
 
 std::vector<Strings> toolchain_rows(const Evidence& evidence)
@@ -230,19 +234,6 @@ std::vector<Strings> toolchain_rows(const Evidence& evidence)
 Strings python_row(const Python& python)
 {
   return {"python", (python.version.empty() ? "" : python.version + " at ") + python.executable};
-}
-
-Value libraries_json(const std::vector<Library>& libraries)
-{
-  Value list = Value::array();
-  for (const Library& library : libraries) {
-    list.add(Value::table()
-                 .set("name", library.name)
-                 .set("path", Value::or_null(library.path))
-                 .set("needed_by", library.needed_by)
-                 .set("via", Value::or_null(std::string(name_of(library.via)))));
-  }
-  return list;
 }
 
 } // namespace cuenv

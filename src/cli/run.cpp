@@ -6,8 +6,6 @@
 #include "plan/select.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -40,14 +38,6 @@ Answer work_out(Host& host, const Options& options, const Style& style, const La
   return answer;
 }
 
-LaunchCache cache_for(Host& host, const Options& options, const Style& style)
-{
-  return {host,
-          {"run", options.profile, options.project, options.gpu, options.isolation,
-           options.force ? "force" : "", style.key()},
-          options.command};
-}
-
 [[noreturn]] void start(Host& host, const Options& options, const Answer& answer)
 {
   Environment environment = host.environment();
@@ -78,7 +68,10 @@ int command_run(Host& host, const Options& options)
     start_if_question(host, options);
   }
   const Style style(Stream::err);
-  const LaunchCache cache = cache_for(host, options, style);
+  const LaunchCache cache(host,
+                          {"run", options.profile, options.project, options.gpu, options.isolation,
+                           options.force ? "force" : "", style.key()},
+                          options.command);
   std::optional<Answer> answer = options.fresh ? std::nullopt : cache.find();
   if (!answer) {
     Progress progress(k_checking);

@@ -1,6 +1,7 @@
 #include "cli/report.hpp"
 #include "commands/trace_comparison.hpp"
 #include "util/format.hpp"
+#include "util/toml_edit.hpp"
 #include "util/write.hpp"
 
 #include <fcntl.h>
@@ -52,15 +53,11 @@ std::string as_text(const std::vector<TracedProcess>& processes, const Compariso
     text +=
         sformat("cuenv trace: process {}, {}\n{}", process.pid, process.program, style.table(rows));
   }
-  Strings quoted;
-  for (const std::string& name : comparison.libraries()) {
-    quoted.push_back(toml_string(name));
+  if (!comparison.libraries().empty()) {
+    text += sformat("to have `cuenv check` cover these, put this in the profile:\nlibraries = {}\n",
+                    toml_text(comparison.libraries()));
   }
-  return text
-         + (quoted.empty() ? ""
-                           : sformat("to have `cuenv check` cover these, put this in the "
-                                     "profile:\nlibraries = [{}]\n",
-                                     join(quoted, ", ")));
+  return text;
 }
 
 // So that the parent sees the very end that the command had.

@@ -3,7 +3,6 @@
 #include "profile/trust.hpp"
 #include "cli/options.hpp"
 #include "cli/output.hpp"
-#include "host/host.hpp"
 #include "profile/known_profiles.hpp"
 #include "util/format.hpp"
 

@@ -3,8 +3,17 @@
 #include "fix/findings.hpp"
 #include "observe/observe.hpp"
 #include "plan/select.hpp"
+#include "profile/known_profiles.hpp"
 
 namespace cuenv {
+
+LaunchRequest with_any_profile(Host& host, LaunchRequest request)
+{
+  if (request.profile.empty() && KnownProfiles(host, request.project).default_name().empty()) {
+    request.profile = "auto";
+  }
+  return request;
+}
 
 Findings findings_in(Host& host, const Diagnosis& diagnosis, Scope scope)
 {

@@ -11,6 +11,9 @@ struct Verdict : Diagnosis {
   Findings findings;
 };
 
+// With the profile "auto", if it names none and its project has no default.
+LaunchRequest with_any_profile(Host& host, LaunchRequest request);
+
 // The findings for those of the diagnosis's faults that lie within `scope`.
 Findings findings_in(Host& host, const Diagnosis& diagnosis, Scope scope = Scope::all);
 Verdict verdict_on(Host& host, Diagnosis diagnosis);

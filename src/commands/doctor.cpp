@@ -1,10 +1,7 @@
 #include "commands/doctor.hpp"
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
-#include "gpu/this_machine.hpp"
 #include "host/process.hpp"
-#include "profile/known_profiles.hpp"
 #include "toolchain/compiler.hpp"
 
 #include <algorithm>
@@ -111,10 +108,7 @@ Examination examine(Host& host, LaunchRequest request)
 {
   request.may_lack_python = true;
   // A project with several profiles and no default is no reason not to look at the machine.
-  if (request.profile.empty() && KnownProfiles(host, request.project).default_name().empty()) {
-    request.profile = "auto";
-  }
-  Diagnosis diagnosis = diagnose(host, request);
+  Diagnosis diagnosis = diagnose(host, with_any_profile(host, std::move(request)));
   if (diagnosis.evidence.profile.gpu != GpuMode::off) {
     diagnosis = with_cautious_smoke(host, std::move(diagnosis), {.all_devices = true});
   }

@@ -3,7 +3,6 @@
 #include "commands/install.hpp"
 #include "commands/lock.hpp"
 #include "commands/noexecstack.hpp"
-#include "fix/undo/files.hpp"
 #include "fix/undo/step_changes.hpp"
 #include "fix/undo/turn.hpp"
 #include "install/driver.hpp"

@@ -209,17 +209,12 @@ ShellUpdate finish(Host& host, Move next, const std::optional<HookState>& old)
   return update;
 }
 
-std::optional<HookState> current_state(Host& host)
-{
-  return HookState::parse(host.environment().text(k_hook_variable));
-}
-
 } // namespace
 
 ShellUpdate update_at_prompt(Host& host)
 {
   const Environment now = host.environment();
-  const std::optional<HookState> old = current_state(host);
+  const std::optional<HookState> old = HookState::parse(now.text(k_hook_variable));
   // What `cuenv run` or `cuenv env` set up was chosen on purpose.
   if (!now.get(k_hook_variable) && now.get(k_state_variable)) {
     return {};

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "host/environment.hpp"
 #include "host/host.hpp"
 
 // What a shell's environment should become. Nothing here runs the probe or anything of a project's.

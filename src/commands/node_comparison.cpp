@@ -57,8 +57,7 @@ std::vector<Group> group_nodes(const std::vector<Value>& reports)
   std::vector<Group> groups;
   for (const Value& report : reports) {
     const Strings traits = traits_of(report);
-    const auto same =
-        std::ranges::find_if(groups, [&](const Group& group) { return group.traits == traits; });
+    const auto same = std::ranges::find(groups, traits, &Group::traits);
     append_unique(
         (same == groups.end() ? groups.emplace_back(Group{{}, traits, &report}) : *same).hosts,
         report["host"].text);

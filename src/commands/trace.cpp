@@ -81,8 +81,7 @@ private:
   std::string m_last_attempt;
 };
 
-} // namespace
-
+// The processes in the guard's records.
 std::vector<TracedProcess> parse_trace(Host& host, std::string_view log)
 {
   const Strings fields = split(log, std::string_view("\0", 1));
@@ -106,6 +105,8 @@ std::vector<TracedProcess> parse_trace(Host& host, std::string_view log)
   }
   return processes;
 }
+
+} // namespace
 
 bool can_be_traced(const Verdict& verdict)
 {

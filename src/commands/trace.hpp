@@ -24,9 +24,6 @@ struct Trace {
   std::vector<TracedProcess> processes; // those that asked for any
 };
 
-// The processes in the guard's records.
-std::vector<TracedProcess> parse_trace(Host& host, std::string_view log);
-
 // What is broken is often the very thing to trace, so only the lack of a toolchain stops it.
 bool can_be_traced(const Verdict& verdict);
 // Runs the checked command as a child, with the guard recording.

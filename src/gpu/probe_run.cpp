@@ -1,7 +1,6 @@
 #include "gpu/probe_run.hpp"
 
 #include "host/directories.hpp"
-#include "host/host.hpp"
 #include "host/process.hpp"
 #include "protocol/probe.hpp"
 #include "util/error.hpp"

@@ -1,7 +1,6 @@
 #pragma once
 
 #include "gpu/machine.hpp"
-#include "host/environment.hpp"
 #include "host/host.hpp"
 #include "version/version.hpp"
 

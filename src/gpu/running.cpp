@@ -1,6 +1,5 @@
 #include "gpu/running.hpp"
 
-#include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 

@@ -3,10 +3,8 @@
 #include "gpu/ptx_jit.hpp"
 #include "gpu/this_machine.hpp"
 #include "host/cache_file.hpp"
-#include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/file_lock.hpp"
-#include "util/record.hpp"
 
 #include <cstring>
 #include <ctime>

@@ -1,7 +1,6 @@
 #include "gpu/this_machine.hpp"
 
 #include "catalog/libraries.hpp"
-#include "elf/loader.hpp"
 #include "elf/symbols.hpp"
 
 #include <algorithm>

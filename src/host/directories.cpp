@@ -1,6 +1,5 @@
 #include "host/directories.hpp"
 
-#include "host/host.hpp"
 #include "util/error.hpp"
 #include "util/write.hpp"
 
@@ -13,7 +12,7 @@ namespace {
 
 std::string absolute_variable(Host& host, const char* name)
 {
-  const std::string value = host.environment().get(name).value_or("");
+  const std::string value = host.environment().text(name);
   return value.starts_with('/') ? tidy_path(value) : "";
 }
 

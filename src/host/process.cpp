@@ -1,6 +1,5 @@
 #include "host/process.hpp"
 
-#include "host/host.hpp"
 #include "util/addresses.hpp"
 #include "util/descriptor.hpp"
 #include "util/error.hpp"
@@ -71,7 +70,9 @@ public:
   SignalScope& operator=(const SignalScope&) = delete;
   ~SignalScope()
   {
-    const sigset_t child = only_child();
+    sigset_t child;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
     const timespec at_once{};
     sigtimedwait(&child, nullptr, &at_once); // a blocked SIGCHLD would survive a later exec
     restore();
@@ -85,14 +86,6 @@ public:
   const sigset_t& held() const { return m_held; }
 
 private:
-  static sigset_t only_child()
-  {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGCHLD);
-    return set;
-  }
-
   sigset_t m_held{};
   sigset_t m_mask{};
   struct sigaction m_child_action{};
@@ -282,11 +275,7 @@ std::string Exit::describe() const
     return "did not answer in time";
   }
   if (signal != 0) {
-#if __GLIBC_PREREQ(2, 32)
     const char* name = sigabbrev_np(signal);
-#else
-    const char* name = nullptr;
-#endif
     return name ? sformat("was killed by SIG{}", name) : sformat("was killed by signal {}", signal);
   }
   return sformat("exited with status {}", code);

@@ -286,8 +286,9 @@ private:
     }
     const FinalLink final_link = kind == k_target ? FinalLink::followed : FinalLink::kept;
     const bool is_below_base = m_base && kind != k_target && m_path.starts_with(m_base_path);
-    m_seen.push_back(is_below_base ? stamp_below(m_base, &m_path[m_base_path.size()], final_link)
-                                   : stamp_now(m_path, final_link));
+    m_seen.push_back(is_below_base
+                         ? stamp_below(m_base.get(), &m_path[m_base_path.size()], final_link)
+                         : stamp_now(m_path, final_link));
     return relevant(m_seen.back(), interest).bytes() == expected;
   }
 

@@ -3,7 +3,6 @@
 #include "gpu/this_machine.hpp"
 #include "host/cache_file.hpp"
 #include "host/directories.hpp"
-#include "host/host.hpp"
 #include "job/wrappers.hpp"
 #include "util/error.hpp"
 #include "util/file_lock.hpp"

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "host/environment.hpp"
 #include "host/host.hpp"
 
 // What cuenv did to an environment is kept in that environment, so that it can be undone from there

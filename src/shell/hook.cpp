@@ -1,6 +1,5 @@
 #include "shell/hook.hpp"
 
-#include "host/host.hpp"
 #include "shell/diff.hpp"
 #include "shell/shell.hpp"
 #include "util/record.hpp"
@@ -62,7 +61,7 @@ std::string hook_script(std::string_view shell, const std::string& cuenv)
   const std::string token =
       std::to_string(std::chrono::system_clock::now().time_since_epoch().count());
   return replace_all(replace_all(scripts_of(shell).hook, "@TOKEN@", token), "@CUENV@",
-                     dialect(shell).literal(cuenv));
+                     word_in(shell, cuenv));
 }
 
 std::string completion_script(std::string_view shell)

@@ -1,6 +1,5 @@
 #pragma once
 
-#include "host/environment.hpp"
 #include "host/host.hpp"
 
 namespace cuenv {

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include <algorithm>
 #include <cerrno>
 
 namespace cuenv {
@@ -17,20 +16,6 @@ Descriptor open_regular(const std::string& path)
     return {};
   }
   return file;
-}
-
-bool read_all(int fd, size_t limit, std::string& content)
-{
-  char buffer[16384];
-  while (content.size() < limit) {
-    const ssize_t count = read(fd, buffer, std::min(sizeof(buffer), limit - content.size()));
-    if (count > 0) {
-      content.append(buffer, static_cast<size_t>(count));
-    } else if (count == 0 || errno != EINTR) {
-      return count == 0;
-    }
-  }
-  return true;
 }
 
 bool write_all(int fd, std::string_view content)

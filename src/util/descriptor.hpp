@@ -35,8 +35,6 @@ private:
 
 // Opens a regular file for reading. Anything else, a FIFO included, fails at once.
 Descriptor open_regular(const std::string& path);
-// Up to `limit` bytes. False, with errno set, on an error.
-bool read_all(int fd, size_t limit, std::string& content);
 bool write_all(int fd, std::string_view content);
 
 } // namespace cuenv

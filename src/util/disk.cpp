@@ -17,32 +17,11 @@
 namespace cuenv {
 namespace {
 
-struct DirectoryCloser {
-  void operator()(DIR* stream) const { closedir(stream); }
-};
-
 int64_t nanoseconds(const timespec& time)
 {
   constexpr uint64_t k_second = 1'000'000'000;
   return static_cast<int64_t>(static_cast<uint64_t>(time.tv_sec) * k_second
                               + static_cast<uint64_t>(time.tv_nsec));
-}
-
-Stamp stamp_at(int directory, const char* path, FinalLink final_link)
-{
-  struct stat info{};
-  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
-  if (fstatat(directory, path, &info, flags) != 0) {
-    return {.error = errno};
-  }
-  return {info.st_dev,
-          info.st_ino,
-          static_cast<uint64_t>(info.st_size),
-          nanoseconds(info.st_mtim),
-          nanoseconds(info.st_ctim),
-          info.st_mode,
-          info.st_uid,
-          info.st_gid};
 }
 
 } // namespace
@@ -70,12 +49,24 @@ std::string_view Stamp::bytes() const
 
 Stamp stamp_now(const std::string& path, FinalLink final_link)
 {
-  return stamp_at(AT_FDCWD, path.c_str(), final_link);
+  return stamp_below(AT_FDCWD, path.c_str(), final_link);
 }
 
-Stamp stamp_below(const Descriptor& directory, const char* path, FinalLink final_link)
+Stamp stamp_below(int directory, const char* path, FinalLink final_link)
 {
-  return stamp_at(directory.get(), path, final_link);
+  struct stat info{};
+  const int flags = final_link == FinalLink::followed ? 0 : AT_SYMLINK_NOFOLLOW;
+  if (fstatat(directory, path, &info, flags) != 0) {
+    return {.error = errno};
+  }
+  return {info.st_dev,
+          info.st_ino,
+          static_cast<uint64_t>(info.st_size),
+          nanoseconds(info.st_mtim),
+          nanoseconds(info.st_ctim),
+          info.st_mode,
+          info.st_uid,
+          info.st_gid};
 }
 
 Descriptor open_for_lookups(const std::string& directory)
@@ -105,7 +96,7 @@ std::string link_text(const std::string& path)
 Strings list_directory_now(const std::string& directory)
 {
   Strings names;
-  const std::unique_ptr<DIR, DirectoryCloser> stream(opendir(directory.c_str()));
+  const std::unique_ptr<DIR, int (*)(DIR*)> stream(opendir(directory.c_str()), closedir);
   while (const dirent* entry = stream ? readdir(stream.get()) : nullptr) {
     if (!is_one_of(entry->d_name, {".", ".."})) {
       names.emplace_back(entry->d_name);
@@ -130,9 +121,21 @@ uint64_t disk_usage(const std::string& path)
 
 std::optional<std::string> read_opened(const Descriptor& file, size_t limit)
 {
-  std::string content;
-  if (!file || !read_all(file.get(), limit, content)) {
+  if (!file) {
     return std::nullopt;
+  }
+  std::string content;
+  char buffer[16384];
+  while (content.size() < limit) {
+    const ssize_t count =
+        read(file.get(), buffer, std::min(sizeof(buffer), limit - content.size()));
+    if (count > 0) {
+      content.append(buffer, static_cast<size_t>(count));
+    } else if (count == 0) {
+      break;
+    } else if (errno != EINTR) {
+      return std::nullopt;
+    }
   }
   return content;
 }

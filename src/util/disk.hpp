@@ -35,7 +35,7 @@ enum class FinalLink { followed, kept };
 
 Stamp stamp_now(const std::string& path, FinalLink final_link = FinalLink::followed);
 // The same for a path that is relative to an open directory.
-Stamp stamp_below(const Descriptor& directory, const char* path, FinalLink final_link);
+Stamp stamp_below(int directory, const char* path, FinalLink final_link);
 // A directory, opened only for paths to be looked up in it.
 Descriptor open_for_lookups(const std::string& directory);
 // Whether no part of a directory's path is a link, in one call. False on kernels before 5.6.

@@ -35,7 +35,6 @@
 // clang-format on
 
 #include <algorithm>
-#include <cstring>
 
 namespace cuenv {
 namespace {

@@ -20,6 +20,15 @@ struct Value {
   Value(const Strings& values);
 
   static Value array();
+  // What `convert` makes of each of `sources`.
+  static Value array_of(const auto& sources, const auto& convert)
+  {
+    Value list = array();
+    for (const auto& source : sources) {
+      list.add(convert(source));
+    }
+    return list;
+  }
   static Value table();
   // Null for an empty text.
   static Value or_null(const std::string& value);
