@@ -153,7 +153,7 @@ Command follow(Host& host, const Strings& words, Command command)
   command.words = words;
   std::optional<std::string> path = command.program;
   for (int steps = 0; path && steps < k_most_steps; ++steps) {
-    if (command.package_work == PackageWork::none) {
+    if (command.package_work == PackageWork::none && !command.starts_others) {
       Strings line{*path};
       append(line, command.arguments);
       command.package_work =

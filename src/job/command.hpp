@@ -60,6 +60,7 @@ struct Command {
   Handoff handoff;
   bool hides_python = false;     // any Python that it starts is not the one on PATH
   bool reads_every_word = false; // the last of its words may matter too
+  bool starts_others = false;    // a launcher starts further commands beside this one
 };
 
 // python, python3, python3.11, python3.13t.

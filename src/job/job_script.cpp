@@ -92,7 +92,7 @@ public:
     m_job.handoff = command.handoff;
     run(script_of(command), shell, true, 0);
     m_job.environment = shell.environment;
-    m_job.package_work = m_tally.result();
+    m_job.package_work = command.starts_others ? PackageWork::none : m_tally.result();
     if ((m_job.pythons.empty() || m_job.activates_last) && m_job.lost_at.empty()) {
       m_job.lost_at = shell.lost_at.empty() && m_job.pythons.empty() ? m_hidden_at : shell.lost_at;
     }
@@ -130,7 +130,9 @@ private:
     if (script.text.empty() || !script.is_whole || may_run_in_here_document(script.text)) {
       m_tally.give_up();
     }
-    for (auto& [words, is_unconditional] : commands_in_script(script.text)) {
+    std::vector<ShellCommand> commands = commands_in_script(script.text);
+    for (ShellCommand& command : commands) {
+      auto& [words, is_unconditional] = command;
       if (m_commands_left-- <= 0 || depth > k_deepest_script) {
         m_tally.give_up();
         lose_python(words, shell);
@@ -144,6 +146,9 @@ private:
       }
       step(words, shell, is_certain, depth);
       if (is_last && is_unconditional) {
+        if (&command != &commands.back()) {
+          m_tally.give_up(); // in a pipeline or in the background, it ends only a subshell
+        }
         return;
       }
       doubt(is_last ? Certainty::may_run : m_certainty);
@@ -166,6 +171,19 @@ private:
     }
   }
 
+  // Only a script that `words` spell out is sure to be the one that was read. After a cd, through a
+  // variable or on PATH, the shell may find another.
+  void expect_spelled_out(const ShellScript& script, const Strings& words, const Shell& shell)
+  {
+    const auto names_it = [&](const std::string& word) {
+      return !has(word, "$") && path_of(word, shell) == tidy_path(script.path);
+    };
+    if (script.path.empty() ? !contains(words, script.text)
+                            : m_tally.has_moved() || std::ranges::none_of(words, names_it)) {
+      m_tally.give_up();
+    }
+  }
+
   void step(const Strings& line, Shell& shell, bool is_certain, int depth)
   {
     const auto first = line.begin() + (line[0] == "export" ? 1 : 0);
@@ -180,17 +198,21 @@ private:
       assign(word, current, (is_certain || !only_assigns) && !may_stay_in_shell);
     }
     const Strings words(only_assigns ? line.end() : program, line.end());
-    for (const std::string& text : texts_run_by(line)) {
+    const Strings inner = behind_prefixes(words);
+    Strings texts = substitutions_in(line);
+    append(texts, code_given_to(inner));
+    for (const std::string& text : texts) {
       glance_at({text}, shell, depth);
     }
-    const Strings inner = behind_prefixes(words);
     const bool is_no_job = m_tally.add(inner);
     if (words.empty() || carry_out(words, inner, shell, current, is_certain, depth) || is_no_job) {
       return;
     }
     if (is_shell(base_name(inner[0]))) {
-      glance_at(ShellScript::given_to(m_host, {inner.begin() + 1, inner.end()}, shell.directory),
-                shell, depth);
+      const ShellScript script =
+          ShellScript::given_to(m_host, {inner.begin() + 1, inner.end()}, shell.directory);
+      expect_spelled_out(script, inner, shell);
+      glance_at(script, shell, depth);
     } else {
       m_tally.give_up();
     }
@@ -207,8 +229,11 @@ private:
       unset(words, shell, is_certain);
     } else if (is_one_of(words[0], {"source", "."})) {
       const PackageWorkTally earlier = m_tally;
-      source(words, shell, is_certain, depth);
-      m_tally = words.size() < 2 || only_sets_up(words[1]) ? earlier : m_tally;
+      const bool was_read = source(words, shell, is_certain, depth);
+      if (words.size() > 1 && !only_sets_up(words[1])) {
+        return was_read;
+      }
+      m_tally.return_to(earlier);
       return true;
     } else if (is_conda(words[0]) && words.size() > 1 && words[1] == "activate") {
       activate_by_name(words, words[0], shell, is_certain);
@@ -312,7 +337,8 @@ private:
     }
   }
 
-  void source(const Strings& words, Shell& shell, bool is_certain, int depth)
+  // True if the file has been read.
+  bool source(const Strings& words, Shell& shell, bool is_certain, int depth)
   {
     const std::string path = words.size() < 2 ? "" : path_of(words[1], shell);
     const std::string name = words.size() < 2 ? "" : base_name(words[1]);
@@ -331,13 +357,15 @@ private:
       shell.conda = path;
       enter_conda(words, prefix, shell, is_certain);
     } else if (!is_there || name.starts_with("activate")) {
-      m_tally.give_up();
       lose_python(words, shell);
     } else {
       ShellScript script = ShellScript::at(m_host, path);
+      expect_spelled_out(script, words, shell);
       script.path.clear(); // $0 is still the caller's
       run(script, shell, is_certain, depth + 1);
+      return true;
     }
+    return false;
   }
 
   void activate_by_name(const Strings& words, const std::string& program, Shell& shell,
@@ -405,7 +433,7 @@ private:
     return expanded;
   }
 
-  // True if it is a shell.
+  // True if it is a shell and no more.
   bool start(const Strings& written, const Shell& shell, bool is_certain, int depth)
   {
     const Strings words = with_programs_expanded(written, shell);
@@ -441,8 +469,10 @@ private:
     } else if (is_shell(name)) {
       Shell inner = shell_of(*command);
       inner.lost_at = shell.lost_at;
-      run(script_of(*command), inner, is_certain, depth + 1);
-      return true;
+      const ShellScript script = script_of(*command);
+      expect_spelled_out(script, written, shell);
+      run(script, inner, is_certain, depth + 1);
+      return !command->starts_others;
     } else if (is_build_tool(name)
                || matches_any(name, {"nvcc", "gcc*", "g++*", "cc", "c++", "mpic*"})) {
       m_has_built = true;

@@ -324,6 +324,7 @@ std::optional<Strings> follow_launcher(Host& host, const Launcher& launcher,
     command.reads_every_word = true;
     if (const auto second = std::ranges::find(inner, launcher.separator); second != inner.end()) {
       inner.erase(second, inner.end());
+      command.starts_others = true;
       command.unverified.push_back(sformat("only the first of {}'s commands was checked", name));
     }
   }

@@ -115,6 +115,16 @@ bool may_create(const std::string& name, const Strings& arguments)
   return name == "virtualenv" || std::ranges::any_of(arguments, is_creating);
 }
 
+// Whether a word is one substitution and no more, such as $(conda shell.bash hook).
+bool is_hook(const std::string& word)
+{
+  const auto is_managers = [](const ShellCommand& command) {
+    return package_work_of(command.words) != PackageWork::none;
+  };
+  return word.starts_with("$(") && word.find(')') == word.size() - 1 && has(word, "hook")
+         && std::ranges::all_of(commands_in_script(after(word, "$(")), is_managers);
+}
+
 } // namespace
 
 bool may_manage_packages(const std::string& name)
@@ -158,7 +168,7 @@ bool is_everyday_command(const std::string& program)
 
 bool PackageWorkTally::add(const Strings& words)
 {
-  m_may_start_job = m_may_start_job || m_commands_left-- <= 0;
+  --m_commands_left;
   if (words.empty()) {
     return true;
   }
@@ -171,13 +181,21 @@ bool PackageWorkTally::add(const Strings& words)
     m_may_have_created |= work != PackageWork::with_pip && may_create(name, arguments);
     return true;
   }
-  if (name == "eval") {
+  if (words[0] == "eval") {
     // What a substitution prints is not known, except that a manager's hook is harmless.
     return std::ranges::all_of(
-        arguments, [](const std::string& text) { return !has(text, "$(") || has(text, "hook"); });
+        arguments, [](const std::string& text) { return !has(text, "$(") || is_hook(text); });
   }
+  m_has_moved |= is_one_of(name, {"cd", "pushd"});
   return is_python_name(name) ? Invocation::parse(arguments).only_informs
-                              : name == "trap" || is_everyday_command(words[0]);
+                              : words[0] == "trap" || is_everyday_command(words[0]);
+}
+
+void PackageWorkTally::return_to(const PackageWorkTally& earlier)
+{
+  const int commands_left = m_commands_left;
+  *this = earlier;
+  m_commands_left = commands_left;
 }
 
 } // namespace cuenv

@@ -26,14 +26,19 @@ public:
   bool add(const Strings& words);
   // For a command that may be a job, and for a part of the script that could not be read.
   void give_up() { m_may_start_job = true; }
+  // Takes back the commands since then, which still count against the limit.
+  void return_to(const PackageWorkTally& earlier);
 
-  bool has_given_up() const { return m_may_start_job; }
-  PackageWork result() const { return m_may_start_job ? PackageWork::none : m_work; }
+  bool has_given_up() const { return m_may_start_job || m_commands_left < 0; }
+  // Whether any command may have changed the directory.
+  bool has_moved() const { return m_has_moved; }
+  PackageWork result() const { return has_given_up() ? PackageWork::none : m_work; }
 
 private:
   PackageWork m_work = PackageWork::none;
   bool m_may_start_job = false;
   bool m_may_have_created = false; // an environment
+  bool m_has_moved = false;
   int m_commands_left = 2048;
 };
 

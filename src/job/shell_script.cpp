@@ -326,18 +326,26 @@ ShellScript ShellScript::at(Host& host, const std::string& path)
           !host.is_larger_than(path, k_largest_script)};
 }
 
-Strings texts_run_by(const Strings& words)
+Strings substitutions_in(const Strings& words)
 {
   Strings texts;
-  for (size_t index = 0; index < words.size(); ++index) {
-    std::string_view word = words[index];
-    const bool is_code = (words[0] == "eval" && index > 0) || (words[0] == "trap" && index == 1);
-    if (is_code && !has(word, "$(")) {
-      texts.emplace_back(word);
-    }
+  for (std::string_view word : words) {
     while (has(word, "$(")) {
       word = after(word, "$(");
       texts.emplace_back(take_substitution(word));
+    }
+  }
+  return texts;
+}
+
+Strings code_given_to(const Strings& words)
+{
+  Strings texts;
+  for (size_t index = 1; index < words.size(); ++index) {
+    const std::string& word = words[index];
+    const bool is_code = words[0] == "eval" ? !has(word, "$(") : words[0] == "trap" && index == 1;
+    if (is_code && !word.empty()) {
+      texts.push_back(word);
     }
   }
   return texts;

@@ -27,8 +27,10 @@ struct ShellCommand {
 // are not among them.
 std::vector<ShellCommand> commands_in_script(std::string_view text);
 
-// The shell code within a command's words: each outermost $(...), and what eval or trap is given.
-Strings texts_run_by(const Strings& words);
+// The shell code in each outermost $(...) of a command's words.
+Strings substitutions_in(const Strings& words);
+// The shell code that a trap is given, or that an eval is given written out.
+Strings code_given_to(const Strings& words);
 // Whether a script may have a substitution in a here-document, which is in no command's words.
 bool may_run_in_here_document(std::string_view text);
 // Whether a word has the form NAME=value.
