@@ -47,6 +47,9 @@ struct Attempt {
 
 // One file's call for a name.
 struct Request {
+  // Whether the search met no file for it, be it a bad one.
+  bool is_unanswered() const { return object == k_no_index && bad_file.empty(); }
+
   std::string name;
   Index requester = k_no_index;
   Index load = k_no_index;

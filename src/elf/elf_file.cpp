@@ -14,11 +14,9 @@ namespace {
 constexpr int k_most_dynamic_entries = 65536;
 constexpr size_t k_longest_string = 1 << 20;
 
-struct OpenedFiles {
-  // By device, inode, time of change and errno.
-  std::map<std::tuple<uint64_t, uint64_t, int64_t, int>, std::shared_ptr<const ElfFile>>
-      by_identity;
-};
+// By device, inode, time of change and errno.
+using OpenedFiles =
+    std::map<std::tuple<uint64_t, uint64_t, int64_t, int>, std::shared_ptr<const ElfFile>>;
 
 std::string describe_non_elf(std::string_view bytes)
 {
@@ -38,8 +36,7 @@ std::string describe_non_elf(std::string_view bytes)
 std::shared_ptr<const ElfFile> ElfFile::open(Host& host, const std::string& path)
 {
   const Stamp& stamp = host.journal().target(path);
-  auto& slot = host.memo<OpenedFiles>()
-                   .by_identity[{stamp.device, stamp.inode, stamp.changed_ns, stamp.error}];
+  auto& slot = host.memo<OpenedFiles>()[{stamp.device, stamp.inode, stamp.changed_ns, stamp.error}];
   if (!slot) {
     auto file = std::make_shared<ElfFile>();
     file->m_mapping = std::make_unique<MappedFile>(host.open_file(path));
@@ -125,7 +122,6 @@ void ElfFile::parse_segments()
     segments.push_back(segment);
     const std::string_view content = slice(m_bytes, segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_LOAD) {
-
       if (content.size() != segment.p_filesz) {
         is_cut_off = true;
         reject(Condition::damaged, sformat("it is cut off: {} bytes of at least {}", m_bytes.size(),

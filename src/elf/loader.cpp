@@ -47,9 +47,7 @@ Process::Process(Host& host, const std::string& program, const Environment& envi
 
   m_library_path = directories_in(environment.text("LD_LIBRARY_PATH"), ":;", 0);
   m_default_directories = directories_in(join(m_system->default_directories, ":"), ":", 0);
-  std::vector<Index> preloads;
-  map_preloads(environment, preloads);
-  m_global = map_closure({0}, preloads);
+  m_global = map_closure(map_preloads(environment));
   link(m_global, m_binding);
 
   // Any file that is mapped at the start may still make the stack executable, for good.
@@ -60,9 +58,10 @@ Process::Process(Host& host, const std::string& program, const Environment& envi
       && !has(environment.text("GLIBC_TUNABLES"), "rtld.execstack=2");
 }
 
-// The loader complains of a preload that fails, and goes on.
-void Process::map_preloads(const Environment& environment, std::vector<Index>& roots)
+// Returns the program and its preloads. The loader complains of one that fails, and goes on.
+std::vector<Index> Process::map_preloads(const Environment& environment)
 {
+  std::vector<Index> roots{0};
   Strings names = words(environment.text("LD_PRELOAD"), " :");
   const std::string listed = m_host.read_file(m_system->preload_path).value_or("");
   for (std::string_view rest = listed; !rest.empty();) {
@@ -76,6 +75,7 @@ void Process::map_preloads(const Environment& environment, std::vector<Index>& r
     }
   }
   m_loads[0].ok = true;
+  return roots;
 }
 
 Index Process::dlopen(const std::string& name, Index caller, OpenMode mode)
@@ -187,10 +187,8 @@ Index Process::map(const std::string& path, Request& request)
 }
 
 // Returns the closure in breadth-first order.
-std::vector<Index> Process::map_closure(std::vector<Index> scope,
-                                        const std::vector<Index>& preloads)
+std::vector<Index> Process::map_closure(std::vector<Index> scope)
 {
-  scope.insert(scope.end(), preloads.begin(), preloads.end());
   std::unordered_set<Index> in_scope(scope.begin(), scope.end());
   std::unordered_set<Index> expanded;
   for (size_t next = 0; next < scope.size(); ++next) {

@@ -106,11 +106,11 @@ private:
   enum class Search { goes_on, list_ends, ends };
 
   // loader.cpp: what gets loaded, in which order.
-  void map_preloads(const Environment& environment, std::vector<Index>& roots);
+  std::vector<Index> map_preloads(const Environment& environment);
   Index ask(const std::string& name, Index requester, Asking asking);
   Index map(const std::string& path, Request& request);
   void add_name(const std::string& name, Index object);
-  std::vector<Index> map_closure(std::vector<Index> scope, const std::vector<Index>& preloads = {});
+  std::vector<Index> map_closure(std::vector<Index> scope);
   void link(const std::vector<Index>& scope, Binding binding);
 
   // search.cpp: where one name is found.

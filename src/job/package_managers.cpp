@@ -16,11 +16,6 @@ std::string_view without_version(std::string_view name)
   return name.substr(0, name.find_last_not_of("0123456789.") + 1);
 }
 
-bool is_pip(const std::string& name)
-{
-  return is_one_of(without_version(name), {"pip", "pip-sync"});
-}
-
 bool only_manages_packages(const std::string& name)
 {
   return is_one_of(without_version(name), {"pip-compile", "virtualenv", "apt", "apt-get", "dpkg",
@@ -74,7 +69,7 @@ PackageWork package_work_by_name(const std::string& name, const Strings& argumen
     return is_python_name(call.module) ? PackageWork::none
                                        : package_work_by_name(call.module, call.rest);
   }
-  if (is_pip(name)) {
+  if (is_one_of(without_version(name), {"pip", "pip-sync"})) {
     return PackageWork::with_pip;
   }
   const bool manages = only_manages_packages(name)

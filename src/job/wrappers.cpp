@@ -1,6 +1,5 @@
 #include "job/wrappers.hpp"
 
-#include "host/host.hpp"
 #include "host/process.hpp"
 #include "job/package_managers.hpp"
 #include "util/format.hpp"

@@ -5,6 +5,7 @@
 #include "util/format.hpp"
 
 #include <algorithm>
+#include <ranges>
 #include <utility>
 
 namespace cuenv {
@@ -134,12 +135,8 @@ std::vector<LockedCompanion> companions_to_lock(Host& host, const Evidence& evid
       builds.try_emplace({companion->soname, companion->library.build_id}, *companion);
     }
   }
-  std::vector<LockedCompanion> companions;
-  companions.reserve(builds.size());
-  for (auto& [key, companion] : builds) {
-    companions.push_back(std::move(companion));
-  }
-  return companions;
+  const auto companions = std::views::values(builds);
+  return {companions.begin(), companions.end()};
 }
 
 std::vector<DriftedCompanion> drift_in_companions(Host& host, const Evidence& evidence,

@@ -9,12 +9,6 @@
 namespace cuenv {
 namespace {
 
-std::string channel_in(std::string_view record)
-{
-  const size_t start = std::min(search(record, "\"channel\":"), record.size());
-  return std::string(before(after(after(record.substr(start), ":"), "\""), "\""));
-}
-
 // The name of a public channel, to which the user's settings for mirrors apply. Empty for any other
 // address, which is among the user's own channels already.
 std::string name_of_channel(const std::string& channel)
@@ -67,7 +61,7 @@ CondaPrefix CondaPrefix::at(Host& host, const std::string& prefix)
   for (const Package& package : found.packages) {
     const MappedFile record(open_record(host, package.record));
     add_files(host, package, record.bytes(), found);
-    ++uses[name_of_channel(channel_in(record.bytes()))];
+    ++uses[name_of_channel(conda_text(record.bytes(), "channel"))];
     for (const std::string& dependency : conda_list(record.bytes(), "depends")) {
       const Strings fields = words(dependency);
       if (!fields.empty() && !fields[0].starts_with("__")

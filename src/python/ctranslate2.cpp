@@ -2,7 +2,6 @@
 // no path to NVIDIA's wheels. Some releases also bundle cuDNN's dispatcher without its parts.
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "python/framework.hpp"
 
 namespace cuenv {
@@ -10,8 +9,6 @@ namespace cuenv {
 void model_ctranslate2(const PackageContext& context, Framework& framework)
 {
   Host& host = context.host;
-  const std::optional<Package>& wheel = framework.distribution;
-  framework.version = wheel ? wheel->version : "";
   import_extension(host, context.python, framework, framework.directory, "_ext");
 
   Strings engines = host.glob(framework.directory + ".libs", "libctranslate2*");

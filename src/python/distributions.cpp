@@ -191,10 +191,14 @@ bool is_from_conda(Host& host, const Package& distribution)
          || trim(host.read_file(distribution.record + "/INSTALLER", 64).value_or("")) == "conda";
 }
 
+std::string conda_text(std::string_view record, std::string_view key)
+{
+  return std::string(before(after(after(record, sformat("\"{}\":", key)), "\""), "\""));
+}
+
 Strings conda_list(std::string_view record, std::string_view key)
 {
-  const size_t start = search(record, sformat("\"{}\":", key));
-  std::string_view rest = after(record.substr(std::min(start, record.size())), "[");
+  std::string_view rest = after(after(record, sformat("\"{}\":", key)), "[");
   Strings items;
   while ((rest = trim(rest, " \t\r\n,")).starts_with('"')) {
     items.emplace_back(before(rest.substr(1), "\""));

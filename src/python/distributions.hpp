@@ -24,7 +24,8 @@ Descriptor open_record(Host& host, const std::string& path);
 // Whether conda installed the distribution. Its builds keep upstream's metadata, which then lies.
 bool is_from_conda(Host& host, const Package& distribution);
 
-// The strings of the list `key` in one of conda's records, which is too large to parse whole.
+// The string or the list `key` in one of conda's records, which is too large to parse whole.
+std::string conda_text(std::string_view record, std::string_view key);
 Strings conda_list(std::string_view record, std::string_view key);
 
 } // namespace cuenv

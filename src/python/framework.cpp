@@ -1,7 +1,6 @@
 #include "python/framework.hpp"
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -24,7 +23,6 @@ std::optional<Package> distribution_beside(const Python& python, const std::stri
 // All comes from the catalog: a file that states the build, and one compiled module.
 void model_from_data(const PackageContext& context, const CatalogEntry& entry, Framework& framework)
 {
-  framework.version = framework.distribution ? framework.distribution->version : "";
   const std::string cuda = stated_in(context, entry.cuda);
   framework.is_gpu_build = !is_one_of(cuda, {"False", "None"});
   framework.cuda = cuda_stated_as(cuda);
@@ -85,6 +83,7 @@ Framework model(const PackageContext& context, const CatalogEntry& entry,
                       .abi_namespaces = facts.abi_namespaces,
                       .abi_prefixes = facts.abi_prefixes,
                       .smoke_test = facts.smoke_test};
+  framework.version = framework.distribution ? framework.distribution->version : "";
   apply_strategy(context, entry, framework);
 
   const CatalogEntry current = entry.for_release(framework.release());

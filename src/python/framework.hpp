@@ -48,7 +48,7 @@ struct Framework {
 std::vector<Framework> find_frameworks(const PackageContext& context);
 
 // The strategies that the catalog can name, one to a file. Each completes a framework that has its
-// directory, its distribution and what the catalog says of it.
+// directory, its distribution with that one's version, and what the catalog says of it.
 void model_torch(const PackageContext& context, Framework& framework);
 void model_tensorflow(const PackageContext& context, const CatalogEntry& entry,
                       Framework& framework);

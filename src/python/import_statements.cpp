@@ -1,7 +1,6 @@
 #include "python/import_statements.hpp"
 
 #include "python/source_text.hpp"
-#include "util/format.hpp"
 
 #include <algorithm>
 

@@ -137,10 +137,9 @@ void add_sites_of(Host& host, Python& python, const std::string& prefix)
     add_sites_of(host, python, "/usr/local"); // where pip installs on Fedora and its kin
   }
   for (const std::string& site : sites) {
-    const std::string path = path_join(prefix, site);
     // A virtual environment's lib64 is a link to lib.
     if (!site.starts_with("lib64") || !host.is_same_file(prefix + "/lib64", prefix + "/lib")) {
-      add_site(host, python, path);
+      add_site(host, python, path_join(prefix, site));
     }
   }
 }

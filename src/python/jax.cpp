@@ -2,7 +2,6 @@
 // its _versions module, which opens them by name, and falls back to the CPU if that fails.
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
 #include "util/format.hpp"

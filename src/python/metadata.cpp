@@ -1,17 +1,11 @@
 #include "python/metadata.hpp"
 
-#include "host/host.hpp"
 #include "version/requirement.hpp"
 
 namespace cuenv {
 namespace {
 
 constexpr size_t k_largest_header = 1 << 17;
-
-std::string name_of_requirement(std::string_view requirement)
-{
-  return normalize_package_name(requirement.substr(0, requirement.find_first_of("<>=!~ [(;")));
-}
 
 } // namespace
 
@@ -24,8 +18,9 @@ Metadata Metadata::parse(std::string_view text)
       metadata.version = trim(after(line, ":"));
     } else if (field == "requires-dist") {
       const std::string_view requirement = trim(before(after(line, ":"), ";"));
-      metadata.dependencies.push_back({name_of_requirement(requirement), std::string(requirement),
-                                       std::string(after(line, ";"))});
+      const std::string name = normalize_package_name(name_in(before(requirement, "(")));
+      metadata.dependencies.push_back(
+          {name, std::string(requirement), std::string(after(line, ";"))});
     }
   }
   return metadata;

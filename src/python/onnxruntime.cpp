@@ -2,10 +2,8 @@
 // The provider has no path to NVIDIA's wheels unless the script calls preload_dlls.
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
-#include "util/format.hpp"
 
 namespace cuenv {
 namespace {

@@ -26,7 +26,7 @@ std::string own_source_of(Host& host, const Package& package)
   const std::string& record = package.record;
   if (package.source == Package::Source::conda) {
     const MappedFile text(open_record(host, record));
-    const std::string address(before(after(after(text.bytes(), "\"url\":"), "\""), "\""));
+    const std::string address = conda_text(text.bytes(), "url");
     return address.starts_with("file:") && has(address, "/conda-bld/") ? address : "";
   }
   if (record.ends_with(".egg-link")) {

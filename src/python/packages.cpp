@@ -1,8 +1,9 @@
 #include "python/packages.hpp"
 
-#include "host/host.hpp"
 #include "util/format.hpp"
 #include "version/requirement.hpp"
+
+#include <algorithm>
 
 namespace cuenv {
 
@@ -52,12 +53,8 @@ std::vector<Package> conda_packages_in(Host& host, const std::string& prefix)
 
 const Package* find_package(const std::vector<Package>& packages, std::string_view name)
 {
-  for (const Package& package : packages) {
-    if (package.name == name) {
-      return &package;
-    }
-  }
-  return nullptr;
+  const auto found = std::ranges::find(packages, name, &Package::name);
+  return found == packages.end() ? nullptr : &*found;
 }
 
 bool is_wheel_of(std::string_view name, std::string_view plain_name)

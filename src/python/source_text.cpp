@@ -11,11 +11,6 @@ namespace {
 constexpr size_t k_longest_name = 200;
 constexpr size_t k_tab_width = 8;
 
-std::string with_line_feeds(std::string_view source)
-{
-  return replace_all(replace_all(source, "\r\n", "\n"), "\r", "\n");
-}
-
 // The encoding that a comment on one of the first two lines declares, in lower case.
 std::string declared_encoding(std::string_view source)
 {
@@ -77,11 +72,6 @@ size_t take_indent(std::string_view& source)
   return width;
 }
 
-std::string source_of(const Value& cell)
-{
-  return cell["source"].text + join(cell["source"].texts(), "");
-}
-
 // The Python that a line of a cell comes to. Nothing if IPython takes the line for itself.
 std::optional<std::string> python_in(const std::string& line)
 {
@@ -116,7 +106,8 @@ bool is_list_of_devices(std::string_view content)
 
 std::string code_of(std::string_view text)
 {
-  std::string plain = with_line_feeds(text.substr(text.starts_with("\xef\xbb\xbf") ? 3 : 0));
+  text.remove_prefix(text.starts_with("\xef\xbb\xbf") ? 3 : 0);
+  std::string plain = replace_all(replace_all(text, "\r\n", "\n"), "\r", "\n");
   blank_double_bytes(plain);
   std::string_view source = plain;
   std::string code(take_indent(source), ' ');
@@ -153,7 +144,7 @@ std::optional<Notebook> Notebook::parse(std::string_view json)
   }
   Notebook notebook{.kernel = document["metadata"]["kernelspec"]["name"].text};
   for (const Value& cell : document["cells"].items) {
-    const std::string source = source_of(cell);
+    const std::string source = cell["source"].text + join(cell["source"].texts(), "");
     const Strings tags = cell["metadata"]["tags"].texts();
     const std::string_view magic = trim(source).starts_with("%%") ? trim(source).substr(2) : "";
     const bool is_python =

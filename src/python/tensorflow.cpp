@@ -2,7 +2,6 @@
 // lists devices, and if one is missing it logs a warning and trains on the CPU.
 
 #include "catalog/libraries.hpp"
-#include "catalog/releases.hpp"
 #include "python/framework.hpp"
 #include "python/metadata.hpp"
 #include "util/format.hpp"
@@ -93,7 +92,6 @@ void model_tensorflow(const PackageContext& context, const CatalogEntry& entry,
 {
   Host& host = context.host;
   const std::optional<Package>& wheel = framework.distribution;
-  framework.version = wheel ? wheel->version : "";
   const Version release = framework.release();
   framework.gpu_package = release && release < Version{2, 1} ? "tensorflow-gpu" : "tensorflow";
 

@@ -18,11 +18,6 @@ const std::string& usual_name(const Strings& names)
   return *usual;
 }
 
-bool is_unanswered(const Request& request)
-{
-  return request.object == k_no_index && request.bad_file.empty();
-}
-
 // On a machine with no driver, a module's other symbols can still be held against its libraries.
 LoaderOptions with_driver_symbols_known(LoaderOptions options)
 {
@@ -186,7 +181,7 @@ void ProcessBuilder::open(const Step& step, Index caller, const Role& role)
       return;
     }
     const Request& root = m_process.requests()[load.root];
-    culprit = !culprit && (root.object != k_no_index || !root.bad_file.empty()) ? &name : culprit;
+    culprit = !culprit && !root.is_unanswered() ? &name : culprit;
     m_process.undo_last_load();
   }
   if (step.need != Need::optional) {
@@ -248,7 +243,7 @@ std::optional<Providers::Provider> ProcessBuilder::provider_for(const Request& r
 bool ProcessBuilder::lacks_unrelated_library(const Load& load, const Importer& importer)
 {
   return std::ranges::any_of(requests_of(load), [&](const Request& request) {
-    return is_unanswered(request) && !is_cuda_library(request.name)
+    return request.is_unanswered() && !is_cuda_library(request.name)
            && framework_of_library(m_host, request.name).empty()
            && !provider_for(request, importer);
   });
@@ -262,7 +257,7 @@ void ProcessBuilder::retry_with_providers(const Load& first, const Importer& imp
   for (const Request& request : requests_of(first)) {
     const bool is_from_system =
         !request.is_reused && (request.via == Via::cache || request.via == Via::default_directory);
-    if (!is_unanswered(request) && !is_from_system) {
+    if (!request.is_unanswered() && !is_from_system) {
       continue;
     }
     if (const auto provider = provider_for(request, importer);

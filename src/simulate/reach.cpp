@@ -9,6 +9,7 @@ namespace {
 class ReachBuilder {
 public:
   bool has(std::string_view module) const { return m_names.contains(module); }
+  const Reach& reach() const { return m_reach; }
   const Strings& modules() const { return m_reach.modules; }
 
   void add(const std::string& module)
@@ -33,8 +34,6 @@ public:
       append_unique(m_reach.unverified, note);
     }
   }
-
-  Reach finish() && { return std::move(m_reach); }
 
 private:
   Names m_names;
@@ -167,7 +166,7 @@ Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth d
     }
   }
   add_implied(host, target, depth, reached);
-  Reach reach = ReachBuilder(reached).finish();
+  Reach reach = reached.reach();
   if (depth == Depth::installed && target.script && target.python) {
     add_imports_of_script(host, *target.script, JobScript::Certainty::runs, *target.python,
                           reached);

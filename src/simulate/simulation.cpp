@@ -60,7 +60,7 @@ std::vector<const Object*> Simulation::startup_libraries() const
 
 bool Simulation::is_missing(const Request& request) const
 {
-  return request.object == k_no_index && request.bad_file.empty() && !request.is_left_to_machine
+  return request.is_unanswered() && !request.is_left_to_machine
          && (role_of(request).package.empty() || kind_of(request.name) != LibraryKind::driver);
 }
 

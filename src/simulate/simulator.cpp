@@ -106,9 +106,8 @@ std::vector<Group> groups_of(const Target& target, const Strings& reached, Cover
   });
   for (const Framework& framework : target.frameworks) {
     if (!contains(target.imports.modules, framework.name)) {
-      const bool is_first = contains(reached, framework.name)
-                                ? groups[0].frameworks.empty()
-                                : groups[0].frameworks.empty() && !stands_alone;
+      const bool is_first =
+          groups[0].frameworks.empty() && (contains(reached, framework.name) || !stands_alone);
       (is_first ? groups[0] : groups.emplace_back()).frameworks.push_back(&framework);
     }
   }
