@@ -1,8 +1,8 @@
 #include "catalog/builds.hpp"
 
+#include "catalog/files.hpp"
 #include "catalog/gpus.hpp"
 #include "util/format.hpp"
-#include "util/value.hpp"
 
 #include <algorithm>
 #include <map>
@@ -10,23 +10,11 @@
 namespace cuenv {
 namespace {
 
-// The literal is longer than the least that the standard asks compilers to take.
-#pragma GCC diagnostic push
-#pragma GCC diagnostic ignored "-Woverlength-strings"
-constexpr const char* k_builds =
-#include "builds.toml.inc"
-    ;
-#pragma GCC diagnostic pop
-
-constexpr const char* k_torch_index =
-#include "torch_index.toml.inc"
-    ;
-
 using Builds = std::vector<PackageBuild>;
 
 const Value& torch_index()
 {
-  static const Value root = parse_toml(k_torch_index, "catalog/torch_index.toml");
+  static const Value root = catalog_file("torch_index");
   return root;
 }
 
@@ -82,7 +70,7 @@ void add_variants(const PackageBuild& on_pypi, Builds& builds)
 std::map<std::pair<std::string, std::string>, Builds> read_build_table()
 {
   std::map<std::pair<std::string, std::string>, Builds> table;
-  const Value root = parse_toml(k_builds, "catalog/builds.toml");
+  const Value root = catalog_file("builds");
   for (const Value& package : root.items) {
     for (const Value& machine : package.items) {
       Builds& builds = table[{package.key, machine.key}];

@@ -1,9 +1,9 @@
 #include "catalog/cards.hpp"
 
+#include "catalog/files.hpp"
 #include "catalog/gpus.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "util/value.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -11,10 +11,6 @@
 
 namespace cuenv {
 namespace {
-
-constexpr const char* k_cards_toml =
-#include "cards.toml.inc"
-    ;
 
 constexpr std::string_view k_digits = "0123456789";
 constexpr size_t k_longest_name = 128;
@@ -30,7 +26,7 @@ struct CardTable {
 
 CardTable read_card_table()
 {
-  const Value root = parse_toml(k_cards_toml, "catalog/cards.toml");
+  const Value root = catalog_file("cards");
   CardTable table{.ignored = words(lowercase(root["ignored"].text)),
                   .prefixes = words(lowercase(root["prefixes"].text)),
                   .suffixes = words(lowercase(root["suffixes"].text))};

@@ -1,17 +1,13 @@
 #include "catalog/compiler.hpp"
 
-#include "util/value.hpp"
+#include "catalog/files.hpp"
 
 namespace cuenv {
 namespace {
 
-constexpr const char* k_compiler_toml =
-#include "compiler.toml.inc"
-    ;
-
 CompilerCatalog read_compiler_catalog()
 {
-  const Value root = parse_toml(k_compiler_toml, "catalog/compiler.toml");
+  const Value root = catalog_file("compiler");
   CompilerCatalog catalog{.other_programs = root["other_programs"].texts(),
                           .static_libraries = root["static_libraries"].texts(),
                           .source_packages = root["source_packages"].texts(),

@@ -1,19 +1,15 @@
 #include "catalog/driver_errors.hpp"
 
-#include "util/value.hpp"
+#include "catalog/files.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
 
-constexpr const char* k_driver_errors_toml =
-#include "driver_errors.toml.inc"
-    ;
-
 std::vector<DriverError> read_driver_errors()
 {
-  const Value root = parse_toml(k_driver_errors_toml, "catalog/driver_errors.toml");
+  const Value root = catalog_file("driver_errors");
   std::vector<DriverError> errors;
   for (const Value& row : root["error"].items) {
     errors.push_back({static_cast<int>(parse_integer(row["status"].text).value()), row["name"].text,

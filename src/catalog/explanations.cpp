@@ -1,13 +1,9 @@
 #include "catalog/explanations.hpp"
 
-#include "util/value.hpp"
+#include "catalog/files.hpp"
 
 namespace cuenv {
 namespace {
-
-constexpr const char* k_findings_toml =
-#include "findings.toml.inc"
-    ;
 
 Fault example_in(Code code, const Value& row)
 {
@@ -24,7 +20,7 @@ Fault example_in(Code code, const Value& row)
 
 std::vector<Explanation> explanations()
 {
-  const Value root = parse_toml(k_findings_toml, "catalog/findings.toml");
+  const Value root = catalog_file("findings");
   std::vector<Explanation> all;
   for (const std::string& name : code_names()) {
     const Code code = code_named(name).value();

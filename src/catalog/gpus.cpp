@@ -1,6 +1,6 @@
 #include "catalog/gpus.hpp"
 
-#include "util/value.hpp"
+#include "catalog/files.hpp"
 
 #include <algorithm>
 #include <set>
@@ -8,13 +8,9 @@
 namespace cuenv {
 namespace {
 
-constexpr const char* k_gpus_toml =
-#include "gpus.toml.inc"
-    ;
-
 std::vector<GpuFamily> read_gpu_families()
 {
-  const Value root = parse_toml(k_gpus_toml, "catalog/gpus.toml");
+  const Value root = catalog_file("gpus");
   std::vector<GpuFamily> families;
   for (const Value& row : root["gpus"].items) {
     GpuFamily family{.first_cuda = Version::parse(row["first_cuda"].text),

@@ -1,15 +1,11 @@
 #include "catalog/launchers.hpp"
 
-#include "util/value.hpp"
+#include "catalog/files.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
-
-constexpr const char* k_launchers_toml =
-#include "launchers.toml.inc"
-    ;
 
 // The enumerator at the name's position; the first where there is no name.
 template <typename Enum>
@@ -50,7 +46,7 @@ Launcher read_row(const Value& row)
 
 std::vector<Launcher> read_launchers()
 {
-  const Value root = parse_toml(k_launchers_toml, "catalog/launchers.toml");
+  const Value root = catalog_file("launchers");
   std::vector<Launcher> rows;
   std::ranges::transform(root["launcher"].items, std::back_inserter(rows), read_row);
   return rows;

@@ -1,17 +1,13 @@
 #include "catalog/libraries.hpp"
 
+#include "catalog/files.hpp"
 #include "catalog/releases.hpp"
 #include "util/format.hpp"
-#include "util/value.hpp"
 
 #include <map>
 
 namespace cuenv {
 namespace {
-
-constexpr const char* k_libraries_toml =
-#include "libraries.toml.inc"
-    ;
 
 struct LibraryTable {
   Strings tools;
@@ -23,7 +19,7 @@ struct LibraryTable {
 
 LibraryTable read_library_table()
 {
-  const Value root = parse_toml(k_libraries_toml, "catalog/libraries.toml");
+  const Value root = catalog_file("libraries");
   LibraryTable table{.tools = root["tools"].texts()};
   for (const Value& row : root["component"].items) {
     table.components.push_back({row["title"].text, row["prefix"].text, row["wheel"].text,

@@ -1,5 +1,6 @@
 #include "catalog/packages.hpp"
 
+#include "catalog/files.hpp"
 #include "host/directories.hpp"
 #include "util/format.hpp"
 #include "util/schema.hpp"
@@ -139,10 +140,7 @@ const CatalogEntry* catalog_entry_for(Host& host, const std::string& distributio
 
 bool is_cpu_package(Host& host, const std::string& distribution)
 {
-  constexpr const char* k_text =
-#include "cpu_packages.toml.inc"
-      ;
-  static const Strings names = parse_toml(k_text, "catalog/cpu_packages.toml")["names"].texts();
+  static const Strings names = catalog_file("cpu_packages")["names"].texts();
   return contains(names, distribution) && !catalog_entry_for(host, distribution);
 }
 

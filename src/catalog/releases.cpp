@@ -1,17 +1,13 @@
 #include "catalog/releases.hpp"
 
+#include "catalog/files.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
-#include "util/value.hpp"
 
 #include <algorithm>
 
 namespace cuenv {
 namespace {
-
-constexpr const char* k_releases_toml =
-#include "releases.toml.inc"
-    ;
 
 struct ReleaseTable {
   std::vector<Release> releases;
@@ -21,7 +17,7 @@ struct ReleaseTable {
 
 ReleaseTable read_release_table()
 {
-  const Value root = parse_toml(k_releases_toml, "catalog/releases.toml");
+  const Value root = catalog_file("releases");
   ReleaseTable table{.first_on_conda_forge = Version::parse(root["first_on_conda_forge"].text)};
   for (const Value& major : root["least_driver"].items) {
     table.least_drivers[Version::parse(major.key)[0]] = Version::parse(major.text);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "cli/output.hpp"
+#include "fix/finding.hpp"
 
 // Findings as a person reads them.
 

@@ -4,6 +4,7 @@
 #include "fix/undo/turn.hpp"
 #include "fix/undo/undo.hpp"
 #include "host/directories.hpp"
+#include "python/conda_prefix.hpp"
 #include "util/format.hpp"
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 
 #include "catalog/gpus.hpp"
 #include "catalog/releases.hpp"
-#include "fix/package_fixes.hpp"
+#include "judge/blame.hpp"
 
 #include <algorithm>
 

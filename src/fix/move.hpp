@@ -1,6 +1,7 @@
 #pragma once
 
 #include "fix/build_choice.hpp"
+#include "fix/fix.hpp"
 
 // All that has to change when a framework becomes another build: its companions, NVIDIA's wheels
 // for the CUDA that it leaves, the pin and the lock.

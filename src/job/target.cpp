@@ -178,7 +178,9 @@ Target target_of(Host& host, Command followed, size_t word_count)
     followed.package_work = target.script->package_work;
   }
   if (const std::string name = base_name(followed.program);
-      followed.package_work == PackageWork::none && may_manage_packages(name) && !is_shell(name)) {
+      followed.package_work == PackageWork::none
+      && ((may_manage_packages(name) && !is_shell(name))
+          || base_name(followed.executable) == "sudo")) {
     followed.package_work = package_work_of_hidden_shell(host, followed);
   }
   if (followed.package_work != PackageWork::none) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "finding/fault.hpp"
 #include "observe/evidence.hpp"
 
 namespace cuenv {

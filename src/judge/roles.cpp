@@ -50,30 +50,6 @@ const Framework* user_of_cuda(const Evidence& evidence)
 
 } // namespace
 
-std::vector<ObjectInProcess> all_objects(const Evidence& evidence)
-{
-  std::vector<ObjectInProcess> all;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      all.push_back({simulation, *object, simulation.role_of(*object)});
-    }
-  }
-  return all;
-}
-
-std::vector<RequestInProcess> all_requests(const Evidence& evidence)
-{
-  std::vector<RequestInProcess> all;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      const Object* object =
-          request->object == k_no_index ? nullptr : &simulation.object_at(request->object);
-      all.push_back({simulation, *request, object, simulation.role_of(*request)});
-    }
-  }
-  return all;
-}
-
 const Framework* framework_of(const Evidence& evidence, const Role& role)
 {
   return evidence.framework_named(role.framework);

@@ -7,23 +7,6 @@
 
 namespace cuenv {
 
-struct ObjectInProcess {
-  const Simulation& simulation;
-  const Object& object;
-  const Role& role;
-};
-
-struct RequestInProcess {
-  const Simulation& simulation;
-  const Request& request;
-  const Object* object; // null if it fails
-  const Role& role;
-};
-
-// Those of each process in turn, less the loads that were undone.
-std::vector<ObjectInProcess> all_objects(const Evidence& evidence);
-std::vector<RequestInProcess> all_requests(const Evidence& evidence);
-
 // Null for a load that has to do with no framework.
 const Framework* framework_of(const Evidence& evidence, const Role& role);
 // Whether the command is shown to make a load.

@@ -70,4 +70,28 @@ const Absence& Evidence::absence(const Role& role, const std::string& requested)
   return value_or_blank(absences, {role.package, requested});
 }
 
+std::vector<ObjectInProcess> all_objects(const Evidence& evidence)
+{
+  std::vector<ObjectInProcess> all;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Object* object : simulation.objects()) {
+      all.push_back({simulation, *object, simulation.role_of(*object)});
+    }
+  }
+  return all;
+}
+
+std::vector<RequestInProcess> all_requests(const Evidence& evidence)
+{
+  std::vector<RequestInProcess> all;
+  for (const Simulation& simulation : evidence.simulations) {
+    for (const Request* request : simulation.requests()) {
+      const Object* object =
+          request->object == k_no_index ? nullptr : &simulation.object_at(request->object);
+      all.push_back({simulation, *request, object, simulation.role_of(*request)});
+    }
+  }
+  return all;
+}
+
 } // namespace cuenv

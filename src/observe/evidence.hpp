@@ -239,4 +239,21 @@ struct Evidence {
   std::vector<ProbeResult> probe_results;
 };
 
+struct ObjectInProcess {
+  const Simulation& simulation;
+  const Object& object;
+  const Role& role;
+};
+
+struct RequestInProcess {
+  const Simulation& simulation;
+  const Request& request;
+  const Object* object; // null if it fails
+  const Role& role;
+};
+
+// Those of each process in turn, less the loads that were undone.
+std::vector<ObjectInProcess> all_objects(const Evidence& evidence);
+std::vector<RequestInProcess> all_requests(const Evidence& evidence);
+
 } // namespace cuenv

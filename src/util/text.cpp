@@ -173,11 +173,6 @@ void append_unique(Strings& list, const std::string& item)
   }
 }
 
-void append(Strings& list, const Strings& more)
-{
-  list.insert(list.end(), more.begin(), more.end());
-}
-
 bool is_word(std::string_view text, std::string_view others)
 {
   return !text.empty() && std::ranges::all_of(text, [others](char c) {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "util/ranges.hpp"
+
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
@@ -40,7 +42,7 @@ bool contains(const Strings& list, std::string_view item);
 bool matches(const std::string& text, const std::string& pattern);
 bool matches_any(const std::string& text, const Strings& patterns);
 void append_unique(Strings& list, const std::string& item);
-void append(Strings& list, const Strings& more);
+
 // Whether `text` is not empty and holds only ASCII letters, digits and `others`.
 bool is_word(std::string_view text, std::string_view others);
 

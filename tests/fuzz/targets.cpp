@@ -19,7 +19,6 @@
 #include "job/build_files.hpp"
 #include "job/job_script.hpp"
 #include "job/launchers.hpp"
-#include "job/package_managers.hpp"
 #include "job/shell_script.hpp"
 #include "launch/cache.hpp"
 #include "profile/known_profiles.hpp"
@@ -234,7 +233,6 @@ void fuzz_launchers(std::string_view input)
   Host host(FileSystem("/dev/null"), {});
   const Command shell{.arguments = {"-c", std::string(input)}, .directory = "/"};
   JobScript::read(host, shell);
-  package_work_of(host, "sh", shell);
 }
 
 void fuzz_json(std::string_view input)
