@@ -20,8 +20,7 @@ const Value& torch_index()
 
 void read_gpus(const Value& row, PackageBuild& build)
 {
-  build.gpus.clear();
-  std::ranges::transform(row["gpus"].texts(), std::back_inserter(build.gpus), undotted);
+  build.gpus = mapped(row["gpus"].texts(), undotted);
   build.ptx = row["ptx"].is_null() ? 0 : undotted(row["ptx"].text);
 }
 
@@ -35,12 +34,12 @@ PackageBuild read_build(const Value& row)
                      .oldest_python = Version::parse(pythons.at(0)),
                      .newest_python = pythons.size() > 1 ? Version::parse(pythons[1]) : Version(),
                      .glibc = Version::parse(row["glibc"].text),
+                     .cudas = mapped(row["cuda"].texts(), Version::parse),
                      .cudnn = Version::parse(row["cudnn"].text),
                      .pins_cudnn = row["pins_cudnn"].text == "true"};
   if (build.bare_wheel.empty()) {
     build.bare_wheel = build.name();
   }
-  std::ranges::transform(row["cuda"].texts(), std::back_inserter(build.cudas), Version::parse);
   if (!row["torch"].is_null()) {
     build.torch = Requirement::parse("torch" + row["torch"].text);
   }

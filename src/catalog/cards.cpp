@@ -129,12 +129,11 @@ std::vector<Card> cards_like(const std::set<std::string>& typed)
                 return differs_in_one || (word.size() > 2 && other.starts_with(word));
               });
   };
-  std::vector<Card> alike;
-  std::ranges::copy_if(cards(), std::back_inserter(alike), [&](const Card& card) {
+  std::vector<Card> alike = filtered(cards(), [&](const Card& card) {
     return std::ranges::any_of(words_of(card.name), is_alike);
   });
   if (alike.empty()) {
-    std::ranges::copy_if(cards(), std::back_inserter(alike), [](const Card& card) {
+    return filtered(cards(), [](const Card& card) {
       return is_one_of(card.name, {"V100", "T4", "A100", "RTX 4090", "H100", "B200"});
     });
   }

@@ -8,19 +8,12 @@
 namespace cuenv {
 namespace {
 
-std::vector<GpuFamily> read_gpu_families()
+GpuFamily read_gpu_family(const Value& row)
 {
-  const Value root = catalog_file("gpus");
-  std::vector<GpuFamily> families;
-  for (const Value& row : root["gpus"].items) {
-    GpuFamily family{.first_cuda = Version::parse(row["first_cuda"].text),
-                     .last_cuda = Version::parse(row["last_cuda"].text),
-                     .last_cudnn = Version::parse(row["last_cudnn"].text)};
-    std::ranges::transform(row["capabilities"].texts(), std::back_inserter(family.capabilities),
-                           undotted);
-    families.push_back(std::move(family));
-  }
-  return families;
+  return {.capabilities = mapped(row["capabilities"].texts(), undotted),
+          .first_cuda = Version::parse(row["first_cuda"].text),
+          .last_cuda = Version::parse(row["last_cuda"].text),
+          .last_cudnn = Version::parse(row["last_cudnn"].text)};
 }
 
 std::set<int> capabilities_of(const Version& cuda)
@@ -39,18 +32,16 @@ std::set<int> capabilities_of(const Version& cuda)
 
 const std::vector<GpuFamily>& gpu_families()
 {
-  static const std::vector<GpuFamily> families = read_gpu_families();
+  static const std::vector<GpuFamily> families =
+      mapped(catalog_file("gpus")["gpus"].items, read_gpu_family);
   return families;
 }
 
 const GpuFamily* family_of(int capability)
 {
-  for (const GpuFamily& family : gpu_families()) {
-    if (std::ranges::count(family.capabilities, capability) > 0) {
-      return &family;
-    }
-  }
-  return nullptr;
+  return find_where(gpu_families(), [&](const GpuFamily& family) {
+    return std::ranges::count(family.capabilities, capability) > 0;
+  });
 }
 
 int oldest_capability(const Version& cuda)

@@ -2,8 +2,6 @@
 
 #include "catalog/files.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -11,8 +9,7 @@ namespace {
 template <typename Enum>
 Enum named(const Value& name, const Strings& names)
 {
-  return name.is_null() ? Enum()
-                        : static_cast<Enum>(std::ranges::find(names, name.text) - names.begin());
+  return name.is_null() ? Enum() : enum_named<Enum>(names, name.text).value();
 }
 
 Launcher read_row(const Value& row)
@@ -44,27 +41,19 @@ Launcher read_row(const Value& row)
               named<Launcher::Strategy>(row["strategy"], {"none", "env", "uv", "conda", "cuenv"})};
 }
 
-std::vector<Launcher> read_launchers()
-{
-  const Value root = catalog_file("launchers");
-  std::vector<Launcher> rows;
-  std::ranges::transform(root["launcher"].items, std::back_inserter(rows), read_row);
-  return rows;
-}
-
 } // namespace
 
 const std::vector<Launcher>& launchers()
 {
-  static const std::vector<Launcher> rows = read_launchers();
+  static const std::vector<Launcher> rows =
+      mapped(catalog_file("launchers")["launcher"].items, read_row);
   return rows;
 }
 
 const Launcher* launcher_named(std::string_view name)
 {
-  const auto found = std::ranges::find_if(
-      launchers(), [&](const Launcher& launcher) { return contains(launcher.names, name); });
-  return found == launchers().end() ? nullptr : &*found;
+  return find_where(launchers(),
+                    [&](const Launcher& launcher) { return contains(launcher.names, name); });
 }
 
 } // namespace cuenv

@@ -96,12 +96,9 @@ const std::vector<Component>& components()
 
 const Component* component_of(std::string_view name)
 {
-  for (const Component& component : components()) {
-    if (file_name_of(name).starts_with(component.prefix) && is_pinned(name)) {
-      return &component;
-    }
-  }
-  return nullptr;
+  return find_where(components(), [&](const Component& component) {
+    return file_name_of(name).starts_with(component.prefix) && is_pinned(name);
+  });
 }
 
 std::string wheel_name(std::string_view component, int cuda_major)

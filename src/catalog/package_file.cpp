@@ -74,12 +74,12 @@ public:
     if (!has_key(key)) {
       return otherwise;
     }
-    const auto found = std::ranges::find(names, text(key));
-    if (found == names.end()) {
+    const std::optional<Enum> chosen = enum_named<Enum>(names, text(key));
+    if (!chosen) {
       fail(key, sformat("cannot be \"{}\"", text(key)),
            did_you_mean(text(key), names) + "use one of: " + join(names, ", "));
     }
-    return static_cast<Enum>(found - names.begin());
+    return *chosen;
   }
 
   // What `parse` makes of a text, which has to be something.
@@ -114,12 +114,8 @@ public:
         && (list.type != Type::array || !std::ranges::all_of(list.items, is_table))) {
       fail(key, "must be a list of tables", sformat("start each with [[{}]]", key));
     }
-    std::vector<Table> tables;
-    tables.reserve(list.items.size());
-    for (const Value& item : list.items) {
-      tables.emplace_back(m_file, item, keys, required);
-    }
-    return tables;
+    return mapped(list.items,
+                  [&](const Value& item) { return Table(m_file, item, keys, required); });
   }
 
   [[noreturn]] void fail(const char* key, const std::string& problem, const std::string& fix) const
@@ -304,7 +300,7 @@ CatalogEntry parse_catalog_entry(const std::string& name, std::string_view text,
                      .optional_files = root.list("optional_files"),
                      .cuda = read_source(root, "cuda"),
                      .cudnn = read_source(root, "cudnn")};
-  std::ranges::transform(entry.distributions, entry.distributions.begin(), normalize_package_name);
+  entry.distributions = mapped(entry.distributions, normalize_package_name);
   if (root.has_key("framework")) {
     entry.framework = read_framework(root, name);
   }

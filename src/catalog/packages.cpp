@@ -106,10 +106,7 @@ const std::vector<CatalogEntry>& package_catalog(Host& host)
 
 Strings catalog_package_names(Host& host)
 {
-  Strings names;
-  for (const auto& [name, text] : k_built_in) {
-    names.emplace_back(name);
-  }
+  Strings names = mapped(k_built_in, [](const auto& each) { return std::string(each.first); });
   for (const auto& [name, path] : added_files(host)) {
     append_unique(names, name);
   }
@@ -123,19 +120,14 @@ Strings framework_names(Host& host)
 
 const CatalogEntry* catalog_entry_named(Host& host, std::string_view name)
 {
-  const std::vector<CatalogEntry>& entries = package_catalog(host);
-  const auto found = std::ranges::find(entries, name, &CatalogEntry::name);
-  return found == entries.end() ? nullptr : &*found;
+  return find_by(package_catalog(host), &CatalogEntry::name, name);
 }
 
 const CatalogEntry* catalog_entry_for(Host& host, const std::string& distribution)
 {
-  for (const CatalogEntry& entry : package_catalog(host)) {
-    if (matches_any(distribution, entry.distributions)) {
-      return &entry;
-    }
-  }
-  return nullptr;
+  return find_where(package_catalog(host), [&](const CatalogEntry& entry) {
+    return matches_any(distribution, entry.distributions);
+  });
 }
 
 bool is_cpu_package(Host& host, const std::string& distribution)

@@ -4,8 +4,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -51,8 +49,7 @@ const std::vector<Release>& releases()
 
 Version first_on_pypi()
 {
-  return std::ranges::find_if(releases(), [](const Release& each) { return !each.wheels.empty(); })
-      ->cuda;
+  return find_where(releases(), [](const Release& each) { return !each.wheels.empty(); })->cuda;
 }
 
 Version first_on_conda_forge()
@@ -71,12 +68,7 @@ Version driver_floor(const Version& cuda)
 
 const Release* release_of(const Version& cuda)
 {
-  for (const Release& release : releases()) {
-    if (cuda.starts_with(release.cuda)) {
-      return &release;
-    }
-  }
-  return nullptr;
+  return find_where(releases(), [&](const Release& each) { return cuda.starts_with(each.cuda); });
 }
 
 Version series_of(const Version& cuda)

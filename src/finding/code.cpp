@@ -1,7 +1,5 @@
 #include "finding/code.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -37,11 +35,7 @@ Strings code_names()
 
 std::optional<Code> code_named(std::string_view name)
 {
-  const auto* found = std::ranges::find(k_code_names, name);
-  if (found == std::end(k_code_names)) {
-    return std::nullopt;
-  }
-  return static_cast<Code>(found - std::begin(k_code_names));
+  return enum_named<Code>(k_code_names, name);
 }
 
 } // namespace cuenv

@@ -135,12 +135,9 @@ Demand demand_of(Host& host, const Target& target, const Profile& profile)
                         .needs_compiler = profile.compiler,
                         .preferred_cuda = profile.cuda_prefer}};
   Pin& pin = demand.pin;
-  for (const Architecture& each : profile.cuda_arch) {
-    pin.architectures.push_back(each.capability);
-  }
-  if (profile.cuda_arch.empty()) {
-    pin.architectures = profile.capabilities_of_machines;
-  }
+  pin.architectures = profile.cuda_arch.empty()
+                          ? profile.capabilities_of_machines
+                          : mapped(profile.cuda_arch, &Architecture::capability);
   const Candidate leader = leader_of(host, target, profile);
   pin.leader = leader.role.module;
   add_requests(host, target, profile, leader.role, demand);

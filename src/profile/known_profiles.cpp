@@ -180,10 +180,8 @@ Profile KnownProfiles::resolve(const std::string& name, const Environment& envir
       throw_at(m_project->default_name.file, m_project->default_name.keys, cause,
                unknown_fix(profile.name));
     }
-    Strings choices;
-    for (const auto& entry : m_project->profiles) {
-      choices.push_back(entry.first);
-    }
+    const Strings choices =
+        mapped(m_project->profiles, [](const auto& entry) { return entry.first; });
     throw bad_input(sformat("{}:1: there are several profiles and no default", m_project_file),
                     sformat("name one of {}, or add default = \"NAME\" at the top of the file",
                             summarize(choices, 12)));
@@ -271,11 +269,7 @@ std::vector<KnownProfiles::Entry> KnownProfiles::entries() const
 
 Strings KnownProfiles::names() const
 {
-  Strings names;
-  for (const Entry& entry : entries()) {
-    names.push_back(entry.name);
-  }
-  return names;
+  return mapped(entries(), &Entry::name);
 }
 
 Strings KnownProfiles::shared_names() const

@@ -97,11 +97,11 @@ public:
     return version;
   }
 
-  size_t choice(const Strings& names) const
+  template <typename Enum>
+  Enum choice(const Strings& names) const
   {
     const std::string example = toml_string(m_value.text == "false" ? names.back() : names[0]);
-    const std::string name = known(m_value, lowercase(text(example)), names);
-    return static_cast<size_t>(std::ranges::find(names, name) - names.begin());
+    return enum_named<Enum>(names, known(m_value, lowercase(text(example)), names)).value();
   }
 
   bool flag() const
@@ -114,8 +114,7 @@ public:
   std::vector<Architecture> architectures() const
   {
     expect_type(m_file, m_value, Type::array, R"(["8.0", "9.0"])");
-    std::vector<Architecture> architectures;
-    for (const Value& item : m_value.items) {
+    return mapped(m_value.items, [this](const Value& item) {
       const std::optional<Architecture> architecture = Architecture::parse(item.text);
       if (!architecture) {
         refuse_full_width(item, item.text);
@@ -125,9 +124,8 @@ public:
              "write one in each item, as in [\"8.0\", \"9.0a\"]; `nvidia-smi "
              "--query-gpu=compute_cap --format=csv` shows those of a machine");
       }
-      architectures.push_back(*architecture);
-    }
-    return architectures;
+      return *architecture;
+    });
   }
 
   int seconds(int least) const
@@ -148,15 +146,13 @@ public:
     const bool is_lone = m_value.type == Type::string;
     const std::string good = sformat("[{}]", toml_string(is_lone ? m_value.text : example));
     expect_type(m_file, m_value, Type::array, good);
-    std::vector<decltype(read(m_value, m_file))> items;
-    for (const Value& item : m_value.items) {
+    return mapped(m_value.items, [&](const Value& item) {
       if (item.type != Type::string) {
         fail(item, sformat("{} must hold strings, not {}", m_value.key, describe(item.type)),
              sformat("write {} = {}", m_value.key, good));
       }
-      items.push_back(read(item, checked_text(item)));
-    }
-    return items;
+      return read(item, checked_text(item));
+    });
   }
 
   Strings names(const Strings& choices) const
@@ -377,9 +373,9 @@ constexpr Key k_keys[] = {
          return f.path(item, written, ":;");
        });
      }},
-    {"gpu", [](const Field& f, Profile& p) { p.gpu = GpuMode(f.choice(gpu_mode_names())); }},
+    {"gpu", [](const Field& f, Profile& p) { p.gpu = f.choice<GpuMode>(gpu_mode_names()); }},
     {"isolation",
-     [](const Field& f, Profile& p) { p.isolation = Isolation(f.choice(isolation_names())); }},
+     [](const Field& f, Profile& p) { p.isolation = f.choice<Isolation>(isolation_names()); }},
     {"smoke_ttl", [](const Field& f, Profile& p) { p.smoke_ttl = f.seconds(0); }},
     {"smoke_timeout", [](const Field& f, Profile& p) { p.smoke_timeout = f.seconds(1); }},
     {"ignore", [](const Field& f, Profile& p) { p.ignore = f.names(code_names()); }},
@@ -389,8 +385,8 @@ constexpr Key k_keys[] = {
 void read_keys(Host& host, const Layer& layer, const Environment* environment, Profile& profile)
 {
   for (const Value& member : layer.keys.items) {
-    const Key* key = std::ranges::find(k_keys, member.key, &Key::name);
-    if (key == std::end(k_keys)) {
+    const Key* key = find_by(k_keys, &Key::name, member.key);
+    if (!key) {
       const std::string guess = did_you_mean(member.key, profile_keys());
       std::string fix = guess + "the keys are: " + join(profile_keys(), ", ");
       if (member.key == "default") {
@@ -440,13 +436,7 @@ const Strings& isolation_names()
 
 const Strings& profile_keys()
 {
-  static const Strings names = [] {
-    Strings all;
-    for (const Key& key : k_keys) {
-      all.emplace_back(key.name);
-    }
-    return all;
-  }();
+  static const Strings names = mapped(k_keys, [](const Key& key) { return std::string(key.name); });
   return names;
 }
 

@@ -42,12 +42,7 @@ std::optional<Project> Project::at(Host& host, const std::string& directory)
 
 const ProjectFile* Project::file(std::string_view name) const
 {
-  for (const ProjectFile& each : files) {
-    if (base_name(each.path) == name) {
-      return &each;
-    }
-  }
-  return nullptr;
+  return find_where(files, [&](const ProjectFile& each) { return base_name(each.path) == name; });
 }
 
 } // namespace cuenv

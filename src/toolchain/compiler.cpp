@@ -89,16 +89,15 @@ std::optional<Installation> wheel_of_tools(Host& host, const Installation& cuda,
 // The other installations of CUDA's major that have an nvcc, those at hand first.
 std::vector<const Installation*> all_toolkits(Discovery& discovery, const Installation& cuda)
 {
+  const auto is_other_toolkit = [&](const Installation* other) {
+    return other->version[0] == cuda.version[0] && other->tools.programs.contains("nvcc")
+           && other->libraries != cuda.libraries;
+  };
   std::vector<const Installation*> toolkits;
   for (const Source source :
        {Source::variable, Source::inherited_path, Source::usr_local, Source::environment,
         Source::store, Source::conda, Source::opt, Source::hpc_sdk, Source::distribution}) {
-    for (const Installation* other : discovery.in(source)) {
-      if (other->version[0] == cuda.version[0] && other->tools.programs.contains("nvcc")
-          && other->libraries != cuda.libraries) {
-        toolkits.push_back(other);
-      }
-    }
+    append(toolkits, filtered(discovery.in(source), is_other_toolkit));
   }
   return toolkits;
 }
@@ -217,7 +216,7 @@ void borrow_from_toolkits(Host& host, const Pin& pin, Discovery& discovery,
   const Installation& cuda = toolchain.cuda;
   toolchain.replaced = toolkit_at_hand(host, discovery, cuda);
   if (pin.is_for_building) {
-    std::ranges::copy(all_toolkits(discovery, cuda), std::back_inserter(candidates));
+    append(candidates, all_toolkits(discovery, cuda));
   } else if (toolchain.replaced) {
     candidates.push_back(&*toolchain.replaced);
   }

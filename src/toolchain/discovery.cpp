@@ -164,8 +164,7 @@ const std::vector<const Installation*>& Discovery::in(Source source)
   const auto [found, is_new] = m_by_source.try_emplace(source);
   if (is_new) {
     for (const std::string& root : roots_of(source)) {
-      const std::vector<const Installation*>& here = at(root, source);
-      found->second.insert(found->second.end(), here.begin(), here.end());
+      append(found->second, at(root, source));
     }
     drop_repeats(m_host, found->second);
   }
@@ -177,12 +176,10 @@ std::vector<const Installation*> Discovery::all(const Strings& named_roots)
   std::vector<const Installation*> installations;
   for (auto source = static_cast<int>(Source::environment);
        source <= static_cast<int>(Source::unused_python); ++source) {
-    const std::vector<const Installation*>& here = in(static_cast<Source>(source));
-    installations.insert(installations.end(), here.begin(), here.end());
+    append(installations, in(static_cast<Source>(source)));
   }
   for (const std::string& root : named_roots) {
-    const std::vector<const Installation*>& here = at(root, Source::profile);
-    installations.insert(installations.end(), here.begin(), here.end());
+    append(installations, at(root, Source::profile));
   }
   drop_repeats(m_host, installations);
   return installations;

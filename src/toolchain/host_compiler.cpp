@@ -154,7 +154,7 @@ std::optional<HostCompiler> find_substitute(Host& host, const HostCompilers& fou
       candidates.push_back(*stored);
     }
   }
-  std::erase_if(candidates, [&](const HostCompiler& each) { return !fits(each); });
+  candidates = filtered(std::move(candidates), fits);
   const auto best = std::ranges::max_element(candidates, {}, [](const HostCompiler& each) {
     return std::pair(!each.is_stored, each.major);
   });

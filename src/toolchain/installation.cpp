@@ -270,15 +270,12 @@ const Package* Installation::package_of(std::string_view file_name) const
     }
     return own || is_tool ? own : find_package(packages, "cudatoolkit");
   }
-  for (const Package& package : packages) {
-    const int major = product == Product::cuda ? version[0] : built_for[0];
-    const std::string part = is_tool ? "cuda-nvcc" : component->wheel;
-    if (major == 0 ? package.name.starts_with(sformat("nvidia-{}-cu", part))
-                   : package.name == wheel_name(part, major)) {
-      return &package;
-    }
-  }
-  return nullptr;
+  const int major = product == Product::cuda ? version[0] : built_for[0];
+  const std::string part = is_tool ? "cuda-nvcc" : component->wheel;
+  return find_where(packages, [&](const Package& package) {
+    return major == 0 ? package.name.starts_with(sformat("nvidia-{}-cu", part))
+                      : package.name == wheel_name(part, major);
+  });
 }
 
 std::string Installation::version_of(Host& host, const std::string& library_name) const

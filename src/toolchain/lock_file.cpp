@@ -89,9 +89,8 @@ public:
                                       word(library, "build_id"),
                                       word(library, "package", Presence::optional)};
     }
-    for (const Value& each : members(table["packages"])) {
-      entry.packages.push_back(package(each));
-    }
+    const auto read_package = [this](const Value& each) { return package(each); };
+    entry.packages = mapped(members(table["packages"]), read_package);
     for (const Value& each : members(table["companions"])) {
       for (const Value& build : each.type == Value::Type::array ? each.items : std::vector{each}) {
         entry.companions.push_back(companion(each.key, build));
@@ -102,9 +101,7 @@ public:
       if (!Version::parse(entry.compiler->version)) {
         throw_at(m_file, compiler, "compiler has no valid version", k_repair);
       }
-      for (const Value& each : members(compiler["packages"])) {
-        entry.compiler->packages.push_back(package(each));
-      }
+      entry.compiler->packages = mapped(members(compiler["packages"]), read_package);
     }
     if (entry.libraries.empty() || !Version::parse(entry.cuda)) {
       throw_at(m_file, table, "this entry has no CUDA version or no libraries", k_repair);

@@ -167,10 +167,7 @@ Version first_release(const Pin& pin, Package::Source source)
 
 std::vector<Version> releases_for(const Pin& pin, Package::Source source)
 {
-  std::vector<Version> candidates;
-  for (const Release& release : releases()) {
-    candidates.push_back(release.cuda);
-  }
+  std::vector<Version> candidates = mapped(releases(), &Release::cuda);
 
   // A release newer than the catalog is for the installer to know.
   const Version newest_known = candidates.back();

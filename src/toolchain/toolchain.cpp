@@ -14,9 +14,7 @@ std::string Toolchain::library(Host& host, const std::string& name) const
 
 Strings Toolchain::lacks(Host& host, const Strings& needed) const
 {
-  Strings names = needed;
-  std::erase_if(names, [&](const std::string& name) { return !library(host, name).empty(); });
-  return names;
+  return filtered(needed, [&](const std::string& name) { return library(host, name).empty(); });
 }
 
 std::optional<DamagedFile> Toolchain::find_damage(Host& host) const

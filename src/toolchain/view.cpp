@@ -171,9 +171,9 @@ bool is_dead_everywhere(Host& host, const std::string& view, const std::string& 
   // What lay on another file system than the view does, such as a node's own disk, may differ from
   // node to node.
   const Strings above = ancestors(target);
-  const auto remains =
-      std::ranges::find_if(above, [&](const std::string& each) { return host.exists(each); });
-  return link_text(label_of(view)) == host_name() && remains != above.end()
+  const std::string* remains =
+      find_where(above, [&](const std::string& each) { return host.exists(each); });
+  return link_text(label_of(view)) == host_name() && remains
          && host.journal().identity(*remains).device == host.journal().identity(view).device;
 }
 

@@ -61,9 +61,7 @@ std::string joint_clauses(const Limits& limits)
       clauses = std::move(others);
     }
   }
-  Strings texts;
-  std::ranges::transform(clauses, std::back_inserter(texts), &Requirement::limits);
-  return join(texts, ",");
+  return join(mapped(clauses, &Requirement::limits), ",");
 }
 
 } // namespace cuenv

@@ -183,11 +183,8 @@ std::string Requirement::limits() const
 
 Strings Requirement::bounds() const
 {
-  Strings versions;
-  for (const Clause& clause : m_clauses) {
-    versions.emplace_back(before(clause.written, ".*"));
-  }
-  return versions;
+  return mapped(m_clauses,
+                [](const Clause& clause) { return std::string(before(clause.written, ".*")); });
 }
 
 bool Requirement::is_exact() const

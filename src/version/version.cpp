@@ -47,10 +47,7 @@ bool Version::starts_with(const Version& prefix) const
 
 std::string Version::text() const
 {
-  Strings parts;
-  for (const int part : m_parts) {
-    parts.push_back(std::to_string(part));
-  }
+  const Strings parts = mapped(m_parts, [](int part) { return std::to_string(part); });
   return m_written.empty() ? join(parts, ".") : m_written;
 }
 
@@ -131,9 +128,7 @@ bool VersionSpec::admits_some(const Version& prefix) const
 
 std::vector<Version> VersionSpec::bounds() const
 {
-  std::vector<Version> versions;
-  std::ranges::transform(m_clauses, std::back_inserter(versions), &Clause::bound);
-  return versions;
+  return mapped(m_clauses, &Clause::bound);
 }
 
 std::string VersionSpec::text() const
