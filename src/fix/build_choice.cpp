@@ -269,9 +269,8 @@ std::vector<const GpuPackage*> listed_companions(const FixContext& context)
 
 CatalogEntry entry_for(const FixContext& context, const std::string& name, const Version& release)
 {
-  const std::vector<CatalogEntry>& catalog = context.catalog;
-  const auto found = std::ranges::find(catalog, name, &CatalogEntry::name);
-  return found == catalog.end() ? CatalogEntry() : found->for_release(release);
+  const CatalogEntry* entry = find_by(context.catalog, &CatalogEntry::name, name);
+  return entry ? entry->for_release(release) : CatalogEntry();
 }
 
 } // namespace cuenv

@@ -118,10 +118,10 @@ std::vector<CudaAtHand> cudas_at_hand(Host& host, const Selection& selection)
     if (cuda->product != Installation::Product::cuda) {
       continue;
     }
-    const auto beside = std::ranges::find_if(all, [&](const Installation* other) {
+    const auto* beside = find_where(all, [&](const Installation* other) {
       return other->product == Installation::Product::cudnn && other->root == cuda->root;
     });
-    found.push_back({cuda->version, beside == all.end() ? Version() : (*beside)->version});
+    found.push_back({cuda->version, beside ? (*beside)->version : Version()});
   }
   return found;
 }
@@ -163,8 +163,7 @@ FixContext FixContext::whole(Host& host, const Intent& intent, const Selection& 
     // conda's builds keep the requirements of the wheels, which then do not hold.
     if (context.origins.try_emplace(package.name, origin_of(host, package)).first->second.installer
         != "conda") {
-      std::ranges::copy(dependencies_of(host, python, package, Extent::own),
-                        std::back_inserter(context.requirements));
+      append(context.requirements, dependencies_of(host, python, package, Extent::own));
     }
   }
   context.torch_index = torch_index_for(host, intent, python);

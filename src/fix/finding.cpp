@@ -23,7 +23,7 @@ void absorb(Finding& head, Finding other)
   head.is_tolerable = head.is_tolerable && other.is_tolerable;
   head.awaits_probe = head.awaits_probe || other.awaits_probe;
   head.symptoms.push_back({other.code, std::move(other.message), std::move(other.package)});
-  std::ranges::move(other.symptoms, std::back_inserter(head.symptoms));
+  append(head.symptoms, std::move(other.symptoms));
 }
 
 } // namespace
@@ -63,12 +63,10 @@ Findings merge_by_cause(Findings findings)
   for (Finding& finding : findings) {
     const bool can_merge =
         finding.cause.kind != Cause::Kind::own && finding.severity != Severity::note;
-    const auto head =
-        can_merge ? std::ranges::find(merged, finding.cause, &Finding::cause) : merged.end();
-    if (head == merged.end()) {
-      merged.push_back(std::move(finding));
-    } else {
+    if (Finding* head = can_merge ? find_by(merged, &Finding::cause, finding.cause) : nullptr) {
       absorb(*head, std::move(finding));
+    } else {
+      merged.push_back(std::move(finding));
     }
   }
   return merged;

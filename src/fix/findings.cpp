@@ -33,8 +33,7 @@ bool leaves_lock(const LockEntry& lock, const ChangePackages& change)
 // next fix would put that release back. Drift is settled first, so that none is locked unseen.
 void move_lock_along(const Evidence& evidence, const ToMend& findings)
 {
-  const auto is_drift = [](const Finding* finding) { return finding->code == Code::lock_drift; };
-  if (!evidence.lock.entry || std::ranges::any_of(findings, is_drift)) {
+  if (!evidence.lock.entry || find_by(findings, &Finding::code, Code::lock_drift)) {
     return;
   }
   for (Finding* finding : findings) {

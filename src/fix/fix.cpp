@@ -3,8 +3,6 @@
 #include "util/format.hpp"
 #include "util/toml_edit.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -36,7 +34,7 @@ Fix Fix::then(Action action) const
 Fix Fix::then(const Fix& next) const
 {
   Fix longer = noting(next.remark);
-  longer.actions.insert(longer.actions.end(), next.actions.begin(), next.actions.end());
+  append(longer.actions, next.actions);
   return longer;
 }
 
@@ -58,7 +56,7 @@ std::string Fix::text() const
     }
   };
   for (const Action& action : actions) {
-    std::ranges::transform(commands_of(action), std::back_inserter(commands), shell_words);
+    append(commands, mapped(commands_of(action), shell_words));
     if (const auto* setting = std::get_if<SetProfileKey>(&action)) {
       end_commands();
       steps.push_back(
@@ -103,11 +101,7 @@ std::string_view name_of(Manual reason)
 
 std::optional<Manual> manual_named(std::string_view name)
 {
-  const auto* found = std::ranges::find(k_manual_names, name);
-  if (found == std::end(k_manual_names)) {
-    return std::nullopt;
-  }
-  return static_cast<Manual>(found - std::begin(k_manual_names));
+  return enum_named<Manual>(k_manual_names, name);
 }
 
 } // namespace cuenv

@@ -32,8 +32,7 @@ public:
         m_installed(build_as_installed(context, framework)),
         m_package(Role::of(framework).package)
   {
-    std::ranges::copy_if(all, std::back_inserter(m_findings),
-                         [this](const Finding* each) { return is_concerned(*each); });
+    m_findings = filtered(all, [this](const Finding* each) { return is_concerned(*each); });
   }
 
   void revise_fixes() const
@@ -289,7 +288,7 @@ private:
   // For a framework whose builds the catalog does not list.
   Fix by_taking_gpu_package() const
   {
-    const std::string wheel = normalize_package_name(name_in(m_framework.gpu_package));
+    const std::string wheel = package_in(m_framework.gpu_package);
     if (!m_framework.distribution || wheel == m_package) {
       return {};
     }

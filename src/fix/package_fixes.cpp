@@ -42,7 +42,7 @@ PackageTool wheel_tool(const FixContext& context, const ChangePackages& change)
   const auto votes_for = [&](const char* installer) {
     const auto is_its = [&](const auto& entry) { return entry.second.installer == installer; };
     const auto is_named_and_its = [&](const std::string& word) {
-      const auto found = context.origins.find(normalize_package_name(name_in(word)));
+      const auto found = context.origins.find(package_in(word));
       return found != context.origins.end() && is_its(*found);
     };
     return std::pair(std::ranges::count_if(words_of(change), is_named_and_its),
@@ -56,7 +56,7 @@ PackageTool wheel_tool(const FixContext& context, const ChangePackages& change)
 bool is_in_lock(const ManagedProject& project, const std::string& text)
 {
   const std::optional<Requirement> wanted = Requirement::parse(text);
-  const auto [first, last] = project.locked.equal_range(normalize_package_name(name_in(text)));
+  const auto [first, last] = project.locked.equal_range(package_in(text));
   return std::any_of(first, last, [&](const auto& entry) {
     return !wanted || wanted->admits(entry.second) == true;
   });
@@ -105,19 +105,18 @@ Fix by_editing_manifest(const ChangePackages& change)
 
 Fix under_manager(const ManagedProject& project, ChangePackages change)
 {
-  for (const std::string& word : words_of(change)) {
-    if (!is_plain_requirement(word)) {
-      return Fix::by_hand(
-          Manual::diagnosis,
-          sformat("look at the package whose record says {}, which is no plain name and version",
-                  toml_string(word)));
-    }
+  const Strings named = words_of(change);
+  if (const std::string* word = find_where(named, std::not_fn(is_plain_requirement))) {
+    return Fix::by_hand(
+        Manual::diagnosis,
+        sformat("look at the package whose record says {}, which is no plain name and version",
+                toml_string(*word)));
   }
   change.manager = project.manager;
   change.is_locked = std::ranges::all_of(
       change.install, [&](const std::string& each) { return is_in_lock(project, each); });
-  std::ranges::copy_if(change.remove, std::back_inserter(change.undeclare),
-                       [&](const std::string& name) { return contains(project.declared, name); });
+  change.undeclare = filtered(
+      change.remove, [&](const std::string& name) { return contains(project.declared, name); });
   if (change.manager.kind != Manager::Kind::none && !change.index.empty() && !change.is_locked) {
     return by_editing_manifest(change);
   }
@@ -151,7 +150,7 @@ ChangePackages take_condas_part(const FixContext& context, ChangePackages& chang
   ChangePackages part;
   const auto move_from = [&](Strings& wheels, Strings& condas) {
     std::erase_if(wheels, [&](const std::string& word) {
-      const std::string name = normalize_package_name(name_in(word));
+      const std::string name = package_in(word);
       const CondaEnvironment* conda = conda_of(context, name);
       const std::optional<Requirement> requirement = Requirement::parse(word);
       if (conda && requirement) {
@@ -190,21 +189,17 @@ const CondaEnvironment* conda_of(const FixContext& context, const std::string& d
   const auto origin = context.origins.find(distribution);
   const bool is_wheel =
       origin != context.origins.end() && is_one_of(origin->second.installer, {"pip", "uv"});
-  for (const CondaEnvironment& conda : context.condas) {
-    if (package && !is_wheel && conda.is_pythons
-        && conda.records.distributions.contains(distribution)) {
-      return &conda;
-    }
-  }
-  return nullptr;
+  return find_where(context.condas, [&](const CondaEnvironment& conda) {
+    return package && !is_wheel && conda.is_pythons
+           && conda.records.distributions.contains(distribution);
+  });
 }
 
 const CondaEnvironment* conda_holding(const FixContext& context, const std::string& real_path)
 {
-  const auto found = std::ranges::find_if(context.condas, [&](const CondaEnvironment& each) {
+  return find_where(context.condas, [&](const CondaEnvironment& each) {
     return each.records.owner_of(real_path) != nullptr;
   });
-  return found == context.condas.end() ? nullptr : &*found;
 }
 
 bool stays(const Evidence& evidence, const std::string& name, const ChangePackages& change)
@@ -226,7 +221,7 @@ Fix by_changing(const FixContext& context, ChangePackages change)
   const ChangePackages in_conda = take_condas_part(context, change);
   Fix fix = in_conda.is_empty() ? Fix() : by_changing(context.condas[0], in_conda);
   for (const std::string& word : words_of(change)) {
-    if (const std::string name = normalize_package_name(name_in(word));
+    if (const std::string name = package_in(word);
         is_own_build(context, name)
         && (installed_distribution(evidence, name)->version.empty()
             || !stays(evidence, name, change))) {

@@ -5,17 +5,6 @@
 namespace cuenv {
 namespace {
 
-std::string package_in(const std::string& word)
-{
-  return normalize_package_name(name_in(word));
-}
-
-bool names(const Strings& words, const std::string& package)
-{
-  return std::ranges::any_of(words,
-                             [&](const std::string& word) { return package_in(word) == package; });
-}
-
 // Whether one of two requirements on a package leaves only a release that the other does not admit.
 bool exclude_each_other(const std::string& first, const std::string& second)
 {
@@ -31,8 +20,9 @@ bool exclude_each_other(const std::string& first, const std::string& second)
 bool are_at_odds(const ChangePackages& a, const ChangePackages& b)
 {
   const auto removes_what = [](const ChangePackages& one, const ChangePackages& other) {
-    return std::ranges::any_of(one.remove,
-                               [&](const std::string& name) { return names(other.install, name); });
+    return std::ranges::any_of(other.install, [&](const std::string& word) {
+      return contains(one.remove, package_in(word));
+    });
   };
   const auto excludes_one_of_b = [&](const std::string& first) {
     return std::ranges::any_of(
@@ -76,7 +66,7 @@ bool Steps::add(const Fix& fix)
       }
     } else if (std::holds_alternative<RunCommand>(action)
                || std::holds_alternative<ClearExecutableStack>(action)) {
-      if (std::ranges::count(m_commands, commands_of(action), commands_of) == 0) {
+      if (!find_by(m_commands, commands_of, commands_of(action))) {
         longer.m_commands.push_back(action);
       }
     } else if (const auto* install = std::get_if<InstallToolchain>(&action)) {
@@ -93,8 +83,8 @@ bool Steps::add(const Fix& fix)
 
 bool Steps::add(const SetProfileKey& setting)
 {
-  const auto earlier = std::ranges::find(m_settings, setting.key, &SetProfileKey::key);
-  if (earlier == m_settings.end()) {
+  SetProfileKey* earlier = find_by(m_settings, &SetProfileKey::key, setting.key);
+  if (!earlier) {
     m_settings.push_back(setting);
     return true;
   }
@@ -109,13 +99,13 @@ bool Steps::add(const SetProfileKey& setting)
 
 bool Steps::add(const ChangePackages& change)
 {
-  const auto earlier = std::ranges::find_if(m_changes, [&](const ChangePackages& each) {
+  ChangePackages* earlier = find_where(m_changes, [&](const ChangePackages& each) {
     const auto is_condas = [](const ChangePackages& one) {
       return one.tool.kind == PackageTool::Kind::conda;
     };
     return each.tool.prefix == change.tool.prefix && is_condas(each) == is_condas(change);
   });
-  if (earlier == m_changes.end()) {
+  if (!earlier) {
     m_changes.push_back(change);
     return true;
   }

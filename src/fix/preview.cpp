@@ -88,10 +88,10 @@ void make_exact(ChangePackages& change, const std::vector<Difference>& differenc
 {
   for (std::string& word : change.install) {
     const std::optional<Requirement> asked = Requirement::parse(word);
-    const auto chosen = asked ? std::ranges::find(differences, asked->name(), &Difference::name)
-                              : differences.end();
-    if (chosen != differences.end() && !has(word, "[") && !has(word, "===")
-        && PackageVersion::parse(chosen->to) && is_plain_requirement(chosen->to)) {
+    const Difference* chosen =
+        asked ? find_by(differences, &Difference::name, asked->name()) : nullptr;
+    if (chosen && !has(word, "[") && !has(word, "===") && PackageVersion::parse(chosen->to)
+        && is_plain_requirement(chosen->to)) {
       word = asked->name() + "==" + chosen->to;
     }
   }
@@ -102,16 +102,14 @@ Strings requirements_broken_by(const FixContext& context,
 {
   // Another release has requirements of its own, which the installer sees to.
   const auto is_replaced = [&](const std::string& name) {
-    const auto found = std::ranges::find(differences, name, &Difference::name);
-    return found != differences.end() && found->from != found->to;
+    const Difference* found = find_by(differences, &Difference::name, name);
+    return found && found->from != found->to;
   };
   Strings broken;
   for (const Dependency& each : context.requirements) {
-    const auto required =
-        std::ranges::find(differences, each.requirement.name(), &Difference::name);
-    if (each.is_extra || required == differences.end() || required->from.empty()
-        || is_replaced(each.requirer) || is_replaced(each.lister)
-        || each.requirement.admits(required->from) == false) {
+    const Difference* required = find_by(differences, &Difference::name, each.requirement.name());
+    if (each.is_extra || !required || required->from.empty() || is_replaced(each.requirer)
+        || is_replaced(each.lister) || each.requirement.admits(required->from) == false) {
       continue;
     }
     if (required->to.empty() || each.requirement.admits(required->to) == false) {
@@ -153,9 +151,7 @@ Forecast try_change(Host& host, const Diagnosis& diagnosis, ChangePackages& chan
   forecast.obstacle += obstacle;
   // A lock has packages that a plain sync leaves out, and no sync takes them out for their version.
   const auto is_covered = [&](const std::string& word) {
-    return std::ranges::count(forecast.differences, normalize_package_name(name_in(word)),
-                              &Difference::name)
-           > 0;
+    return find_by(forecast.differences, &Difference::name, package_in(word)) != nullptr;
   };
   if (change.manager.kind != Manager::Kind::none && change.is_locked
       && change.tool.kind != PackageTool::Kind::conda
@@ -199,21 +195,21 @@ void add_change(Host& host, const std::string& prefix, const Forecast& forecast,
   PackageNames replaced;
   for (const Difference& each : forecast.differences) {
     // conda writes over a wheel of the same name, and pip over a package of conda's.
-    const auto own = std::ranges::find_if(own_builds, [&](const auto& build) {
+    const auto* own = find_where(own_builds, [&](const auto& build) {
       return package_of(build.first) == package_of(each.name);
     });
-    if (own != own_builds.end() && each.to != sformat("{}{}", k_from_address, own->second)) {
+    if (own && each.to != sformat("{}{}", k_from_address, own->second)) {
       plan.own_builds.insert(*own);
     } else if (!each.from.empty()) {
       replaced.insert(each.name);
     }
-    plan.differences.push_back(each);
   }
+  append(plan.differences, forecast.differences);
   append(plan.edited_files, replaced.empty() ? Strings() : edited_files_of(host, prefix, replaced));
   plan.is_exact = plan.is_exact && forecast.is_exact;
   plan.obstacle = plan.obstacle.empty() ? forecast.obstacle : plan.obstacle;
   if (plan.installed.try_emplace(prefix, inventory_of(host, prefix)).second) {
-    std::ranges::move(jobs_using(host, prefix), std::back_inserter(plan.jobs));
+    append(plan.jobs, jobs_using(host, prefix));
   }
 }
 

@@ -78,12 +78,11 @@ std::vector<const Dependency*> demands_on(const FixContext& context, const std::
       all.push_back(&each);
     }
   }
-  std::vector<const Dependency*> demands;
-  std::ranges::copy_if(all, std::back_inserter(demands),
-                       [](const Dependency* each) { return !each->is_extra; });
-  std::ranges::copy_if(all, std::back_inserter(demands), [&](const Dependency* each) {
+  auto demands = filtered(all, [](const Dependency* each) { return !each->is_extra; });
+  const auto is_chosen_extra = [&](const Dependency* each) {
     return each->is_extra && is_likely_chosen(context.evidence, *each, all);
-  });
+  };
+  append(demands, filtered(all, is_chosen_extra));
   return demands;
 }
 
@@ -184,7 +183,7 @@ Fix by_installing(const FixContext& context, const Strings& requirements)
   Strings twins;
   bool names_cudnn = false;
   for (const std::string& requirement : requirements) {
-    const std::string name = normalize_package_name(name_in(requirement));
+    const std::string name = package_in(requirement);
     append_unique(change.install, narrowed(context, requirement));
     append(twins, installed_twins(context.evidence, name));
     names_cudnn = names_cudnn || name.starts_with("nvidia-cudnn-cu");

@@ -21,9 +21,8 @@ Strings caches_of(Host& host, const PackageTool& tool, const Environment& enviro
     return info[info["pkgs_dirs"].is_null() ? "package cache" : "pkgs_dirs"].texts();
   }
   const Exit exit = ask_installer(host, tool.with({"cache", "dir"}), environment);
-  Strings lines = words(exit.ok() ? exit.output : "", "\r\n");
-  std::erase_if(lines, [](const std::string& line) { return !line.starts_with('/'); });
-  return lines;
+  return filtered(words(exit.ok() ? exit.output : "", "\r\n"),
+                  [](const std::string& line) { return line.starts_with('/'); });
 }
 
 void measure(const std::string& path, int64_t since_ns, CacheGrowth& growth)

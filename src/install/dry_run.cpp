@@ -77,23 +77,14 @@ bool adds_with_uv(const ChangePackages& change)
   return change.manager.kind == Manager::Kind::uv && !change.is_locked;
 }
 
-std::vector<PackageCommand> commands_to_try(const ChangePackages& change)
-{
-  std::vector<PackageCommand> commands =
-      adds_with_uv(change) ? change.bare_commands() : change.commands();
-  std::erase_if(commands, [](const PackageCommand& each) { return each.preview == Preview::none; });
-  return commands;
-}
-
 void add_as_asked(const Strings& requirements, const std::string& kind, Inventory& outcome)
 {
   for (const std::string& word : requirements) {
     const std::string limits = word.substr(std::min(word.find_first_of("<>=!~"), word.size()));
     const std::string version =
         limits.starts_with("==") ? replace_all(trim(limits, "="), "=", " ") : limits;
-    outcome.try_emplace(
-        kind + (kind.empty() ? normalize_package_name(name_in(word)) : name_in(word)),
-        version.empty() ? "any release" : version);
+    outcome.try_emplace(kind + (kind.empty() ? package_in(word) : name_in(word)),
+                        version.empty() ? "any release" : version);
   }
 }
 
@@ -111,7 +102,9 @@ Forecast preview(Host& host, const Environment& environment, const ChangePackage
     outcome[kind + name] = "";
   }
   Forecast forecast;
-  const std::vector<PackageCommand> commands = commands_to_try(change);
+  const std::vector<PackageCommand> commands =
+      filtered(adds_with_uv(change) ? change.bare_commands() : change.commands(),
+               [](const PackageCommand& each) { return each.preview != Preview::none; });
   bool is_whole = !commands.empty() && trial != Trial::none;
   for (const PackageCommand& command : is_whole ? commands : std::vector<PackageCommand>()) {
     const Exit exit = try_command(host, environment_for(host, change, environment), command, trial);

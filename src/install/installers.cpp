@@ -88,10 +88,8 @@ std::string find_conda(Host& host, const Environment& environment, const std::st
   append(found, {environment.text("MAMBA_EXE"), environment.text("CONDA_EXE")});
   std::erase_if(found, [&](const std::string& path) { return !host.is_executable(path); });
   const std::string maker = prefix.empty() ? "" : maker_of(host, prefix);
-  for (const std::string& path : found) {
-    if (base_name(path) == maker) {
-      return path;
-    }
+  if (const std::string* path = find_by(found, base_name, maker)) {
+    return *path;
   }
   return found.empty() ? "" : found[0];
 }

@@ -3,8 +3,6 @@
 #include "python/conda_prefix.hpp"
 #include "python/own_builds.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 std::vector<Package> packages_in(Host& host, const std::string& prefix)
@@ -14,8 +12,8 @@ std::vector<Package> packages_in(Host& host, const std::string& prefix)
     // lib64 is often a link to lib, and so is conda's python3.1 to python3.11.
     const std::string python = dir_name(site);
     if (link_text(dir_name(python)) != "lib" && !link_text(python).starts_with("python")) {
-      std::ranges::move(eggs_in(host, site), std::back_inserter(packages));
-      std::ranges::move(wheels_in(host, site), std::back_inserter(packages));
+      append(packages, eggs_in(host, site));
+      append(packages, wheels_in(host, site));
     }
   }
   return packages;
@@ -69,13 +67,8 @@ std::vector<Difference> differences_between(const Inventory& first, const Invent
   for (const auto& [name, version] : second) {
     by_name.try_emplace(name, Difference{name}).first->second.to = version;
   }
-  std::vector<Difference> differences;
-  for (const auto& [name, difference] : by_name) {
-    if (difference.from != difference.to) {
-      differences.push_back(difference);
-    }
-  }
-  return differences;
+  return filtered(mapped(by_name, [](const auto& entry) { return entry.second; }),
+                  [](const Difference& each) { return each.from != each.to; });
 }
 
 } // namespace cuenv

@@ -59,7 +59,7 @@ Strings declared_in(const Value& manifest)
 {
   Strings names;
   for (const std::string& requirement : manifest["project"]["dependencies"].texts()) {
-    names.push_back(normalize_package_name(name_in(before(requirement, ";"))));
+    names.push_back(package_in(before(requirement, ";")));
   }
   for (const Value* table : {&manifest, &manifest["tool"]["pixi"], &manifest["tool"]["poetry"]}) {
     for (const char* key : {"dependencies", "pypi-dependencies"}) {

@@ -91,11 +91,9 @@ Mirrors mirrors_of_pip(Host& host, const Environment& environment, const std::st
     }
     return std::string();
   };
-  const auto is_unset = [&](const std::string& name) {
-    return trim(environment.text(name)).empty();
-  };
-  Strings set_by_variables{"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"};
-  std::erase_if(set_by_variables, is_unset);
+  const Strings set_by_variables =
+      filtered(Strings{"PIP_INDEX_URL", "PIP_EXTRA_INDEX_URL"},
+               [&](const std::string& name) { return !trim(environment.text(name)).empty(); });
   return {.index = setting("PIP_INDEX_URL"),
           .extra_indexes = words(setting("PIP_EXTRA_INDEX_URL")),
           .find_links = usable_links(host, setting("PIP_FIND_LINKS")),

@@ -27,13 +27,6 @@ Strings joined(Strings first, const Strings& second)
   return first;
 }
 
-Strings names_in(const Strings& requirements)
-{
-  Strings names;
-  std::ranges::transform(requirements, std::back_inserter(names), name_in);
-  return names;
-}
-
 Commands wheel_commands(const ChangePackages& change)
 {
   const PackageTool& tool = change.tool;
@@ -92,7 +85,7 @@ Commands conda_commands(const ChangePackages& change)
   }
   const Strings anew = tool.cannot_reinstall ? change.reinstall : Strings();
   Commands commands;
-  if (const Strings names = joined(change.remove, names_in(anew)); !names.empty()) {
+  if (const Strings names = joined(change.remove, mapped(anew, name_in)); !names.empty()) {
     commands.push_back({joined(joined(start("remove"), {"--force"}), names)});
   }
   // conda solves for the whole prefix each time, so what is absent has to come first.
@@ -130,7 +123,7 @@ Commands uv_project_commands(const ChangePackages& change)
   }
   if (!change.reinstall.empty() || (change.is_locked && !change.install.empty())) {
     Strings sync = joined(start("sync"), {"--frozen", "--inexact"});
-    for (const std::string& name : names_in(change.reinstall)) {
+    for (const std::string& name : mapped(change.reinstall, name_in)) {
       append(sync, {"--reinstall-package", name});
     }
     if (change.skips_cache) {
@@ -178,11 +171,16 @@ Commands pixi_commands(const ChangePackages& change)
   // `install` trusts a note that the environment is up to date, and `reinstall` does not.
   const Strings again = joined(change.reinstall, change.is_locked ? change.install : Strings());
   commands.push_back({joined(joined(start(again.empty() ? "install" : "reinstall"), environment),
-                             names_in(again))});
+                             mapped(again, name_in))});
   return commands;
 }
 
 } // namespace
+
+std::string package_in(std::string_view requirement)
+{
+  return normalize_package_name(name_in(requirement));
+}
 
 bool Mirrors::is_set() const
 {

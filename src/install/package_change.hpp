@@ -9,6 +9,9 @@
 
 namespace cuenv {
 
+// The normalised name of the package that a requirement is on.
+std::string package_in(std::string_view requirement);
+
 // Where pip has been told to get packages from.
 struct Mirrors {
   bool is_set() const;

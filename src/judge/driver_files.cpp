@@ -6,8 +6,6 @@
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -17,9 +15,9 @@ constexpr const char* k_wsl_directory = "/usr/lib/wsl";
 // has not tried the library.
 std::optional<bool> has_failed_in_probe(const Evidence& evidence, const Driver& driver)
 {
-  const auto start =
-      std::ranges::find(evidence.probe_results, probe::k_stage_init, &ProbeResult::stage);
-  if (start == evidence.probe_results.end() || driver.path != evidence.machine.driver.path) {
+  const ProbeResult* start =
+      find_by(evidence.probe_results, &ProbeResult::stage, probe::k_stage_init);
+  if (!start || driver.path != evidence.machine.driver.path) {
     return std::nullopt;
   }
   if (start->ok || start->end == ProbeResult::End::timed_out) {

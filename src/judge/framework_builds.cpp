@@ -5,8 +5,6 @@
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -54,11 +52,9 @@ void check_loaded_cudnn(const Evidence& evidence, const Simulation& simulation,
   const int major = framework.cudnn[0];
   const char* stem = major == 8 ? "libcudnn_ops_infer" : "libcudnn_graph";
   const std::vector<const Object*> objects = simulation.objects();
-  const auto found = std::ranges::find(
-      objects, sformat("{}.so.{}", major < 8 ? "libcudnn" : stem, major), &Object::soname);
-  const bool is_its_process = std::ranges::any_of(
-      simulation.roles, [&](const Role& role) { return role.framework == framework.name; });
-  if (found == objects.end() || !is_its_process) {
+  const auto* found =
+      find_by(objects, &Object::soname, sformat("{}.so.{}", major < 8 ? "libcudnn" : stem, major));
+  if (!found || !find_by(simulation.roles, &Role::framework, framework.name)) {
     return;
   }
   const Object& object = **found;

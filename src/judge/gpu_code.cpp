@@ -149,7 +149,7 @@ void check_package(const Evidence& evidence, std::span<const Kernels> files, con
   }
   Fault fault = describe(evidence, largest, device);
   // An extension is at fault by itself unless what it is built on lacks the GPU too.
-  if (is_extension && std::ranges::find(faults, fault.cause, &Fault::cause) == faults.end()
+  if (is_extension && !find_by(faults, &Fault::cause, fault.cause)
       && fault.cause.kind == Cause::Kind::device) {
     fault.cause = {Cause::Kind::build, fault.package};
   }

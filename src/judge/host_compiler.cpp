@@ -3,8 +3,6 @@
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -72,7 +70,7 @@ void check_host_compiler(const Evidence& evidence, Faults& faults)
   }
   const bool is_told_by_cmake =
       heeds(evidence, Reader::cmake)
-      && std::ranges::count(compilers->named, Reader::cmake, &NamedHostCompiler::reader) > 0;
+      && find_by(compilers->named, &NamedHostCompiler::reader, Reader::cmake);
   // Without a toolchain there is no view in which to put another.
   const bool is_mended =
       !compilers->needs_another() && (evidence.toolchain() || !compilers->substitute);

@@ -141,8 +141,7 @@ Fault library_failure(const Evidence& evidence, const ProbeResult& result, const
 
 const Device* device_of(const Evidence& evidence, const ProbeResult& result)
 {
-  const auto found = std::ranges::find(evidence.machine.devices, result.device, &Device::index);
-  return found == evidence.machine.devices.end() ? nullptr : &*found;
+  return find_by(evidence.machine.devices, &Device::index, result.device);
 }
 
 GpuFault kind_of_failure(const ProbeResult& result)
@@ -194,15 +193,13 @@ Fault describe(const Evidence& evidence, const ProbeResult& result)
 // cuBLAS and cuDNN fail in many ways on a driver or a GPU that is too old for them.
 std::optional<Cause> misfit_among(const Faults& faults)
 {
-  for (const Fault& fault : faults) {
+  const Fault* misfit = find_where(faults, [](const Fault& fault) {
     const Cause::Kind kind = fault.cause.kind;
-    if (fault.severity == Severity::error
-        && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device
-            || kind == Cause::Kind::jit)) {
-      return fault.cause;
-    }
-  }
-  return std::nullopt;
+    return fault.severity == Severity::error
+           && (kind == Cause::Kind::driver_age || kind == Cause::Kind::device
+               || kind == Cause::Kind::jit);
+  });
+  return misfit ? std::optional(misfit->cause) : std::nullopt;
 }
 
 } // namespace

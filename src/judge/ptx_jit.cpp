@@ -24,8 +24,8 @@ std::string obstacle_to_jit(const Evidence& evidence)
   if (const std::string& variable = evidence.ptx_jit.disabled_by; !variable.empty()) {
     return sformat("{}=1 forbids the driver to compile PTX", variable);
   }
-  const auto failure = std::ranges::find_if(evidence.probe_results, lacks_jit);
-  if (failure == evidence.probe_results.end()) {
+  const ProbeResult* failure = find_where(evidence.probe_results, lacks_jit);
+  if (!failure) {
     return {};
   }
   const DriverError& error = *driver_error(failure->code);

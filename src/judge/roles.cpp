@@ -104,10 +104,8 @@ Role role_of_cuda(const Evidence& evidence)
   // It may be for a package that is no framework, or for a framework of the project's environment,
   // which is not the one on PATH.
   const std::string& leader = evidence.selection.pin.leader;
-  for (const GpuPackage& package : evidence.packages) {
-    if (package.module() == leader) {
-      return Role::of(package, evidence.frameworks);
-    }
+  if (const GpuPackage* package = find_by(evidence.packages, &GpuPackage::module, leader)) {
+    return Role::of(*package, evidence.frameworks);
   }
   return {.module = leader, .package = leader};
 }

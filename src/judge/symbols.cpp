@@ -19,14 +19,11 @@ struct Gap {
 
 bool is_cuda_symbol(std::string_view name)
 {
+  constexpr const char* k_prefixes[] = {"cuda",   "cublas",   "cudnn",    "cufft",
+                                        "curand", "cusolver", "cusparse", "cupti",
+                                        "nccl",   "nvrtc",    "nvJitLink"};
   name = trim(name, "_");
-  for (const char* prefix : {"cuda", "cublas", "cudnn", "cufft", "curand", "cusolver", "cusparse",
-                             "cupti", "nccl", "nvrtc", "nvJitLink"}) {
-    if (name.starts_with(prefix)) {
-      return true;
-    }
-  }
-  return false;
+  return std::ranges::any_of(k_prefixes, [&](const char* each) { return name.starts_with(each); });
 }
 
 // Whether a C++ symbol is in the namespace, or takes a type from it.

@@ -41,9 +41,8 @@ Fault describe(const Evidence& evidence, const GpuPackage& package, const UnmetR
     return fault;
   }
   // It explains a fault that lies in what the package was built for.
-  const auto explained =
-      std::ranges::find(earlier, Cause{Cause::Kind::build, role.module}, &Fault::cause);
-  if (explained != earlier.end() && explained->severity != Severity::note && role.is_extension) {
+  Fault* explained = find_by(earlier, &Fault::cause, Cause{Cause::Kind::build, role.module});
+  if (explained && explained->severity != Severity::note && role.is_extension) {
     // A framework is better kept, since much else is built on it.
     const Framework* framework = framework_of(evidence, role);
     if (!framework || Role::of(*framework).package != unmet.requirement.name()) {
@@ -64,7 +63,7 @@ void check_stand_ins(const Evidence& evidence, Faults& faults)
   for (const auto& [simulation, object, role] : all_objects(evidence)) {
     const Cause cause = cause_in(evidence, object.real_path);
     if (cause.kind == Cause::Kind::requirements && role.need != Need::optional
-        && std::ranges::find(faults, cause, &Fault::cause) == faults.end()) {
+        && !find_by(faults, &Fault::cause, cause)) {
       faults.push_back(
           in_package(evidence, role,
                      {.code = Code::package_conflict,

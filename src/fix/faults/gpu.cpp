@@ -5,8 +5,6 @@
 #include "fix/faults/faults.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -37,9 +35,8 @@ Fix by_downgrading_cudnn(const FixContext& context, int capability)
 Fix by_allowing_jit(const Evidence& evidence)
 {
   const std::string& variable = evidence.ptx_jit.disabled_by;
-  return variable.empty()
-             ? by_answering_status(std::ranges::find_if(evidence.probe_results, lacks_jit)->code)
-             : Fix::by_hand(Manual::shell, "unset " + variable);
+  return variable.empty() ? by_answering_status(find_where(evidence.probe_results, lacks_jit)->code)
+                          : Fix::by_hand(Manual::shell, "unset " + variable);
 }
 
 // The driver has just run a kernel, so it is the library that takes its time.

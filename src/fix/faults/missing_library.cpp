@@ -211,7 +211,7 @@ void revise_for_lost_files(const FixContext& context, const ToMend& findings)
   for (Finding* finding : findings) {
     const GpuPackage* package = context.evidence.package_named(finding->package);
     const bool has_lost_module =
-        package && std::ranges::count(package->lost_modules, false, &NativeModule::is_optional) > 0;
+        package && find_by(package->lost_modules, &NativeModule::is_optional, false);
     if (has_lost_module && !finding->fix.is_automatic()
         && (finding->code == Code::missing_symbol || finding->code == Code::cpu_only_build)) {
       finding->fix = by_reinstalling(context, package->package);

@@ -18,11 +18,11 @@ std::optional<Fix> by_adding(const FixContext& context, const AbsentPackage& abs
   const auto is_its = [&](const Requirement& each) {
     return matches_any(each.name(), distributions);
   };
-  const std::vector<Dependency>& demands = context.requirements;
-  const auto demand = std::ranges::find_if(
-      demands, [&](const Dependency& each) { return !each.is_extra && is_its(each.requirement); });
+  const Dependency* demand = find_where(context.requirements, [&](const Dependency& each) {
+    return !each.is_extra && is_its(each.requirement);
+  });
   // A profile is for one release of its framework, which is not to be guessed at.
-  if (contains(evidence.profile.frameworks, absent.name) && demand == demands.end()
+  if (contains(evidence.profile.frameworks, absent.name) && !demand
       && std::ranges::none_of(evidence.profile.requirements, is_its)) {
     return std::nullopt;
   }
@@ -38,16 +38,15 @@ std::optional<Fix> by_adding(const FixContext& context, const AbsentPackage& abs
       return by_replacing_companion(context, *build);
     }
   }
-  return demand == demands.end()
-             ? std::nullopt
-             : std::optional(by_installing(context, {demand->requirement.text()}));
+  return demand ? std::optional(by_installing(context, {demand->requirement.text()}))
+                : std::nullopt;
 }
 
 // It is installed, unless there is a sign that the command was meant for another environment.
 Fix by_getting_package(const FixContext& context, const std::string& name)
 {
   const AbsentPackage& absent =
-      *std::ranges::find(context.evidence.absent_packages, name, &AbsentPackage::name);
+      *find_by(context.evidence.absent_packages, &AbsentPackage::name, name);
   const bool is_meant_for_this_one =
       context.is_environment && !absent.may_be_found && absent.local_environment.empty();
   if (const std::optional<Fix> fix =

@@ -4,8 +4,6 @@
 #include "fix/faults/faults.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -17,10 +15,10 @@ Fix by_replacing_owner(const FixContext& context, const Role& role, const Object
       && owner->name.starts_with("nvidia-")) {
     return by_matching_wheels(context, role, *owner, nullptr);
   }
-  const auto is_it = [&](const SharedFile& file) { return file.real_path == object.real_path; };
-  if (const std::optional<Fix> alone = std::ranges::any_of(context.evidence.shared_files, is_it)
-                                           ? by_getting_library(context, role, object.soname)
-                                           : std::nullopt) {
+  if (const std::optional<Fix> alone =
+          find_by(context.evidence.shared_files, &SharedFile::real_path, object.real_path)
+              ? by_getting_library(context, role, object.soname)
+              : std::nullopt) {
     return *alone;
   }
   return Fix::by_hand(Manual::build,
@@ -53,7 +51,7 @@ Fix by_supplying(const FixContext& context, const Simulation& simulation, const 
 Fix by_doing_without(const Evidence& evidence, const std::string& directory)
 {
   const std::string& real_directory =
-      std::ranges::find(evidence.shadows, directory, &Shadow::directory)->real_directory;
+      find_by(evidence.shadows, &Shadow::directory, directory)->real_directory;
   Fix fix;
   if (const Toolchain* toolchain = evidence.toolchain()) {
     for (const Installation* part : toolchain->parts()) {

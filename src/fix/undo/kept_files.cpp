@@ -81,9 +81,7 @@ void KeptFiles::add_text(const std::string& directory, const std::string& name,
 
 Strings KeptFiles::paths() const
 {
-  Strings paths = m_paths;
-  std::erase_if(paths, [](const std::string& path) { return !entry_at(path).exists(); });
-  return paths;
+  return filtered(m_paths, [](const std::string& path) { return entry_at(path).exists(); });
 }
 
 void drop_kept_duplicates(const std::string& prefix)

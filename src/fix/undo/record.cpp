@@ -164,8 +164,7 @@ Strings record_folders(Host& host)
   Strings files = host.glob(fixes_directory(host), std::string("*") + k_record_file);
   std::ranges::sort(files, std::greater(),
                     [](const std::string& path) { return stamp_now(path).modified_ns; });
-  std::ranges::transform(files, files.begin(), dir_name);
-  return files;
+  return mapped(files, dir_name);
 }
 
 std::string digest_of_file(const std::string& path)

@@ -59,11 +59,9 @@ void remove_part_on_other_disk(const std::string& prefix, const std::string& par
 
 Strings parts_on_other_disks(const std::string& folder)
 {
-  Strings parts = list_directory_now(folder + "/disks");
-  for (std::string& part : parts) {
-    part = link_text(sformat("{}/disks/{}", folder, part));
-  }
-  return parts;
+  return mapped(list_directory_now(folder + "/disks"), [&](const std::string& name) {
+    return link_text(sformat("{}/disks/{}", folder, name));
+  });
 }
 
 void remove_snapshot_folder(const std::string& prefix, const std::string& folder)

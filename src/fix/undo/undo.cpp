@@ -70,10 +70,9 @@ void plan_for_environment(Host& host, const FixRecord::Environment& environment,
     expect_no_change_since(environment, now, changed);
     append(plan.edited_files, edited_files_of(host, prefix, changed));
   }
-  std::ranges::copy_if(differences_between(now, environment.before),
-                       std::back_inserter(plan.differences),
-                       [&](const Difference& each) { return changed.contains(each.name); });
-  std::ranges::move(jobs_using(host, prefix), std::back_inserter(plan.jobs));
+  const auto is_changed = [&](const Difference& each) { return changed.contains(each.name); };
+  append(plan.differences, filtered(differences_between(now, environment.before), is_changed));
+  append(plan.jobs, jobs_using(host, prefix));
 }
 
 std::string digest_before(const FixRecord& record, size_t index)
