@@ -141,7 +141,7 @@ void ElfFile::parse_segments()
       tls_size = segment.p_memsz + segment.p_align;
     }
   }
-  if (std::ranges::count(segments, GElf_Word{PT_LOAD}, &GElf_Phdr::p_type) == 0) {
+  if (!find_by(segments, &GElf_Phdr::p_type, GElf_Word{PT_LOAD})) {
     reject(Condition::damaged, "it has nothing to load");
   }
   if (dynamic_address && is_sound()) {
@@ -207,10 +207,8 @@ void ElfFile::parse_dynamic(Elf_Data* dynamic)
   is_dynamic = true;
   is_program = is_program || (tag(DT_FLAGS_1) & DF_1_PIE) != 0;
   skips_default_directories = (tag(DT_FLAGS_1) & DF_1_NODEFLIB) != 0;
-  binds_now = (tag(DT_FLAGS) & DF_BIND_NOW) != 0 || (tag(DT_FLAGS_1) & DF_1_NOW) != 0;
-  for (const auto& entry : m_tags) {
-    binds_now = binds_now || entry.first == DT_BIND_NOW;
-  }
+  binds_now = (tag(DT_FLAGS) & DF_BIND_NOW) != 0 || (tag(DT_FLAGS_1) & DF_1_NOW) != 0
+              || find_where(m_tags, [](const auto& entry) { return entry.first == DT_BIND_NOW; });
 }
 
 std::string_view ElfFile::at_address(uint64_t address) const

@@ -134,7 +134,7 @@ std::vector<GpuContainer> containers_for(std::vector<GpuContainer> linked,
     return is_replaced;
   });
   if (replaced > 0) {
-    linked.insert(linked.end(), relocatable.begin(), relocatable.end());
+    append(linked, relocatable);
   }
   return linked;
 }
@@ -168,9 +168,7 @@ GpuFit judge_fit(const std::vector<GpuContainer>& containers, int device, int dr
       fit.ptx_needed = std::max(fit.ptx_needed, oldest_ptx);
     }
   }
-  for (const auto& entry : architectures) {
-    fit.architectures.push_back(entry.second);
-  }
+  fit.architectures = mapped(architectures, [](const auto& entry) { return entry.second; });
   return fit;
 }
 

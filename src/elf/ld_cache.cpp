@@ -93,10 +93,8 @@ std::string LdCache::find(std::string_view name, const Capabilities& capabilitie
     return {};
   }
   for (const std::string& level : capabilities.levels) {
-    for (const Entry& entry : found->second) {
-      if (entry.level == level) {
-        return std::string(entry.path);
-      }
+    if (const Entry* entry = find_by(found->second, &Entry::level, level)) {
+      return std::string(entry->path);
     }
   }
   for (const Entry& entry : found->second) {

@@ -80,10 +80,8 @@ Capabilities processor_capabilities(uint16_t machine, [[maybe_unused]] std::stri
 // Each level, then every combination of the legacy names, longest first.
 Strings subdirectories_for(const Capabilities& capabilities)
 {
-  Strings subdirectories;
-  for (const std::string& level : capabilities.levels) {
-    subdirectories.push_back("glibc-hwcaps/" + level);
-  }
+  Strings subdirectories =
+      mapped(capabilities.levels, [](const std::string& level) { return "glibc-hwcaps/" + level; });
   const size_t count = capabilities.legacy.size();
   for (size_t chosen = (size_t{1} << count) - 1; chosen > 0; --chosen) {
     Strings parts;

@@ -437,12 +437,12 @@ private:
   bool start(const Strings& written, const Shell& shell, bool is_certain, int depth)
   {
     const Strings words = with_programs_expanded(written, shell);
-    const auto python = std::ranges::find_if(
-        words, [](const std::string& word) { return is_python_name(base_name(word)); });
-    const bool ignores_path = has(python == words.end() ? words[0] : *python, "/");
+    const std::string* python =
+        find_where(words, [](const std::string& word) { return is_python_name(base_name(word)); });
+    const bool ignores_path = has(python ? *python : words[0], "/");
     std::optional<Command> command = resolve_in(words, shell);
     if (!command) {
-      if (python != words.end() && (ignores_path || !shell.lost_at.empty())) {
+      if (python && (ignores_path || !shell.lost_at.empty())) {
         m_job.lost_at = ignores_path ? join(words, " ") : shell.lost_at;
       }
       return false;

@@ -100,7 +100,7 @@ void add_directives(Host& host, const Launcher& launcher, LauncherLine& line,
                                              : std::vector<ShellCommand>();
     if (const auto parsed =
             given.empty() ? std::nullopt : LauncherLine::parse(launcher, given[0].words)) {
-      options.insert(options.end(), parsed->options.begin(), parsed->options.end());
+      append(options, parsed->options);
     }
   }
   line.options.insert(line.options.begin(), options.begin(), options.end());

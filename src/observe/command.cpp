@@ -2,7 +2,6 @@
 #include "elf/system.hpp"
 #include "observe/observers.hpp"
 
-#include <algorithm>
 #include <sys/stat.h>
 
 namespace cuenv {
@@ -31,8 +30,7 @@ Limit limit_of(Host& host, const std::string& path, const ElfFile& file)
   if ((host.journal().target(path).mode & (S_ISUID | S_ISGID)) != 0) {
     return Limit::setuid;
   }
-  const bool links_to_runtime = std::ranges::any_of(
-      file.needed, [](const std::string& name) { return library_stem(name) == "libcudart"; });
+  const bool links_to_runtime = find_by(file.needed, library_stem, "libcudart") != nullptr;
   const bool has_kernels = !is_pinned(path) && !file.section(".nvFatBinSegment").empty();
   return has_kernels && !links_to_runtime ? Limit::static_cuda_runtime : Limit::none;
 }

@@ -5,7 +5,6 @@
 #include "util/format.hpp"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 namespace cuenv {
@@ -20,24 +19,20 @@ struct LoadedCompanion {
 std::vector<LoadedCompanion> loaded_companions(const Evidence& evidence)
 {
   std::vector<LoadedCompanion> loaded;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      if (request->object == k_no_index) {
-        continue;
-      }
-      const Object& object = simulation.object_at(request->object);
-      const std::string soname = simulation.cuda_name_of(object);
-      if (kind_of(soname) != LibraryKind::companion || !is_plain_word(soname)
-          || is_private_copy(soname) || is_private_copy(object.path)) {
-        continue;
-      }
-      const bool is_optional = simulation.role_of(*request).need == Need::optional;
-      if (const auto known = std::ranges::find(loaded, &object, &LoadedCompanion::object);
-          known != loaded.end()) {
-        known->is_only_tried = known->is_only_tried && is_optional;
-      } else {
-        loaded.push_back({soname, &object, is_optional});
-      }
+  for (const auto& [simulation, request, object, role] : all_requests(evidence)) {
+    if (!object) {
+      continue;
+    }
+    const std::string soname = simulation.cuda_name_of(*object);
+    if (kind_of(soname) != LibraryKind::companion || !is_plain_word(soname)
+        || is_private_copy(soname) || is_private_copy(object->path)) {
+      continue;
+    }
+    const bool is_optional = role.need == Need::optional;
+    if (LoadedCompanion* known = find_by(loaded, &LoadedCompanion::object, object)) {
+      known->is_only_tried = known->is_only_tried && is_optional;
+    } else {
+      loaded.push_back({soname, object, is_optional});
     }
   }
   return loaded;
@@ -120,8 +115,9 @@ std::optional<LockedCompanion> identify(Host& host, const Evidence& evidence,
   return LockedCompanion::of(host, loaded.soname, object.path, package ? &*package : nullptr);
 }
 
-std::string describe(const LockedLibrary& library)
+std::string describe_companion(const LockedCompanion& companion)
 {
+  const LockedLibrary& library = companion.library;
   return (library.package.empty() ? "" : library.package + " ") + library.describe();
 }
 
@@ -135,8 +131,7 @@ std::vector<LockedCompanion> companions_to_lock(Host& host, const Evidence& evid
       builds.try_emplace({companion->soname, companion->library.build_id}, *companion);
     }
   }
-  const auto companions = std::views::values(builds);
-  return {companions.begin(), companions.end()};
+  return mapped(builds, [](const auto& build) { return build.second; });
 }
 
 std::vector<DriftedCompanion> drift_in_companions(Host& host, const Evidence& evidence,
@@ -148,9 +143,8 @@ std::vector<DriftedCompanion> drift_in_companions(Host& host, const Evidence& ev
   }
   for (const LoadedCompanion& loaded : loaded_companions(evidence)) {
     // Another major has another soname, and is another build all the more.
-    std::vector<LockedCompanion> locked = entry.companions;
-    std::erase_if(locked, [&](const LockedCompanion& companion) {
-      return library_stem(companion.soname) != library_stem(loaded.soname);
+    const auto locked = filtered(entry.companions, [&](const LockedCompanion& companion) {
+      return library_stem(companion.soname) == library_stem(loaded.soname);
     });
     if (locked.empty()) {
       continue;
@@ -158,20 +152,17 @@ std::vector<DriftedCompanion> drift_in_companions(Host& host, const Evidence& ev
     // The package is not looked for yet, since a warm launch would look at every record again.
     const std::string build_id =
         LockedCompanion::of(host, loaded.soname, loaded.object->path, nullptr).library.build_id;
-    Strings descriptions;
-    bool is_locked_build = false;
-    for (const LockedCompanion& companion : locked) {
-      descriptions.push_back(describe(companion.library));
-      is_locked_build = is_locked_build || companion.library.build_id == build_id;
-    }
-    if (is_locked_build) {
+    const auto is_that_build = [&](const LockedCompanion& each) {
+      return each.library.build_id == build_id;
+    };
+    if (std::ranges::any_of(locked, is_that_build)) {
       continue;
     }
     if (const std::optional<LockedCompanion> found = identify(host, evidence, loaded)) {
       const std::string& path = loaded.object->real_path;
-      DriftedCompanion each{path,
-                            sformat("{}: locked {}, found {} at {}", loaded.soname,
-                                    join(descriptions, " or "), describe(found->library), path)};
+      const std::string builds = join(mapped(locked, describe_companion), " or ");
+      DriftedCompanion each{path, sformat("{}: locked {}, found {} at {}", loaded.soname, builds,
+                                          describe_companion(*found), path)};
       if (std::ranges::find(drifted, each) == drifted.end()) {
         drifted.push_back(std::move(each));
       }

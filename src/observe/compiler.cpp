@@ -7,8 +7,6 @@
 #include "observe/observers.hpp"
 #include "toolchain/compiler.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -20,8 +18,7 @@ Nvcc nvcc_at(Host& host, const std::string& path)
 // Unknown if the file has no runtime in it, or does not tell which.
 Version static_runtime_in(const ElfFile& file)
 {
-  const auto is_runtime = [](const std::string& name) { return library_stem(name) == "libcudart"; };
-  if (std::ranges::any_of(file.needed, is_runtime)) {
+  if (find_by(file.needed, library_stem, "libcudart")) {
     return {};
   }
   // From CUDA 13 on, machine code that is not compressed names its compiler.
@@ -99,15 +96,13 @@ std::map<std::string, Version> observe_static_runtimes(Host& host, const Evidenc
   if (!evidence.is(Command::Kind::native) && !evidence.is(Command::Kind::library)) {
     return runtimes;
   }
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      const auto file = ElfFile::open(host, object->path);
-      const bool may_have_one = object->path == evidence.command->executable
-                                || !file->section(".nvFatBinSegment").empty();
-      if (may_have_one && !is_cuda_library(object->soname)) {
-        if (const Version runtime = static_runtime_in(*file)) {
-          runtimes[object->real_path] = runtime;
-        }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    const auto file = ElfFile::open(host, object.path);
+    const bool may_have_one =
+        object.path == evidence.command->executable || !file->section(".nvFatBinSegment").empty();
+    if (may_have_one && !is_cuda_library(object.soname)) {
+      if (const Version runtime = static_runtime_in(*file)) {
+        runtimes[object.real_path] = runtime;
       }
     }
   }

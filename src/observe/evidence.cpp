@@ -2,8 +2,6 @@
 
 #include "catalog/libraries.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -19,15 +17,12 @@ const Mapped& value_or_blank(const std::map<Key, Mapped>& map, const Key& key)
 
 const Framework* Evidence::framework_named(std::string_view name) const
 {
-  const auto found = std::ranges::find(frameworks, name, &Framework::name);
-  return found == frameworks.end() ? nullptr : &*found;
+  return find_by(frameworks, &Framework::name, name);
 }
 
 const GpuPackage* Evidence::package_named(std::string_view name) const
 {
-  const auto found = std::ranges::find_if(
-      packages, [name](const GpuPackage& each) { return each.package.name == name; });
-  return found == packages.end() ? nullptr : &*found;
+  return find_where(packages, [name](const GpuPackage& each) { return each.package.name == name; });
 }
 
 const PinnedFile* Evidence::pinned_file(const std::string& name) const

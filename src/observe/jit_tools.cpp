@@ -35,18 +35,12 @@ std::string find_ptxas(Host& host, const Plan& plan, const Framework& framework)
       toolchain && toolchain->tools.programs.contains("ptxas")) {
     return toolchain->tools.programs.at("ptxas");
   }
-  const Strings roots = data_directories(plan, framework);
-  Strings candidates;
-  for (const std::string& root : roots) {
-    candidates.push_back(root + "/bin/ptxas");
-  }
+  Strings candidates = mapped(data_directories(plan, framework),
+                              [](const std::string& root) { return root + "/bin/ptxas"; });
   candidates.insert(candidates.begin() + 1, find_program(host, "ptxas", plan.job_environment));
-  for (const std::string& path : candidates) {
-    if (host.is_executable(path)) {
-      return path;
-    }
-  }
-  return {};
+  const std::string* ptxas =
+      find_where(candidates, [&](const std::string& path) { return host.is_executable(path); });
+  return ptxas ? *ptxas : "";
 }
 
 bool has_libdevice(Host& host, const Plan& plan, const Framework& framework)

@@ -72,18 +72,16 @@ std::map<std::string, LibraryEvidence> observe_libraries(Host& host, const Evide
 std::map<std::string, GpuCode> observe_gpu_code(Host& host, const Evidence& evidence)
 {
   std::map<std::string, GpuCode> code;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      // NVIDIA's own libraries are judged by their release.
-      if (is_cuda_library(object->soname) || code.contains(object->real_path)) {
-        continue;
-      }
-      const auto file = ElfFile::open(host, object->path);
-      if (const std::string_view section = file->section(".nv_fatbin"); !section.empty()) {
-        code[object->real_path] = {
-            section.size(), read_fatbin(section),
-            read_fatbin(file->section("__nv_relfatbin")).value_or(std::vector<GpuContainer>())};
-      }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    // NVIDIA's own libraries are judged by their release.
+    if (is_cuda_library(object.soname) || code.contains(object.real_path)) {
+      continue;
+    }
+    const auto file = ElfFile::open(host, object.path);
+    if (const std::string_view section = file->section(".nv_fatbin"); !section.empty()) {
+      code[object.real_path] = {
+          section.size(), read_fatbin(section),
+          read_fatbin(file->section("__nv_relfatbin")).value_or(std::vector<GpuContainer>())};
     }
   }
   return code;

@@ -6,8 +6,6 @@
 #include "simulate/reach.hpp"
 #include "simulate/simulator.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -64,9 +62,9 @@ void observe_other_machine(Host& host, const OtherMachine& other, Evidence& evid
   const bool has_same_toolchain =
       toolchain && toolchain->cuda.version.text() == other.probed_cuda
       && (toolchain->cudnn ? toolchain->cudnn->version.text() : "") == other.probed_cudnn;
-  std::ranges::copy_if(
-      other.probe_results, std::back_inserter(evidence.probe_results),
-      [&](const ProbeResult& result) { return has_same_toolchain || !result.tests_library(); });
+  evidence.probe_results = filtered(other.probe_results, [&](const ProbeResult& result) {
+    return has_same_toolchain || !result.tests_library();
+  });
   observe_for_devices(host, evidence);
 }
 

@@ -31,9 +31,8 @@ std::vector<Shadow> observe_shadows(Host& host, const Plan& plan)
 {
   std::vector<Shadow> shadows;
   for (const std::string& directory : words(plan.job_environment.text("LD_LIBRARY_PATH"), ":;")) {
-    Strings hidden = host.list_directory(directory);
-    std::erase_if(hidden, [&](const std::string& name) {
-      return !is_used_by_system_tools(name) || !hides_systems_own(host, directory, name);
+    Strings hidden = filtered(host.list_directory(directory), [&](const std::string& name) {
+      return is_used_by_system_tools(name) && hides_systems_own(host, directory, name);
     });
     if (!hidden.empty()) {
       shadows.push_back({directory, host.real_path(directory), std::move(hidden)});

@@ -26,14 +26,10 @@ Strings drift_in_wheels(Host& host, const Evidence& evidence, const LockEntry& e
 Strings unlocked_libraries(const Evidence& evidence, const LockEntry& entry)
 {
   Strings lines;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      if (evidence.pinned_file(object->soname) && !is_private_copy(object->path)
-          && !entry.libraries.contains(object->soname)
-          && simulation.role_of(*object).need != Need::optional) {
-        append_unique(lines,
-                      sformat("{}: locked none, found {}", object->soname, object->real_path));
-      }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    if (evidence.pinned_file(object.soname) && !is_private_copy(object.path)
+        && !entry.libraries.contains(object.soname) && role.need != Need::optional) {
+      append_unique(lines, sformat("{}: locked none, found {}", object.soname, object.real_path));
     }
   }
   return lines;
@@ -73,13 +69,11 @@ ToolchainEvidence observe_toolchain_files(Host& host, const Evidence& evidence)
       }
     }
   };
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Request* request : simulation.requests()) {
-      look_up(base_name(request->name));
-    }
-    for (const Object* object : simulation.objects()) {
-      look_up(object->soname);
-    }
+  for (const RequestInProcess& each : all_requests(evidence)) {
+    look_up(base_name(each.request.name));
+  }
+  for (const ObjectInProcess& each : all_objects(evidence)) {
+    look_up(each.object.soname);
   }
   // The probe opens the toolchain's libraries whether or not the command does.
   look_up("libcublas.so");

@@ -87,10 +87,8 @@ private:
   bool is_in_cuda(const GpuPackage& package, std::string_view wheel_folder, const Strings& patterns)
   {
     // cuda-pathfinder takes the wheel of any major.
-    const bool takes_any =
-        std::ranges::count(package.entry.opens, CatalogEntry::Opens::Search::pathfinder,
-                           &CatalogEntry::Opens::search)
-        > 0;
+    const bool takes_any = find_by(package.entry.opens, &CatalogEntry::Opens::search,
+                                   CatalogEntry::Opens::Search::pathfinder);
     const std::string major =
         takes_any ? "[0-9][0-9]" : std::to_string(Role::of(package, m_evidence.frameworks).cuda[0]);
     Strings roots;

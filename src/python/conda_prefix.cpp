@@ -4,7 +4,6 @@
 #include "version/requirement.hpp"
 
 #include <algorithm>
-#include <ranges>
 
 namespace cuenv {
 namespace {
@@ -74,7 +73,7 @@ CondaPrefix CondaPrefix::at(Host& host, const std::string& prefix)
     }
   }
   uses.erase("");
-  std::ranges::copy(std::views::keys(uses), std::back_inserter(found.channels));
+  found.channels = mapped(uses, [](const auto& use) { return use.first; });
   std::ranges::sort(found.channels, {},
                     [&](const std::string& name) { return std::pair(-uses[name], name); });
   return found;

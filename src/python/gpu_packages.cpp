@@ -51,11 +51,11 @@ public:
 
   std::optional<GpuPackage> examine(const Package& installed)
   {
-    const auto native = std::ranges::find(
-        m_distributions, installed.record,
-        [](const NativeDistribution& each) -> const std::string& { return each.package.record; });
+    const auto* native = find_where(m_distributions, [&](const NativeDistribution& each) {
+      return each.package.record == installed.record;
+    });
     const NativeDistribution blank{installed};
-    const NativeDistribution& distribution = native == m_distributions.end() ? blank : *native;
+    const NativeDistribution& distribution = native ? *native : blank;
     const CatalogEntry* entry = catalog_entry_for(m_host, installed.name);
 
     GpuPackage package{.package = installed};
@@ -97,8 +97,7 @@ public:
 private:
   const Framework* framework_named(const std::string& name) const
   {
-    const auto found = std::ranges::find(m_frameworks, name, &Framework::name);
-    return found == m_frameworks.end() ? nullptr : &*found;
+    return find_by(m_frameworks, &Framework::name, name);
   }
 
   const GpuTies& ties_of(const NativeDistribution& distribution, const std::string& path)
@@ -339,12 +338,10 @@ std::vector<UnmetRequirement> unmet_requirements_of(const PackageContext& contex
 
 std::string framework_of_library(Host& host, const std::string& name)
 {
-  for (const CatalogEntry& entry : package_catalog(host)) {
-    if (entry.framework && matches_any(name, entry.framework->libraries)) {
-      return entry.name;
-    }
-  }
-  return {};
+  const CatalogEntry* owner = find_where(package_catalog(host), [&](const CatalogEntry& entry) {
+    return entry.framework && matches_any(name, entry.framework->libraries);
+  });
+  return owner ? owner->name : "";
 }
 
 std::vector<GpuPackage> find_gpu_packages(const PackageContext& context,

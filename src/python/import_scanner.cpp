@@ -60,8 +60,7 @@ ImportScanner::ImportScanner(Host& host, const Python& python, const Environment
       m_watched_texts{k_preload_dlls, k_keras_backend}
 {
   add_root(python.first_entry);
-  m_watched_texts.insert(m_watched_texts.end(), k_ways_to_new_modules.begin(),
-                         k_ways_to_new_modules.end());
+  append(m_watched_texts, Strings(k_ways_to_new_modules.begin(), k_ways_to_new_modules.end()));
   for (const CatalogEntry& entry : package_catalog(host)) {
     for (const CatalogEntry::Imports& row : entry.imports) {
       if (!row.when_used.empty()) {
@@ -84,13 +83,10 @@ void ImportScanner::add_root(const std::string& directory)
 
 ImportScanner::Reading ImportScanner::read(std::string_view source) const
 {
-  Reading reading{.statements = statements_in(source, m_watched_names)};
-  for (const std::string& text : m_watched_texts) {
-    if (search(source, text) != std::string_view::npos) {
-      reading.mentions.push_back(text);
-    }
-  }
-  return reading;
+  const auto is_mentioned = [&](const std::string& text) {
+    return search(source, text) != std::string_view::npos;
+  };
+  return {statements_in(source, m_watched_names), filtered(m_watched_texts, is_mentioned)};
 }
 
 // One launch may follow the same imports several times, so each file is read once for the host.

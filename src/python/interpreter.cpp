@@ -231,12 +231,9 @@ Python Python::at(Host& host, const std::string& executable, const Invocation& i
 
 Strings Python::places_of(std::string_view name) const
 {
-  Strings places;
-  for (const std::string& entry : path) {
-    places.push_back(path_join(entry, name));
-  }
-  if (const auto mapped = editable.find(name); mapped != editable.end()) {
-    places.push_back(mapped->second);
+  Strings places = mapped(path, [&](const std::string& entry) { return path_join(entry, name); });
+  if (const auto found = editable.find(name); found != editable.end()) {
+    places.push_back(found->second);
   }
   return places;
 }
@@ -281,12 +278,8 @@ const Package* Python::distribution(std::string_view name) const
 
 Strings Python::library_roots(Host& host) const
 {
-  Strings roots;
-  for (const std::string& entry : path) {
-    if (host.is_directory(entry + "/nvidia")) {
-      roots.push_back(entry);
-    }
-  }
+  Strings roots = filtered(
+      path, [&](const std::string& entry) { return host.is_directory(entry + "/nvidia"); });
   for (const std::string& each : {prefix, base_prefix}) {
     if (!each.empty() && host.is_directory(each + "/conda-meta")) {
       append_unique(roots, each);

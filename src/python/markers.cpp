@@ -115,7 +115,8 @@ private:
         && !m_context.python_version.empty()) {
       return m_context.python_version;
     }
-    const std::pair<std::string_view, std::string_view> values[] = {
+    using Variable = std::pair<std::string_view, std::string_view>;
+    const Variable values[] = {
         {"extra", m_context.extra},
         {"platform_machine", m_context.machine},
         {"sys_platform", "linux"},
@@ -124,12 +125,8 @@ private:
         {"platform_python_implementation", "CPython"},
         {"os_name", "posix"},
     };
-    for (const auto& [name, value] : values) {
-      if (token == name) {
-        return std::string(value);
-      }
-    }
-    return std::nullopt;
+    const Variable* variable = find_by(values, &Variable::first, token);
+    return variable ? std::optional<std::string>(variable->second) : std::nullopt;
   }
 
   Strings m_tokens;

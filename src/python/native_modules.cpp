@@ -165,11 +165,8 @@ std::optional<MissingBuild> choose(const PackageContext& context, const Choice& 
   if (wanted.empty() || contains(paths, wanted)) {
     return std::nullopt;
   }
-  MissingBuild missing{.wanted = wanted, .variable = forced.empty() ? "" : choice.variable};
-  for (const int64_t tag : tags) {
-    missing.offered.push_back(dotted(static_cast<int>(tag)));
-  }
-  return missing;
+  const Strings offered = mapped(tags, [](int64_t tag) { return dotted(static_cast<int>(tag)); });
+  return MissingBuild{wanted, offered, forced.empty() ? "" : choice.variable};
 }
 
 } // namespace

@@ -3,8 +3,6 @@
 #include "util/format.hpp"
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 std::string_view name_of(Package::Source source)
@@ -53,8 +51,7 @@ std::vector<Package> conda_packages_in(Host& host, const std::string& prefix)
 
 const Package* find_package(const std::vector<Package>& packages, std::string_view name)
 {
-  const auto found = std::ranges::find(packages, name, &Package::name);
-  return found == packages.end() ? nullptr : &*found;
+  return find_by(packages, &Package::name, name);
 }
 
 bool is_wheel_of(std::string_view name, std::string_view plain_name)

@@ -33,9 +33,7 @@ bool holds_with(const std::string& marker, const Python& python, const std::stri
 
 Strings extras_asked_by(std::string_view requirement)
 {
-  Strings extras = words(before(after(requirement, "["), "]"), ", ");
-  std::ranges::transform(extras, extras.begin(), normalize_package_name);
-  return extras;
+  return mapped(words(before(after(requirement, "["), "]"), ", "), normalize_package_name);
 }
 
 std::vector<Dependency> follow(Host& host, const Python& python, const Package& root, Extent extent)
@@ -133,10 +131,8 @@ bool is_cuda_distribution(std::string_view name)
 
 std::string without_cuda_suffix(const std::string& name)
 {
-  Strings parts = words(name, "-");
-  std::erase_if(parts,
-                [](const std::string& part) { return static_cast<bool>(cuda_in_name(part)); });
-  return join(parts, "-");
+  const auto is_plain = [](const std::string& part) { return !cuda_in_name(part); };
+  return join(filtered(words(name, "-"), is_plain), "-");
 }
 
 const Dependency* absent_wheel_for(Host& host, const Python& python, const Package& package,

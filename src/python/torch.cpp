@@ -5,8 +5,6 @@
 #include "python/metadata.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -60,7 +58,7 @@ void add_global_dependencies(const PackageContext& context, bool has_wheels, Fra
   const bool preloads_all = has(on_success, "_preload_cuda_deps(") && !has(on_success, ".so.*");
   const std::string_view listing = preloads_all ? std::string_view(source) : on_success;
   const AtGap at_gap = has(on_success, "required=False") ? AtGap::goes_on : AtGap::stops;
-  std::ranges::move(preloads(listing, at_gap), std::back_inserter(framework.at_import));
+  append(framework.at_import, preloads(listing, at_gap));
 }
 
 } // namespace

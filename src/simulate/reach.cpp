@@ -78,7 +78,7 @@ bool names_no_code(Host& host, const Target& target)
 const Framework* sole_framework(std::span<const Framework> frameworks)
 {
   if (std::ranges::count_if(frameworks, &Framework::is_gpu_build) == 1) {
-    return &*std::ranges::find_if(frameworks, &Framework::is_gpu_build);
+    return find_where(frameworks, &Framework::is_gpu_build);
   }
   return frameworks.size() == 1 ? frameworks.data() : nullptr;
 }

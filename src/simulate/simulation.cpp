@@ -2,8 +2,6 @@
 
 #include "catalog/libraries.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 Role Role::of(const Framework& framework)
@@ -17,9 +15,8 @@ Role Role::of(const Framework& framework)
 Role Role::of(const GpuPackage& package, std::span<const Framework> frameworks)
 {
   // An extension runs on its framework's CUDA, unless its very name asks for one of its own.
-  const auto framework = std::ranges::find(frameworks, package.framework, &Framework::name);
-  const bool has_own_cuda =
-      framework == frameworks.end() || !framework->cuda || cuda_in_name(package.package.name);
+  const Framework* framework = find_by(frameworks, &Framework::name, package.framework);
+  const bool has_own_cuda = !framework || !framework->cuda || cuda_in_name(package.package.name);
   return {.module = package.module(),
           .package = package.package.name,
           .framework = package.framework,
@@ -51,11 +48,9 @@ std::vector<const Object*> Simulation::objects() const
 
 std::vector<const Object*> Simulation::startup_libraries() const
 {
-  std::vector<const Object*> libraries = objects();
-  std::erase_if(libraries, [this](const Object* object) {
-    return object->request == 0 || closure.requests[object->request].load != 0;
+  return filtered(objects(), [this](const Object* object) {
+    return object->request != 0 && request_for(*object).load == 0;
   });
-  return libraries;
 }
 
 bool Simulation::is_missing(const Request& request) const

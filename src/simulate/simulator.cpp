@@ -60,7 +60,7 @@ std::vector<const GpuPackage*> packages_in_order(const Target& target, const Str
       (is_imported(package, target, reached) ? packages : not_imported).push_back(&package);
     }
   }
-  packages.insert(packages.end(), not_imported.begin(), not_imported.end());
+  append(packages, not_imported);
   return packages;
 }
 
@@ -68,7 +68,7 @@ std::vector<const GpuPackage*> packages_in_order(const Target& target, const Str
 Group* group_for(const GpuPackage& package, bool is_imported, std::vector<Group>& groups)
 {
   for (Group& group : groups) {
-    if (std::ranges::count(group.frameworks, package.framework, &Framework::name) > 0) {
+    if (find_by(group.frameworks, &Framework::name, package.framework)) {
       return &group;
     }
   }
@@ -76,24 +76,19 @@ Group* group_for(const GpuPackage& package, bool is_imported, std::vector<Group>
     return groups.data();
   }
   const auto has_its_cuda = [&](const auto* other) { return other->cuda[0] == package.cuda[0]; };
-  for (Group& group : groups) {
-    if (group.frameworks.empty()
-            ? group.packages.empty() || std::ranges::any_of(group.packages, has_its_cuda)
-            : std::ranges::any_of(group.frameworks, has_its_cuda)) {
-      return &group;
-    }
-  }
-  return nullptr;
+  return find_where(groups, [&](const Group& group) {
+    return group.frameworks.empty()
+               ? group.packages.empty() || std::ranges::any_of(group.packages, has_its_cuda)
+               : std::ranges::any_of(group.frameworks, has_its_cuda);
+  });
 }
 
 std::vector<Group> groups_of(const Target& target, const Strings& reached, Coverage coverage)
 {
   std::vector<Group> groups(1);
   for (const std::string& module : target.imports.modules) {
-    for (const Framework& framework : target.frameworks) {
-      if (framework.name == module) {
-        groups[0].frameworks.push_back(&framework);
-      }
+    if (const Framework* framework = find_by(target.frameworks, &Framework::name, module)) {
+      groups[0].frameworks.push_back(framework);
     }
   }
   const std::vector<const GpuPackage*> packages = packages_in_order(target, reached, coverage);
