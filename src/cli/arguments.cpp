@@ -17,8 +17,7 @@ namespace {
 
 const Subcommand* find_command(std::string_view name)
 {
-  const auto found = std::ranges::find(subcommands(), name, &Subcommand::name);
-  return found == subcommands().end() ? nullptr : &*found;
+  return find_by(subcommands(), &Subcommand::name, name);
 }
 
 int without_command(Host& host, const Strings& arguments)
@@ -73,9 +72,9 @@ void add_parameter(CLI::App& app, const Parameter& parameter)
 // There are no short options, so -y is taken for the start of a long one.
 std::string guess_option(const std::string& typed, const Strings& names)
 {
-  const auto begun = std::ranges::find_if(
-      names, [&](const std::string& name) { return name.starts_with("-" + typed); });
-  return did_you_mean(begun == names.end() ? typed : *begun, names);
+  const std::string* begun =
+      find_where(names, [&](const std::string& name) { return name.starts_with("-" + typed); });
+  return did_you_mean(begun ? *begun : typed, names);
 }
 
 // Fills the definition's targets. Returns false if the words ask for help.

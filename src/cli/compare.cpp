@@ -34,11 +34,10 @@ std::vector<Value> read_reports(const Strings& files)
       throw bad_input(sformat("{} holds no report", source),
                       "see why `cuenv doctor --json` failed there; it says so on stderr");
     }
-    std::ranges::move(read_node_reports(*text, source), std::back_inserter(reports));
+    append(reports, read_node_reports(*text, source));
   }
 
-  std::ranges::sort(reports,
-                    [](const Value& a, const Value& b) { return a["host"].text < b["host"].text; });
+  std::ranges::sort(reports, {}, [](const Value& report) { return report["host"].text; });
   return reports;
 }
 

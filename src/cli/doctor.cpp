@@ -6,8 +6,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -45,10 +43,9 @@ std::string as_json(const Examination& exam, const std::string& node)
   add_probe_json(report, exam.verdict.smoke.report);
   report.set("machine",
              machine_json(evidence.machine, evidence.visible_devices, evidence.probe_results));
-  Value installations = Value::array();
-  for (const ListedInstallation& listed : exam.installations) {
-    installations.add(installation_json(listed.installation).set("chosen", listed.is_chosen));
-  }
+  const Value installations = Value::array_of(exam.installations, [](const auto& listed) {
+    return installation_json(listed.installation).set("chosen", listed.is_chosen);
+  });
   Value frameworks = Value::array_of(evidence.frameworks, framework_json);
   for (size_t index = 0; index < exam.frameworks.size(); ++index) {
     frameworks.items[index]
@@ -213,7 +210,7 @@ std::string as_markdown(Host& host, const Examination& exam)
   for (const Section& section : sections_of(exam, "Frameworks")) {
     sections.emplace_back(section.title, section.body(Style::plain()));
   }
-  std::ranges::move(findings_of(exam, Style::plain()), std::back_inserter(sections));
+  append(sections, findings_of(exam, Style::plain()));
   return render_bug_report(host, sections);
 }
 

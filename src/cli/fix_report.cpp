@@ -27,16 +27,14 @@ std::string render_list(const std::string& heading, Strings lines)
     lines.resize(k_most_lines);
     lines.push_back(sformat("and {} more, which --json lists", count - k_most_lines));
   }
-  std::ranges::transform(lines, lines.begin(), on_one_line);
-  return lines.empty() ? "" : sformat("\n{}\n  {}\n", heading, join(lines, "\n  "));
+  return lines.empty() ? ""
+                       : sformat("\n{}\n  {}\n", heading, join(mapped(lines, on_one_line), "\n  "));
 }
 
 std::string render_risks(const Strings& edited_files, const std::vector<RunningJob>& jobs)
 {
-  Strings running;
-  for (const auto& [pid, name] : jobs) {
-    running.push_back(sformat("process {} ({})", pid, name));
-  }
+  const Strings running = mapped(
+      jobs, [](const RunningJob& job) { return sformat("process {} ({})", job.pid, job.name); });
   return render_list("These are not as they were installed. They will be kept in the environment's "
                      ".cuenv-kept:",
                      edited_files)
@@ -256,7 +254,7 @@ Value fix_json(const FixOutcome& outcome, const std::string& machine)
   const Findings& findings = outcome.verdict.findings;
   Value report = report_json(outcome.verdict.evidence, findings);
   if (outcome.problem) {
-    std::ranges::find(report.items, "ok", &Value::key)->text = "false";
+    find_by(report.items, &Value::key, "ok")->text = "false";
   }
   return report.set("fixed", is_fixed(outcome))
       .set("computed", outcome.has_computed())
@@ -299,12 +297,8 @@ std::string render_undone(const UndoPlan& plan, const Strings& kept)
 
 Value undo_json(const UndoPlan& plan, const Strings& kept, bool is_done)
 {
-  Strings files;
-  for (const FileUndo& file : plan.files) {
-    if (!file.stays) {
-      files.push_back(file.path);
-    }
-  }
+  const Strings files =
+      mapped(filtered(plan.files, std::not_fn(&FileUndo::stays)), &FileUndo::path);
   return Value::table()
       .set("schema", k_schema)
       .set("undone", is_done)

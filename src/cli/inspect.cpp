@@ -11,10 +11,9 @@ std::string as_json(const Inspection& inspection)
   const auto& [all, gpus, usage, findings] = inspection;
   Value processes = Value::array();
   for (const Inspected& each : all) {
-    Value libraries = Value::array();
-    for (const Marked& library : each.libraries) {
-      libraries.add(Value::table().set("path", library.path).set("marks", library.marks));
-    }
+    const Value libraries = Value::array_of(each.libraries, [](const Marked& library) {
+      return Value::table().set("path", library.path).set("marks", library.marks);
+    });
     processes.add(Value::table()
                       .set("pid", each.process.pid)
                       .set("command", each.process.command)
@@ -23,13 +22,12 @@ std::string as_json(const Inspection& inspection)
                       .set("devices", each.process.devices)
                       .set("gpu_memory", each.memory < 0 ? Value() : each.memory));
   }
-  Value devices = Value::array();
-  for (const GpuUse& gpu : gpus) {
-    devices.add(Value::table()
-                    .set("index", gpu.index)
-                    .set("name", gpu.name)
-                    .set("utilization", gpu.utilization < 0 ? Value() : gpu.utilization));
-  }
+  const Value devices = Value::array_of(gpus, [](const GpuUse& gpu) {
+    return Value::table()
+        .set("index", gpu.index)
+        .set("name", gpu.name)
+        .set("utilization", gpu.utilization < 0 ? Value() : gpu.utilization);
+  });
   return to_json(outcome_json(findings)
                      .set("uses_gpu", usage.uses_gpu ? *usage.uses_gpu : Value())
                      .set("processes", processes)

@@ -41,8 +41,8 @@ int install_what_is_wanted(Host& host, LaunchRequest request, const Options& opt
 {
   const Choice first = choose_toolchain(host, request);
   // Such a key may be the very one that was to ask for something.
-  Findings misplaced = first.findings;
-  std::erase_if(misplaced, [](const Finding& each) { return each.code != Code::misplaced_key; });
+  const Findings misplaced = filtered(
+      first.findings, [](const Finding& each) { return each.code == Code::misplaced_key; });
   print_message(render_findings(misplaced, Style(Stream::err), Severity::warning, "cuenv: "));
   if (const std::optional<int> status = settled(host, first)) {
     return *status;
@@ -91,10 +91,10 @@ int install_what_is_wanted(Host& host, LaunchRequest request, const Options& opt
 int report_misfits(const Host& world, const LaunchRequest& request)
 {
   Host host = world.anew();
-  Findings findings = findings_on_all(check_on_each(host, request));
-  std::erase_if(findings, [](const Finding& finding) {
-    return finding.code != Code::unsupported_gpu && finding.code != Code::driver_too_old;
-  });
+  const Findings findings =
+      filtered(findings_on_all(check_on_each(host, request)), [](const Finding& finding) {
+        return finding.code == Code::unsupported_gpu || finding.code == Code::driver_too_old;
+      });
   print_message(render_findings(findings, Style(Stream::err), Severity::warning, "cuenv: "));
   return status_of(findings);
 }

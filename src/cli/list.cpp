@@ -59,10 +59,9 @@ std::string as_json(Host& host, const std::vector<Listed>& profiles,
                    .set("cudnn", Value::or_null(pin_text(profile.cudnn)))
                    .set("problem", Value::or_null(problem)));
   }
-  Value found = Value::array();
-  for (const Installation* installation : installations) {
-    found.add(installation_json(*installation).set("size", size_of(host, *installation)));
-  }
+  const Value found = Value::array_of(installations, [&](const Installation* installation) {
+    return installation_json(*installation).set("size", size_of(host, *installation));
+  });
   return to_json(
       Value::table().set("schema", k_schema).set("profiles", listed).set("installations", found));
 }

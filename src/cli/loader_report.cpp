@@ -128,13 +128,12 @@ Value why_json(const Evidence& evidence, const std::string& name)
 {
   Value list = Value::array();
   for (const Search& search : searches_for(evidence, name)) {
-    Value tried = Value::array();
-    for (const Attempt& attempt : search.request->attempts) {
-      tried.add(Value::table()
-                    .set("via", name_of(attempt.via))
-                    .set("path", attempt.place)
-                    .set("outcome", outcome_of(attempt)));
-    }
+    const Value tried = Value::array_of(search.request->attempts, [](const Attempt& attempt) {
+      return Value::table()
+          .set("via", name_of(attempt.via))
+          .set("path", attempt.place)
+          .set("outcome", outcome_of(attempt));
+    });
     list.add(Value::table()
                  .set("name", search.request->name)
                  .set("needed_by", search.simulation->requester_of(*search.request))

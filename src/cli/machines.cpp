@@ -21,10 +21,9 @@ std::vector<OtherMachine> from_file(Host& host, const std::string& path)
         sformat("run `cuenv doctor --json > {}` on that machine, and copy the file here",
                 shell_word(base_name(path))));
   }
-  std::vector<OtherMachine> machines;
-  for (const Value& report : read_node_reports(*text, path)) {
-    machines.push_back(OtherMachine::from_report(report, path));
-  }
+  std::vector<OtherMachine> machines =
+      mapped(read_node_reports(*text, path),
+             [&](const Value& report) { return OtherMachine::from_report(report, path); });
   if (machines.empty()) {
     throw bad_input(path + " is empty", "make it with `cuenv doctor --json` on that machine");
   }
@@ -35,9 +34,7 @@ std::vector<OtherMachine> named_by(Host& host, const std::string& argument,
                                    const std::vector<ProjectMachine>& known)
 {
   std::vector<OtherMachine> machines;
-  Strings names;
   for (const ProjectMachine& machine : known) {
-    names.push_back(machine.name);
     if (argument == "all" || argument == machine.name) {
       machines.push_back(
           OtherMachine::described(machine.name, machine.gpu, machine.driver, machine.glibc));
@@ -57,9 +54,10 @@ std::vector<OtherMachine> named_by(Host& host, const std::string& argument,
   try {
     return {OtherMachine::parse(argument)};
   } catch (const Error& error) {
-    if (names.empty() || has(argument, "@")) {
+    if (known.empty() || has(argument, "@")) {
       throw;
     }
+    const Strings names = mapped(known, &ProjectMachine::name);
     throw bad_input(error.what(),
                     sformat("{}the project's {} {}; or {}", did_you_mean(argument, names),
                             names.size() == 1 ? "only machine is" : "machines are",
@@ -101,7 +99,7 @@ std::vector<OtherMachine> machines_from(Host& host, const Options& options)
   const KnownProfiles known(host, project);
   std::vector<OtherMachine> machines;
   for (const std::string& argument : options.machines) {
-    std::ranges::move(named_by(host, argument, known.machines()), std::back_inserter(machines));
+    append(machines, named_by(host, argument, known.machines()));
   }
   return machines;
 }

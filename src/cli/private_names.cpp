@@ -117,10 +117,10 @@ std::string PrivateNames::taken_out_of(std::string_view text) const
   const std::string lower = lowercase(rest);
   std::string hidden;
   for (size_t at = 0; at < rest.size();) {
-    const auto found = std::ranges::find_if(
-        m_names, [&](const auto& each) { return has_word_at(lower, at, each.first); });
-    hidden += found == m_names.end() ? rest.substr(at, 1) : found->second;
-    at += found == m_names.end() ? 1 : found->first.size();
+    const auto* found =
+        find_where(m_names, [&](const auto& each) { return has_word_at(lower, at, each.first); });
+    hidden += found ? found->second : rest.substr(at, 1);
+    at += found ? found->first.size() : 1;
   }
   for (const char* homes : {"/home/", "/Users/", "/users/"}) {
     hidden = hide_after(hidden, homes, k_ends_of_name, "<user>");

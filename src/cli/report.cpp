@@ -10,14 +10,6 @@
 namespace cuenv {
 namespace {
 
-template <typename Mode>
-std::optional<Mode> mode_named(const Strings& names, const std::string& name)
-{
-  const auto found = std::ranges::find(names, name);
-  return found == names.end() ? std::nullopt
-                              : std::optional(static_cast<Mode>(found - names.begin()));
-}
-
 std::optional<Project> project_of(Host& host, const Options& options)
 {
   if (options.ambient) {
@@ -69,8 +61,8 @@ LaunchRequest request_from(Host& host, const Options& options)
   return {.profile = options.profile,
           .command = options.command,
           .project = project_of(host, options),
-          .gpu = mode_named<GpuMode>(gpu_mode_names(), options.gpu),
-          .isolation = mode_named<Isolation>(isolation_names(), options.isolation),
+          .gpu = enum_named<GpuMode>(gpu_mode_names(), options.gpu),
+          .isolation = enum_named<Isolation>(isolation_names(), options.isolation),
           .is_ambient = options.ambient,
           .source = options.from,
           .machines =
@@ -151,11 +143,9 @@ Value findings_json(const Findings& findings)
 {
   Value list = Value::array();
   for (const Finding& finding : findings) {
-    Value symptoms = Value::array();
-    for (const Symptom& symptom : finding.symptoms) {
-      symptoms.add(
-          Value::table().set("code", name_of(symptom.code)).set("message", symptom.message));
-    }
+    const Value symptoms = Value::array_of(finding.symptoms, [](const Symptom& symptom) {
+      return Value::table().set("code", name_of(symptom.code)).set("message", symptom.message);
+    });
     list.add(Value::table()
                  .set("code", name_of(finding.code))
                  .set("severity", name_of(finding.severity))

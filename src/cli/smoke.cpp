@@ -9,23 +9,20 @@ namespace {
 std::string as_json(Host& host, const Evidence& evidence, const ProbeReport& probe,
                     const Findings& findings)
 {
-  Value tests = Value::array();
-  for (const ProbeResult& result : probe.results) {
-    tests.add(Value::table()
-                  .set("name", result.stage)
-                  .set("device", result.device < 0 ? Value() : result.device)
-                  .set("ok", result.ok)
-                  .set("milliseconds", result.ok ? result.milliseconds : Value())
-                  .set("detail", Value::or_null(result.detail)));
-  }
-  Strings mapped;
-  for (const std::string& path : probe.mapped) {
-    mapped.push_back(host.real_path(path));
-  }
+  const Value tests = Value::array_of(probe.results, [](const ProbeResult& result) {
+    return Value::table()
+        .set("name", result.stage)
+        .set("device", result.device < 0 ? Value() : result.device)
+        .set("ok", result.ok)
+        .set("milliseconds", result.ok ? result.milliseconds : Value())
+        .set("detail", Value::or_null(result.detail));
+  });
+  const Strings files =
+      mapped(probe.mapped, [&](const std::string& path) { return host.real_path(path); });
   Value report = report_json(evidence, findings);
   add_probe_json(report, probe);
   return to_json(
-      report.set("tests", tests).set("mapped", mapped).set("findings", findings_json(findings)));
+      report.set("tests", tests).set("mapped", files).set("findings", findings_json(findings)));
 }
 
 std::string results_on(int device, const ProbeReport& probe, const Style& style)

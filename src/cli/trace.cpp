@@ -17,14 +17,13 @@ std::string as_json(const std::vector<TracedProcess>& processes, const Compariso
 {
   Value listed = Value::array();
   for (const TracedProcess& process : processes) {
-    Value loads = Value::array();
-    for (const TracedLoad& load : process.loads) {
-      loads.add(Value::table()
-                    .set("name", load.name)
-                    .set("path", Value::or_null(load.path))
-                    .set("needed_by", load.requester)
-                    .set("difference", Value::or_null(comparison.difference(load))));
-    }
+    const Value loads = Value::array_of(process.loads, [&](const TracedLoad& load) {
+      return Value::table()
+          .set("name", load.name)
+          .set("path", Value::or_null(load.path))
+          .set("needed_by", load.requester)
+          .set("difference", Value::or_null(comparison.difference(load)));
+    });
     listed.add(Value::table()
                    .set("pid", process.pid)
                    .set("program", process.program)

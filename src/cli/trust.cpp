@@ -13,10 +13,8 @@ int command_allow(Host& host, const Options& /*options*/)
   const Project project = Project::expect(host);
   const KnownProfiles checked(host, project);
   allow(host, project);
-  Strings names;
-  for (const ProjectFile& file : project.files) {
-    names.push_back(base_name(file.path));
-  }
+  const Strings names =
+      mapped(project.files, [](const ProjectFile& file) { return base_name(file.path); });
   print(sformat("allowed {} in {}, until {} changes\n", join(names, ", "), project.directory,
                 names.size() == 1 ? "it" : "one of them"));
   return k_exit_ok;

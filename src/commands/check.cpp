@@ -17,8 +17,8 @@ LaunchRequest with_any_profile(Host& host, LaunchRequest request)
 
 Findings findings_in(Host& host, const Diagnosis& diagnosis, Scope scope)
 {
-  Faults faults = diagnosis.faults;
-  std::erase_if(faults, [scope](const Fault& fault) { return fault.scope > scope; });
+  const Faults faults =
+      filtered(diagnosis.faults, [scope](const Fault& fault) { return fault.scope <= scope; });
   const Plan& plan = diagnosis.plan;
   return findings_for(
       FixContext::gather(host, plan.intent, plan.selection, diagnosis.evidence, faults), faults);

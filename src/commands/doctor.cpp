@@ -29,17 +29,14 @@ Loaded describe_loaded(Host& host, const Object& object, Product product)
 LoadedPair loaded_by(Host& host, const Evidence& evidence, const std::string& framework)
 {
   LoadedPair loaded;
-  for (const Simulation& simulation : evidence.simulations) {
-    for (const Object* object : simulation.objects()) {
-      if (const Role& role = simulation.role_of(*object);
-          role.framework != framework || role.is_extension) {
-        continue;
-      }
-      if (loaded.cuda.path.empty() && cuda_of_soname(object->soname)) {
-        loaded.cuda = describe_loaded(host, *object, Product::cuda);
-      } else if (loaded.cudnn.path.empty() && is_cudnn(object->soname)) {
-        loaded.cudnn = describe_loaded(host, *object, Product::cudnn);
-      }
+  for (const auto& [simulation, object, role] : all_objects(evidence)) {
+    if (role.framework != framework || role.is_extension) {
+      continue;
+    }
+    if (loaded.cuda.path.empty() && cuda_of_soname(object.soname)) {
+      loaded.cuda = describe_loaded(host, object, Product::cuda);
+    } else if (loaded.cudnn.path.empty() && is_cudnn(object.soname)) {
+      loaded.cudnn = describe_loaded(host, object, Product::cudnn);
     }
   }
   return loaded;
@@ -64,8 +61,7 @@ std::vector<ListedInstallation> list_installations(Host& host, const Plan& plan)
 
 bool affects(const Finding& finding, const std::string& package)
 {
-  return finding.package == package
-         || std::ranges::count(finding.symptoms, package, &Symptom::package) > 0;
+  return finding.package == package || find_by(finding.symptoms, &Symptom::package, package);
 }
 
 // NVIDIA's wheels are left to the list of installations, and what only imports others is left out.
@@ -77,18 +73,17 @@ std::vector<ListedPackage> list_packages(const Verdict& verdict)
     // What is built on a framework fails with it.
     const Framework* framework = verdict.evidence.framework_named(role.framework);
     const std::string base = framework ? Role::of(*framework).package : role.package;
-    const auto worst = std::ranges::find_if(verdict.findings, [&](const Finding& finding) {
+    const Finding* worst = find_where(verdict.findings, [&](const Finding& finding) {
       return finding.severity != Severity::note
              && (affects(finding, role.package) || affects(finding, base));
     });
-    const bool is_faulty = worst != verdict.findings.end();
     const bool only_imports = !role.cuda && role.framework.empty() && package.native_modules.empty()
                               && package.entry.tools.empty();
-    if (is_faulty || (!package.is_support && !only_imports)) {
+    if (worst || (!package.is_support && !only_imports)) {
       listed.push_back({package.package, role.is_extension ? role.framework : "",
                         package.cuda ? package.cuda : role.cuda,
-                        is_faulty ? std::optional(worst->code) : std::nullopt,
-                        is_faulty ? worst->severity : Severity::note});
+                        worst ? std::optional(worst->code) : std::nullopt,
+                        worst ? worst->severity : Severity::note});
     }
   }
   return listed;
@@ -98,7 +93,7 @@ std::vector<ListedPackage> list_packages(const Verdict& verdict)
 bool mentions(const Findings& findings, Code code)
 {
   return std::ranges::any_of(findings, [code](const Finding& finding) {
-    return finding.code == code || std::ranges::count(finding.symptoms, code, &Symptom::code) > 0;
+    return finding.code == code || find_by(finding.symptoms, &Symptom::code, code);
   });
 }
 
@@ -118,9 +113,8 @@ Examination examine(Host& host, LaunchRequest request)
   const Verdict ambient =
       check(host, {.command = evidence.python ? Strings{evidence.python->executable} : Strings(),
                    .is_ambient = true});
-  exam.ambient_findings = ambient.findings;
-  std::erase_if(exam.ambient_findings, [&](const Finding& finding) {
-    return finding.severity == Severity::note || mentions(exam.verdict.findings, finding.code);
+  exam.ambient_findings = filtered(ambient.findings, [&](const Finding& finding) {
+    return finding.severity != Severity::note && !mentions(exam.verdict.findings, finding.code);
   });
 
   for (const Framework& framework : evidence.frameworks) {

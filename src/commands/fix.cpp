@@ -53,11 +53,10 @@ std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchReques
 // Of the fixes for such a failure, those that only put back what the environment's records list.
 FixPlan restoring_part_of(const Verdict& verdict)
 {
-  Findings findings = verdict.findings;
-  std::erase_if(findings, [](const Finding& finding) {
+  const Findings findings = filtered(verdict.findings, [](const Finding& finding) {
     const auto* change = finding.fix.first<ChangePackages>();
-    return !change || finding.fix.actions.size() > 1 || !change->remove.empty()
-           || (!change->install.empty() && change->tool.kind != PackageTool::Kind::conda);
+    return change && finding.fix.actions.size() == 1 && change->remove.empty()
+           && (change->install.empty() || change->tool.kind == PackageTool::Kind::conda);
   });
   return plan_for(verdict.evidence, findings);
 }

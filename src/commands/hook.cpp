@@ -115,12 +115,10 @@ void move_to_profile(Host& host, Move& next, const std::string& name,
       choose_toolchain(host, {.profile = name, .project = project, .may_lack_python = true});
   const Evidence& evidence = choice.evidence;
   watch_selection(host, choice.intent, next.state.watched);
-  for (const Finding& finding : choice.findings) {
-    if (finding.severity == Severity::error) {
-      next.message = sformat("{} is not active: {}; {}", evidence.profile.name,
-                             before(finding.message, "\n"), finding.fix.text());
-      return;
-    }
+  if (const Finding* error = find_by(choice.findings, &Finding::severity, Severity::error)) {
+    next.message = sformat("{} is not active: {}; {}", evidence.profile.name,
+                           before(error->message, "\n"), error->fix.text());
+    return;
   }
   if (const std::string wheel = wheel_that_would_mix(host, choice.selection); !wheel.empty()) {
     next.message =

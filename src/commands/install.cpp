@@ -31,10 +31,8 @@ std::string flaw_of(Host& host, const Toolchain& toolchain, const Pin& pin)
   // With no framework to say what it needs, a toolchain has to have what any of them would.
   for (const char* stem :
        {"libcudart", "libcublas", "libcufft", "libcurand", "libcusolver", "libcusparse"}) {
-    const FileMap& files = toolchain.cuda.libraries;
-    if (pin.needed.empty() && std::ranges::none_of(files, [&](const auto& file) {
-          return library_stem(file.first) == stem;
-        })) {
+    const auto is_it = [&](const auto& file) { return library_stem(file.first) == stem; };
+    if (pin.needed.empty() && std::ranges::none_of(toolchain.cuda.libraries, is_it)) {
       lacking.emplace_back(stem);
     }
   }

@@ -9,8 +9,6 @@
 #include "util/format.hpp"
 #include "util/write.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -34,8 +32,7 @@ void report_recovery(const ProjectFile& old, const RecoveredLock& recovered, Loc
   for (const auto& [profile, platform] : recovered.disputed) {
     const bool is_renewed =
         platform == platform_name()
-        && std::ranges::count(result.locked, profile, &std::pair<std::string, LockEntry>::first)
-               > 0;
+        && find_by(result.locked, &std::pair<std::string, LockEntry>::first, profile);
     if (!is_renewed && recovered.lock.has_profile(profile)) {
       result.findings.push_back(
           {{Code::lock_drift, Severity::warning,
@@ -84,9 +81,8 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
 {
   const std::optional<Toolchain>& toolchain = choice.selection.toolchain;
   if (!toolchain) {
-    const auto missing =
-        std::ranges::find(choice.findings, Code::toolchain_not_found, &Finding::code);
-    if (missing != choice.findings.end()) {
+    if (const Finding* missing =
+            find_by(choice.findings, &Finding::code, Code::toolchain_not_found)) {
       return *missing;
     }
     return Finding{
@@ -98,8 +94,13 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
             "set cuda in the profile, or install a framework in the project's environment")};
   }
   if (!toolchain->lacks_for_building.empty()) {
-    const auto missing = std::ranges::find(choice.findings, Code::missing_compiler, &Finding::code);
-    return *missing;
+    if (const Finding* missing = find_by(choice.findings, &Finding::code, Code::missing_compiler)) {
+      return *missing;
+    }
+    return Finding{{Code::missing_compiler, Severity::error,
+                    sformat("{} cannot be locked: it lacks {}", toolchain->cuda.describe(),
+                            summarize(toolchain->lacks_for_building, 5))},
+                   Fix::by_running({"cuenv", "install", choice.intent.profile.name})};
   }
   if (const std::optional<DamagedFile> damaged = toolchain->find_damage(host)) {
     return Finding{{Code::damaged_library, Severity::error,
@@ -112,14 +113,13 @@ std::optional<Finding> obstacle_to_locking(Host& host, const Choice& choice)
 // A lock of libraries that do not load would hand their fault on to every colleague.
 std::optional<Finding> warning_of_broken_libraries(const Verdict& verdict)
 {
-  const auto broken = std::ranges::find_if(verdict.findings, [](const Finding& finding) {
+  const Finding* broken = find_where(verdict.findings, [](const Finding& finding) {
     return finding.severity == Severity::error
            && (finding.code == Code::missing_library || finding.code == Code::missing_symbol
                || finding.code == Code::mixed_libraries);
   });
   const Toolchain* toolchain = verdict.evidence.toolchain();
-  if (broken == verdict.findings.end() || !toolchain
-      || toolchain->cuda.source != Source::environment) {
+  if (!broken || !toolchain || toolchain->cuda.source != Source::environment) {
     return std::nullopt;
   }
   const std::string& profile = verdict.evidence.profile.name;
@@ -180,7 +180,7 @@ LockResult lock_project(Host& host, const LockRequest& request)
       // Only the simulated processes show which companions load.
       choice.findings = findings_in(host, diagnose(host, launch), Scope::toolchain);
     }
-    std::ranges::move(choice.findings, std::back_inserter(result.findings));
+    append(result.findings, std::move(choice.findings));
     if (!request.only_checks) {
       LockEntry entry = LockEntry::of(host, *choice.selection.toolchain);
       const Verdict verdict = check(host, launch);

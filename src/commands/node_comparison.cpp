@@ -24,10 +24,9 @@ Strings traits_of(const Value& report)
   for (const auto& [name, count] : counts) {
     gpus.push_back(sformat("{} x {}", count, name));
   }
-  Strings frameworks;
-  for (const Value& framework : report["frameworks"].items) {
-    frameworks.push_back(framework["name"].text + " " + framework["version"].text);
-  }
+  const Strings frameworks = mapped(report["frameworks"].items, [](const Value& framework) {
+    return framework["name"].text + " " + framework["version"].text;
+  });
   const Value& driver = report["driver"];
   Strings traits{report["ok"].text == "true" ? "ok" : "not ok",
                  join(codes, ", "),
@@ -57,10 +56,9 @@ std::vector<Group> group_nodes(const std::vector<Value>& reports)
   std::vector<Group> groups;
   for (const Value& report : reports) {
     const Strings traits = traits_of(report);
-    const auto same = std::ranges::find(groups, traits, &Group::traits);
-    append_unique(
-        (same == groups.end() ? groups.emplace_back(Group{{}, traits, &report}) : *same).hosts,
-        report["host"].text);
+    Group* same = find_by(groups, &Group::traits, traits);
+    Group& group = same ? *same : groups.emplace_back(Group{{}, traits, &report});
+    append_unique(group.hosts, report["host"].text);
   }
   std::ranges::sort(groups, [](const Group& a, const Group& b) {
     return a.hosts.size() == b.hosts.size() ? a.hosts < b.hosts : a.hosts.size() > b.hosts.size();

@@ -2,8 +2,6 @@
 
 #include "catalog/libraries.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 Comparison::Comparison(const Evidence& evidence, std::span<const TracedProcess> processes)
@@ -37,8 +35,7 @@ std::string Comparison::difference(const TracedLoad& load) const
 
 const Library* Comparison::predicted(const std::string& name) const
 {
-  const auto found = std::ranges::find(m_predicted, base_name(name), &Library::name);
-  return found == m_predicted.end() ? nullptr : &*found;
+  return find_by(m_predicted, &Library::name, base_name(name));
 }
 
 bool Comparison::is_expected(const TracedLoad& load) const
@@ -46,8 +43,7 @@ bool Comparison::is_expected(const TracedLoad& load) const
   const bool is_part_of_driver =
       kind_of(load.name) == LibraryKind::driver && stem_of(load.name) != "libcuda";
   return is_part_of_driver
-         || (!load.path.empty()
-             && std::ranges::find(m_predicted, load.path, &Library::path) != m_predicted.end());
+         || (!load.path.empty() && find_by(m_predicted, &Library::path, load.path));
 }
 
 } // namespace cuenv

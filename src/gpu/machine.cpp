@@ -4,8 +4,6 @@
 #include "catalog/libraries.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -34,7 +32,7 @@ std::vector<Device> Machine::first_devices() const
 {
   std::vector<Device> firsts(devices.begin(), devices.begin() + (devices.empty() ? 0 : 1));
   for (const Machine& peer : peers) {
-    std::ranges::move(peer.first_devices(), std::back_inserter(firsts));
+    append(firsts, peer.first_devices());
   }
   return firsts;
 }

@@ -9,8 +9,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -49,13 +47,11 @@ Device device_in(const Value& row, const std::string& source)
 
 ProbeResult result_in(const Value& row)
 {
-  const auto end = std::ranges::find(end_names(), row["end"].text);
+  using End = ProbeResult::End;
   return {.stage = row["stage"].text,
           .device = number_in(row["device"]),
           .ok = row["ok"].text == "true",
-          .end = end == end_names().end()
-                     ? ProbeResult::End::answered
-                     : static_cast<ProbeResult::End>(end - end_names().begin()),
+          .end = enum_named<End>(end_names(), row["end"].text).value_or(End::answered),
           .code = number_in(row["code"]),
           .call = row["call"].text,
           .detail = row["detail"].text};
@@ -80,18 +76,16 @@ void read_details(const Value& details, const std::string& source, OtherMachine&
   machine.glibc = Version::parse(details["glibc"].text);
   machine.driver.path = details["driver_library"].text;
   machine.driver.is_stub = details["driver_is_stub"].text == "true";
-  const auto company = std::ranges::find(company_names(), details["driver_came_with"].text);
-  if (company != company_names().end()) {
-    machine.driver.company = static_cast<Driver::Company>(company - company_names().begin());
-  }
+  machine.driver.company =
+      enum_named<Driver::Company>(company_names(), details["driver_came_with"].text)
+          .value_or(Driver::Company::unknown);
   machine.driver.failure = text_in(details["driver_failure"]);
   machine.drivers_off_the_path = details["drivers_off_the_path"].texts();
   machine.denies_device_access = details["denies_device_access"].text == "true";
   machine.is_wsl = details["wsl"].text == "true";
   machine.is_container = details["container"].text == "true";
   other.visible_devices = text_in(details["visible_devices"]);
-  std::ranges::transform(details["tests"].items, std::back_inserter(other.probe_results),
-                         result_in);
+  other.probe_results = mapped(details["tests"].items, result_in);
   if (other.probe_results.empty()) {
     throw bad_input(source + " was made under gpu = \"off\", so it does not tell of the GPUs",
                     "make it again with `cuenv doctor auto --json` on that machine");
@@ -149,9 +143,8 @@ OtherMachine OtherMachine::from_report(const Value& report, const std::string& s
                                             .ceiling = Version::parse(driver["cuda"].text)}},
                      .probed_cuda = report["cuda"]["version"].text,
                      .probed_cudnn = report["cudnn"]["version"].text};
-  for (const Value& row : report["devices"].items) {
-    other.machine.devices.push_back(device_in(row, source));
-  }
+  other.machine.devices =
+      mapped(report["devices"].items, [&](const Value& row) { return device_in(row, source); });
   if (report["machine"].is_null()) {
     infer_details(report, other);
   } else {
@@ -177,17 +170,16 @@ std::optional<Machine> with_peers(const std::vector<OtherMachine>& machines)
 Value machine_json(const Machine& machine, const std::optional<std::string>& visible_devices,
                    const std::vector<ProbeResult>& probe_results)
 {
-  Value tests = Value::array();
-  for (const ProbeResult& result : probe_results) {
-    tests.add(Value::table()
-                  .set("stage", result.stage)
-                  .set("device", result.device)
-                  .set("ok", result.ok)
-                  .set("end", end_names()[static_cast<size_t>(result.end)])
-                  .set("code", result.code)
-                  .set("call", Value::or_null(result.call))
-                  .set("detail", Value::or_null(result.detail)));
-  }
+  const Value tests = Value::array_of(probe_results, [](const ProbeResult& result) {
+    return Value::table()
+        .set("stage", result.stage)
+        .set("device", result.device)
+        .set("ok", result.ok)
+        .set("end", end_names()[static_cast<size_t>(result.end)])
+        .set("code", result.code)
+        .set("call", Value::or_null(result.call))
+        .set("detail", Value::or_null(result.detail));
+  });
   return Value::table()
       .set("processor", processor_name())
       .set("glibc", Value::or_null(machine.glibc.text()))

@@ -80,12 +80,10 @@ struct Stored {
         || time_asleep() - asleep > k_second_in_nanoseconds / 2) {
       return false;
     }
-    for (size_t index = 0; index < files.size(); ++index) {
-      if (!is_unchanged(host, files[index], states[index])) {
-        return false;
-      }
-    }
-    return true;
+    return std::ranges::equal(files, states,
+                              [&](const std::string& file, const std::string& state) {
+                                return is_unchanged(host, file, state);
+                              });
   }
 
   int64_t ended = 0;
@@ -105,9 +103,7 @@ Stored probe_now(Host& host, const ProbeRequest& request)
   stored.is_pass = report.passed();
   stored.files = report.nodes;
   append(stored.files, report.mapped);
-  for (const std::string& path : stored.files) {
-    stored.states.push_back(state_of(path));
-  }
+  stored.states = mapped(stored.files, state_of);
   return stored;
 }
 

@@ -2,8 +2,6 @@
 
 #include "util/record.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 std::optional<std::string> Environment::get(const std::string& name) const
@@ -66,10 +64,9 @@ Strings Environment::entries() const
 {
   Strings all;
   if (m_inherited) {
-    std::ranges::copy_if(m_inherited->entries(), std::back_inserter(all),
-                         [this](const std::string& entry) {
-                           return !m_changes.contains(std::string(before(entry, "=")));
-                         });
+    all = filtered(m_inherited->entries(), [this](const std::string& entry) {
+      return !m_changes.contains(std::string(before(entry, "=")));
+    });
   }
   for (const auto& [name, value] : m_changes) {
     if (value) {

@@ -78,11 +78,7 @@ Strings Journal::listed_directories() const
 
 Strings Journal::asked_variables() const
 {
-  Strings names;
-  for (const auto& asked : m_variables->asked()) {
-    names.push_back(asked.first);
-  }
-  return names;
+  return mapped(m_variables->asked(), &Variables::Values::value_type::first);
 }
 
 std::optional<std::string> Journal::snapshot() const

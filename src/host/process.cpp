@@ -93,10 +93,8 @@ private:
 
 std::vector<char*> pointers(const Strings& strings)
 {
-  std::vector<char*> list;
-  for (const std::string& text : strings) {
-    list.push_back(const_cast<char*>(text.c_str()));
-  }
+  std::vector<char*> list =
+      mapped(strings, [](const std::string& text) { return const_cast<char*>(text.c_str()); });
   list.push_back(nullptr);
   return list;
 }

@@ -1,5 +1,6 @@
 #include "launch/probe.hpp"
 
+#include "catalog/libraries.hpp"
 #include "gpu/this_machine.hpp"
 #include "plan/strangers_code.hpp"
 #include "protocol/probe.hpp"

@@ -46,12 +46,8 @@ constexpr Script k_scripts[] = {
 
 const Script& scripts_of(std::string_view shell)
 {
-  for (const Script& script : k_scripts) {
-    if (shell == script.shell) {
-      return script;
-    }
-  }
-  return k_scripts[0];
+  const Script* found = find_by(k_scripts, &Script::shell, shell);
+  return found ? *found : k_scripts[0];
 }
 
 } // namespace

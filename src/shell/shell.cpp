@@ -4,8 +4,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -135,8 +133,8 @@ constexpr Dialect k_dialects[] = {
 
 const Dialect& dialect_named(std::string_view name)
 {
-  const Dialect* found = std::ranges::find(k_dialects, name, &Dialect::name);
-  return found == std::end(k_dialects) ? k_dialects[0] : *found;
+  const Dialect* found = find_by(k_dialects, &Dialect::name, name);
+  return found ? *found : k_dialects[0];
 }
 
 } // namespace

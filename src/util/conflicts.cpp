@@ -15,12 +15,9 @@ std::optional<Conflict> Conflict::in(std::string_view text)
   Part part = Part::common;
   for (size_t number = 1; !text.empty(); ++number) {
     const std::string_view line = take_line(text);
-    bool is_marker = false;
-    for (const auto& [marker, next] : k_markers) {
-      is_marker = is_marker || line.starts_with(marker);
-      part = line.starts_with(marker) ? next : part;
-    }
-    if (is_marker) {
+    const auto starts_line = [&](const auto& marker) { return line.starts_with(marker.first); };
+    if (const auto* marker = find_where(k_markers, starts_line)) {
+      part = marker->second;
       conflict.line = conflict.line == 0 ? number : conflict.line;
       continue;
     }

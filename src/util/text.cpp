@@ -220,11 +220,7 @@ std::string shell_word(std::string_view text)
 
 std::string shell_words(const Strings& command)
 {
-  Strings quoted;
-  for (const std::string& word : command) {
-    quoted.push_back(shell_word(word));
-  }
-  return join(quoted, " ");
+  return join(mapped(command, shell_word), " ");
 }
 
 std::string dotted(int number)

@@ -93,10 +93,7 @@ public:
         value.set(std::string(key.str()), convert(member));
       }
     } else if (const auto* array = node.as_array()) {
-      value = Value::array();
-      for (const toml::node& item : *array) {
-        value.add(convert(item));
-      }
+      value = Value::array_of(*array, [this](const toml::node& item) { return convert(item); });
     } else if (const auto* string = node.as_string()) {
       value = string->get();
     } else if (const auto* integer = node.as_integer()) {

@@ -75,8 +75,7 @@ Strings ways_to_change(const std::string& text, const Value& old, const Value& v
 Strings ways_to_add(const std::string& text, const Value& table, const Strings& path,
                     const std::string& assignment)
 {
-  Strings keys;
-  std::ranges::transform(path, std::back_inserter(keys), toml_key);
+  const Strings keys = mapped(path, toml_key);
   int last_line = path.empty() ? 0 : table.line;
   for (const Value& member : table.items) {
     last_line =
@@ -165,11 +164,7 @@ std::string toml_text(const Value& value)
   if (value.type != Value::Type::array) {
     return toml_string(value.text);
   }
-  Strings items;
-  for (const Value& item : value.items) {
-    items.push_back(toml_text(item));
-  }
-  return "[" + join(items, ", ") + "]";
+  return "[" + join(mapped(value.items, toml_text), ", ") + "]";
 }
 
 } // namespace cuenv

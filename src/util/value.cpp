@@ -35,22 +35,14 @@ Value& Value::add(Value value)
 
 Strings Value::texts() const
 {
-  Strings all;
-  for (const Value& item : items) {
-    all.push_back(item.text);
-  }
-  return all;
+  return mapped(items, &Value::text);
 }
 
 const Value& Value::operator[](std::string_view name) const
 {
   static const Value null;
-  for (const Value& member : items) {
-    if (member.key == name) {
-      return member;
-    }
-  }
-  return null;
+  const Value* member = find_by(items, &Value::key, name);
+  return member ? *member : null;
 }
 
 } // namespace cuenv
