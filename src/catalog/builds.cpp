@@ -4,7 +4,6 @@
 #include "catalog/gpus.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace cuenv {

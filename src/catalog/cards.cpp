@@ -5,7 +5,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <numeric>
 #include <set>
 

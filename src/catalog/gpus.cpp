@@ -2,7 +2,6 @@
 
 #include "catalog/files.hpp"
 
-#include <algorithm>
 #include <set>
 
 namespace cuenv {

@@ -4,7 +4,6 @@
 #include "util/format.hpp"
 #include "util/schema.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace cuenv {

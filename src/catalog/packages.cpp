@@ -5,7 +5,6 @@
 #include "util/format.hpp"
 #include "util/schema.hpp"
 
-#include <algorithm>
 #include <span>
 #include <tuple>
 

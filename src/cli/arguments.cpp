@@ -10,8 +10,6 @@
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

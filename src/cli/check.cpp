@@ -8,8 +8,6 @@
 #include "shell/diff.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

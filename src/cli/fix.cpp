@@ -3,8 +3,6 @@
 #include "fix/undo/turn.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -4,8 +4,6 @@
 #include "util/format.hpp"
 #include "util/toml_edit.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

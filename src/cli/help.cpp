@@ -3,7 +3,6 @@
 #include "cli/layout.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace cuenv {

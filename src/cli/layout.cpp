@@ -2,8 +2,6 @@
 
 #include "util/path.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,8 +6,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

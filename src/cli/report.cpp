@@ -5,8 +5,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -143,7 +141,7 @@ Value findings_json(const Findings& findings)
 {
   Value list = Value::array();
   for (const Finding& finding : findings) {
-    const Value symptoms = Value::array_of(finding.symptoms, [](const Symptom& symptom) {
+    const Value symptoms = Value::array_of(finding.symptoms, [](const Fault& symptom) {
       return Value::table().set("code", name_of(symptom.code)).set("message", symptom.message);
     });
     list.add(Value::table()

@@ -4,8 +4,6 @@
 #include "host/process.hpp"
 #include "toolchain/compiler.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -61,7 +59,7 @@ std::vector<ListedInstallation> list_installations(Host& host, const Plan& plan)
 
 bool affects(const Finding& finding, const std::string& package)
 {
-  return finding.package == package || find_by(finding.symptoms, &Symptom::package, package);
+  return finding.package == package || find_by(finding.symptoms, &Fault::package, package);
 }
 
 // NVIDIA's wheels are left to the list of installations, and what only imports others is left out.
@@ -93,7 +91,7 @@ std::vector<ListedPackage> list_packages(const Verdict& verdict)
 bool mentions(const Findings& findings, Code code)
 {
   return std::ranges::any_of(findings, [code](const Finding& finding) {
-    return finding.code == code || find_by(finding.symptoms, &Symptom::code, code);
+    return finding.code == code || find_by(finding.symptoms, &Fault::code, code);
   });
 }
 

@@ -7,8 +7,6 @@
 #include "python/conda_prefix.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

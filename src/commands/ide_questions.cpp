@@ -2,8 +2,6 @@
 
 #include "simulate/reach.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

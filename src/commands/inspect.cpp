@@ -8,8 +8,6 @@
 #include "toolchain/library_files.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

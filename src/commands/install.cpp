@@ -12,8 +12,6 @@
 #include "util/format.hpp"
 #include "util/write.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -4,8 +4,6 @@
 #include "fix/build_choice.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 std::string misfit_on(const Machine& machine, const Pin& pin, const Recipe& recipe)

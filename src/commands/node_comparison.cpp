@@ -2,7 +2,6 @@
 
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace cuenv {

@@ -5,8 +5,6 @@
 #include "util/format.hpp"
 #include "util/write.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 bool clear_executable_stack(Host& host, const std::string& library)

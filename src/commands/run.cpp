@@ -1,7 +1,5 @@
 #include "commands/run.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

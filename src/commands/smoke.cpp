@@ -4,7 +4,6 @@
 #include "judge/roles.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <chrono>
 
 namespace cuenv {

@@ -6,8 +6,6 @@
 #include "protocol/guard.hpp"
 #include "util/write.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include "elf/loader.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 void Process::mark_imports_supplied_later()

@@ -3,7 +3,6 @@
 #include "util/bytes.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <set>
 
 namespace cuenv {

@@ -4,8 +4,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -3,7 +3,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <unordered_set>
 
 namespace cuenv {

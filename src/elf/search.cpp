@@ -2,7 +2,6 @@
 
 #include "elf/loader.hpp"
 
-#include <algorithm>
 #include <cerrno>
 #include <unordered_set>
 

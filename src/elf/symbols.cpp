@@ -2,8 +2,6 @@
 
 #include "util/bytes.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -13,7 +13,6 @@
 #undef _Bool
 #endif
 
-#include <algorithm>
 #include <map>
 
 namespace cuenv {

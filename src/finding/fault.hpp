@@ -3,8 +3,6 @@
 #include "finding/code.hpp"
 #include "finding/details.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 // What is at the bottom of a fault. Faults with one cause are shown as one.

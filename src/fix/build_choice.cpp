@@ -4,8 +4,6 @@
 #include "catalog/releases.hpp"
 #include "judge/blame.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -9,8 +9,6 @@
 #include "install/mirrors.hpp"
 #include "python/own_builds.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,8 +5,6 @@
 #include "fix/move.hpp"
 #include "fix/wheel_fixes.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

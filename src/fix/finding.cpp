@@ -2,7 +2,6 @@
 
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <unordered_set>
 
 namespace cuenv {
@@ -22,7 +21,7 @@ void absorb(Finding& head, Finding other)
   head.is_unreached = head.is_unreached && other.is_unreached;
   head.is_tolerable = head.is_tolerable && other.is_tolerable;
   head.awaits_probe = head.awaits_probe || other.awaits_probe;
-  head.symptoms.push_back({other.code, std::move(other.message), std::move(other.package)});
+  head.symptoms.push_back(static_cast<const Fault&>(other));
   append(head.symptoms, std::move(other.symptoms));
 }
 
@@ -32,8 +31,7 @@ std::string Finding::text() const
 {
   constexpr size_t k_most_shown = 4;
   std::string lines = message;
-  for (const Symptom& symptom :
-       std::span(symptoms).first(std::min(symptoms.size(), k_most_shown))) {
+  for (const Fault& symptom : std::span(symptoms).first(std::min(symptoms.size(), k_most_shown))) {
     lines += sformat("\nalso {}: {}", name_of(symptom.code), before(symptom.message, "\n"));
   }
   if (symptoms.size() > k_most_shown) {

@@ -5,20 +5,13 @@
 
 namespace cuenv {
 
-// A further sign of a finding's cause.
-struct Symptom {
-  Code code;
-  std::string message;
-  std::string package; // the distribution that is affected; may be empty
-};
-
 // What the user is shown: a fault with its fix, and the other faults of its cause.
 struct Finding : Fault {
   // The message, and a line for each of the first few symptoms.
   std::string text() const;
 
-  Fix fix; // without actions only in a note
-  std::vector<Symptom> symptoms;
+  Fix fix;         // without actions only in a note
+  Faults symptoms; // further signs of its cause
 };
 
 using Findings = std::vector<Finding>;

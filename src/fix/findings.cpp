@@ -3,8 +3,6 @@
 #include "fix/faults/faults.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -7,8 +7,6 @@
 #include "fix/wheel_fixes.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,8 +5,6 @@
 #include "fix/toolchain_fixes.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

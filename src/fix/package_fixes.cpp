@@ -5,8 +5,6 @@
 #include "util/addresses.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

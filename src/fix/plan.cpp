@@ -1,7 +1,5 @@
 #include "fix/plan.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -11,8 +11,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -8,8 +8,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -4,8 +4,6 @@
 #include "toolchain/recipe.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

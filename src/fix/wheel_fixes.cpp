@@ -6,7 +6,6 @@
 #include "util/format.hpp"
 #include "version/limits.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 namespace cuenv {

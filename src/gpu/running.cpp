@@ -3,7 +3,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <map>
 #include <unordered_set>
 

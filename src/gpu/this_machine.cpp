@@ -3,8 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "elf/symbols.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,7 +5,6 @@
 #include "util/text.hpp"
 #include "util/write.hpp"
 
-#include <algorithm>
 #include <fcntl.h>
 #include <span>
 #include <sys/resource.h>

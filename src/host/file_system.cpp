@@ -4,9 +4,9 @@
 
 namespace cuenv {
 
-std::optional<std::string>
-resolve_links(std::string start, const std::string& path,
-              const std::function<std::string(const std::string&)>& target_of)
+std::optional<std::string> walk_path(std::string start, std::string_view path,
+                                     const LookAtEntry& look,
+                                     const std::function<void(const std::string&)>& on_leaving)
 {
   int links_left = k_most_links;
   std::string resolved = std::move(start);
@@ -16,20 +16,23 @@ resolve_links(std::string start, const std::string& path,
     const std::string name = std::move(pending.back());
     pending.pop_back();
     if (name == "..") {
+      if (on_leaving) {
+        on_leaving(resolved);
+      }
       resolved = dir_name(resolved);
     } else if (name != ".") {
       std::string next = path_join(resolved, name);
-      const std::string target = target_of(next);
-      if (target.empty()) {
+      const std::optional<std::string> target = look(next, pending.empty());
+      if (target == "") {
         resolved = std::move(next);
         continue;
       }
-      if (links_left-- == 0) {
+      if (!target || links_left-- == 0) {
         return std::nullopt;
       }
-      const Strings inner = words(target, "/");
+      const Strings inner = words(*target, "/");
       pending.insert(pending.end(), inner.rbegin(), inner.rend());
-      resolved = target.starts_with('/') ? "/" : resolved;
+      resolved = target->starts_with('/') ? "/" : resolved;
     }
   }
   return resolved;
@@ -44,35 +47,22 @@ std::string FileSystem::outside(const std::string& real_path) const
 
 FileSystem::Place FileSystem::find(const std::string& path, FinalLink final_link) const
 {
-  const Strings names = words(path.ends_with('/') ? path + "." : path, "/");
-  Strings pending(names.rbegin(), names.rend()); // the next name is the last
-  std::string at = "/";
-  for (int links_left = k_most_links; !pending.empty();) {
-    const std::string name = std::move(pending.back());
-    pending.pop_back();
-    if (name == "." || name == "..") {
-      at = name == "." ? at : dir_name(at);
-      continue;
-    }
-    std::string next = path_join(at, name);
+  int error = ELOOP;
+  const auto look = [&](const std::string& next, bool is_last) -> std::optional<std::string> {
     const Stamp stamp = stamp_now(outside(next), FinalLink::kept);
-    if (stamp.is_link() && (!pending.empty() || final_link == FinalLink::followed)) {
-      if (links_left-- == 0) {
-        return {.stamp = {.error = ELOOP}};
-      }
-      const std::string target = link_text(outside(next));
-      const Strings inner = words(target, "/");
-      pending.insert(pending.end(), inner.rbegin(), inner.rend());
-      at = target.starts_with('/') ? "/" : at;
-    } else if (pending.empty() && stamp.exists()) {
-      return {outside(next), stamp};
-    } else if (!stamp.is_directory()) {
-      return {.stamp = {.error = stamp.exists() ? ENOTDIR : stamp.error}};
-    } else {
-      at = std::move(next);
+    if (stamp.is_link() && (!is_last || final_link == FinalLink::followed)) {
+      return link_text(outside(next));
     }
-  }
-  return {outside(at), stamp_now(outside(at))};
+    if (stamp.is_directory() || (is_last && stamp.exists())) {
+      return "";
+    }
+    error = stamp.exists() ? ENOTDIR : stamp.error;
+    return std::nullopt;
+  };
+  const std::optional<std::string> end =
+      walk_path("/", path.ends_with('/') ? path + "." : path, look);
+  return end ? Place{outside(*end), stamp_now(outside(*end), FinalLink::kept)}
+             : Place{.stamp = {.error = error}};
 }
 
 std::string FileSystem::locate(const std::string& path, FinalLink final_link) const

@@ -38,11 +38,16 @@ private:
   std::string m_scratch;
 };
 
-// `path`, taken from the real directory `start`, with every link resolved; nothing if there are too
-// many. `target_of` gives the text of the link at a path, and an empty one for anything else. What
-// does not exist is kept.
+// Given an entry on the way, it returns the text of a link that is to be followed, an empty one to
+// go on, or nothing to give up.
+using LookAtEntry =
+    std::function<std::optional<std::string>(const std::string& path, bool is_last)>;
+
+// Follows `path` from the real directory `start` name by name, as the kernel does, and returns
+// where it ends; nothing if `look` gives up or there are too many links. `on_leaving` may be null.
+// It is told of each directory that a ".." leads out of.
 std::optional<std::string>
-resolve_links(std::string start, const std::string& path,
-              const std::function<std::string(const std::string&)>& target_of);
+walk_path(std::string start, std::string_view path, const LookAtEntry& look,
+          const std::function<void(const std::string&)>& on_leaving = {});
 
 } // namespace cuenv

@@ -68,7 +68,7 @@ std::string Host::absolute_path(std::string_view path)
 
 std::string Host::real_path(const std::string& path)
 {
-  const auto target_of = [this](const std::string& each) {
+  const auto target_of = [this](const std::string& each, bool /*is_last*/) {
     return m_journal.identity(each, FinalLink::kept).is_link()
                ? link_text(m_files.locate(each, FinalLink::kept))
                : "";
@@ -77,9 +77,9 @@ std::string Host::real_path(const std::string& path)
   // Most paths share their directory with many others, so that part is resolved once.
   const auto [directory, is_new] = m_real_directories.try_emplace(dir_name(absolute));
   if (is_new) {
-    directory->second = resolve_links("/", directory->first, target_of).value_or(directory->first);
+    directory->second = walk_path("/", directory->first, target_of).value_or(directory->first);
   }
-  return resolve_links(directory->second, base_name(absolute), target_of).value_or(absolute);
+  return walk_path(directory->second, base_name(absolute), target_of).value_or(absolute);
 }
 
 Strings Host::list_directory(const std::string& directory)

@@ -2,7 +2,6 @@
 
 #include "util/record.hpp"
 
-#include <algorithm>
 #include <chrono>
 
 namespace cuenv {

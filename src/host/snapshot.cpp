@@ -1,9 +1,10 @@
 #include "host/snapshot.hpp"
 
+#include "host/file_system.hpp"
+
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <map>
@@ -121,41 +122,26 @@ private:
   // a trace, and an error may have many causes.
   End follow(std::string_view path, FinalLink final_link)
   {
-    const Strings names =
-        words(path_join(path.starts_with('/') ? "" : working_directory(), path), "/");
-    Strings pending(names.rbegin(), names.rend()); // the next name is the last
-    std::string at = "/";
-    for (int links_left = k_most_links; !pending.empty();) {
-      const std::string name = std::move(pending.back());
-      pending.pop_back();
-      if (name == "..") {
-        note_interest(m_facts.at(at), Interest::identity);
-        at = dir_name(at);
-      }
-      if (name == ".." || name == ".") {
-        continue;
-      }
-      std::string next = path_join(at, name);
+    End early_end;
+    const auto look = [&](const std::string& next, bool is_last) -> std::optional<std::string> {
       if (next == "/proc" || next == "/sys") {
-        return {};
+        return std::nullopt;
       }
-      Fact& fact = fact_at(at, next);
-      if (fact.stamp.is_link() && (!pending.empty() || final_link == FinalLink::followed)) {
-        if (links_left-- == 0) {
-          return {};
-        }
+      Fact& fact = fact_at(dir_name(next), next);
+      if (fact.stamp.is_link() && (!is_last || final_link == FinalLink::followed)) {
         note_interest(fact, Interest::identity);
-        const Strings inner = words(fact.link, "/");
-        pending.insert(pending.end(), inner.rbegin(), inner.rend());
-        at = fact.link.starts_with('/') ? "/" : at;
-      } else if (fact.stamp.is_directory()) {
-        at = std::move(next);
-      } else {
-        return {fact.stamp.error == ENOENT || fact.stamp.exists() ? &fact : nullptr,
-                !pending.empty()};
+        return fact.link;
       }
-    }
-    return {&m_facts.at(at)};
+      if (fact.stamp.is_directory()) {
+        return "";
+      }
+      early_end = {fact.stamp.error == ENOENT || fact.stamp.exists() ? &fact : nullptr, !is_last};
+      return std::nullopt;
+    };
+    const std::optional<std::string> directory = walk_path(
+        "/", path_join(path.starts_with('/') ? "" : working_directory(), path), look,
+        [&](const std::string& left) { note_interest(m_facts.at(left), Interest::identity); });
+    return directory ? End{&m_facts.at(*directory)} : early_end;
   }
 
   // File times advance in ticks, so a file changed twice within one tick keeps its stamp. A change

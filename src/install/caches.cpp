@@ -6,8 +6,6 @@
 
 #include <sys/stat.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,8 +6,6 @@
 #include "util/format.hpp"
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

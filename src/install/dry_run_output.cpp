@@ -4,8 +4,6 @@
 #include "util/value.hpp"
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

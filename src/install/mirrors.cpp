@@ -2,8 +2,6 @@
 
 #include "host/directories.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -4,8 +4,6 @@
 #include "util/format.hpp"
 #include "util/path.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -7,8 +7,6 @@
 #include "python/invocation.hpp"
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

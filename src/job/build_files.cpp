@@ -3,8 +3,6 @@
 #include "job/shell_script.hpp"
 #include "util/path.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -3,8 +3,6 @@
 #include "host/directories.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

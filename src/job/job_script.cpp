@@ -10,8 +10,6 @@
 #include "job/wrappers.hpp"
 #include "util/error.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

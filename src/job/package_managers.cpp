@@ -5,8 +5,6 @@
 #include "job/wrappers.hpp"
 #include "python/invocation.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -1,6 +1,5 @@
 #include "job/shell_script.hpp"
 
-#include <algorithm>
 #include <set>
 #include <utility>
 

@@ -4,8 +4,6 @@
 #include "job/package_managers.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

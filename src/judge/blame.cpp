@@ -3,8 +3,6 @@
 #include "catalog/releases.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 Severity severity_of(const Role& role)

@@ -29,4 +29,8 @@ Cause cause_in(const Evidence& evidence, const std::string& real_path);
 // How an object came to be loaded: "through the RPATH of /app/train".
 std::string route_of(const Simulation& simulation, const Object& object);
 
+// Null unless the companion came in a wheel that the environment has, in whichever version.
+const Package* installed_wheel(const Evidence& evidence, const LockedCompanion& companion);
+bool has_locked_wheel(const Evidence& evidence, const LockedCompanion& companion);
+
 } // namespace cuenv

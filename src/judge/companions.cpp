@@ -1,9 +1,8 @@
 // lock-drift, in a companion
 
-#include "judge/companions.hpp"
-
 #include "catalog/libraries.hpp"
 #include "judge/blame.hpp"
+#include "judge/rules.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {

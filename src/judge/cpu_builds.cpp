@@ -4,8 +4,6 @@
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

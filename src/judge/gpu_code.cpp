@@ -7,7 +7,6 @@
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <set>
 
 namespace cuenv {

@@ -2,8 +2,6 @@
 
 #include "judge/rules.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

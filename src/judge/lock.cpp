@@ -1,6 +1,5 @@
 // lock-drift
 
-#include "judge/companions.hpp"
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 

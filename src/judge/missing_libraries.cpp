@@ -6,8 +6,6 @@
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,8 +6,6 @@
 #include "protocol/probe.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -3,8 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "catalog/releases.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

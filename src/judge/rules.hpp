@@ -52,4 +52,7 @@ Fault hidden_devices(const Evidence& evidence);
 // Why the driver would not compile PTX; empty if it would.
 std::string obstacle_to_jit(const Evidence& evidence);
 
+// The part of `check_lock` that is about NCCL and its kin: a fault for each that has drifted.
+void add_companion_drift(const Evidence& evidence, Faults& faults);
+
 } // namespace cuenv

@@ -4,7 +4,6 @@
 #include "judge/rules.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <set>
 
 namespace cuenv {

@@ -6,8 +6,6 @@
 #include "plan/strangers_code.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

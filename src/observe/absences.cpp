@@ -2,8 +2,6 @@
 #include "observe/observers.hpp"
 #include "python/requirements.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -4,7 +4,6 @@
 #include "python/metadata.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace cuenv {

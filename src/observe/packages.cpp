@@ -1,8 +1,6 @@
 #include "catalog/libraries.hpp"
 #include "observe/observers.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,8 +5,6 @@
 #include "observe/observers.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,8 +6,6 @@
 #include "simulate/reach.hpp"
 #include "simulate/simulator.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -3,8 +3,6 @@
 #include "gpu/machine.hpp"
 #include "gpu/ptx_jit.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,8 +5,6 @@
 #include "profile/trust.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -3,8 +3,6 @@
 #include "python/distributions.hpp"
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,8 +6,6 @@
 #include "util/format.hpp"
 #include "util/value.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

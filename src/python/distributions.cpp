@@ -4,7 +4,6 @@
 #include "util/format.hpp"
 #include "util/value.hpp"
 
-#include <algorithm>
 #include <charconv>
 
 namespace cuenv {

@@ -4,8 +4,6 @@
 #include "python/providers.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

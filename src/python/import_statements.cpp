@@ -2,8 +2,6 @@
 
 #include "python/source_text.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,8 +5,6 @@
 #include "python/source_text.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -2,8 +2,6 @@
 
 #include "version/requirement.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

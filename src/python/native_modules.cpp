@@ -3,7 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace cuenv {

@@ -5,8 +5,6 @@
 #include "python/metadata.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

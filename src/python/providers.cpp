@@ -3,8 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "python/requirements.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -8,7 +8,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
 #include <deque>
 #include <set>
 

@@ -2,7 +2,6 @@
 
 #include "util/value.hpp"
 
-#include <algorithm>
 #include <array>
 
 namespace cuenv {

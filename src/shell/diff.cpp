@@ -6,7 +6,6 @@
 #include "util/record.hpp"
 #include "util/sha256.hpp"
 
-#include <algorithm>
 #include <charconv>
 
 namespace cuenv {

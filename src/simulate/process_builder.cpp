@@ -3,8 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "toolchain/library_files.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

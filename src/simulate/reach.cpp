@@ -1,7 +1,5 @@
 #include "simulate/reach.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

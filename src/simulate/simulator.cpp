@@ -5,7 +5,6 @@
 #include "simulate/process_builder.hpp"
 #include "simulate/reach.hpp"
 
-#include <algorithm>
 #include <utility>
 
 namespace cuenv {

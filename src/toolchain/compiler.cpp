@@ -6,7 +6,6 @@
 #include "toolchain/library_files.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <tuple>
 
 namespace cuenv {

@@ -6,7 +6,6 @@
 #include "host/process.hpp"
 #include "toolchain/store.hpp"
 
-#include <algorithm>
 #include <deque>
 #include <set>
 

@@ -5,8 +5,6 @@
 #include "toolchain/store.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,8 +6,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

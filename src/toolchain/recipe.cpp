@@ -9,8 +9,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -5,7 +5,6 @@
 #include "toolchain/compiler.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <tuple>
 
 namespace cuenv {

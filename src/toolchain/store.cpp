@@ -11,8 +11,6 @@
 
 #include <cstdio>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

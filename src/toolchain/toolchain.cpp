@@ -3,8 +3,6 @@
 #include "catalog/libraries.hpp"
 #include "elf/elf_file.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 std::string Toolchain::library(Host& host, const std::string& name) const

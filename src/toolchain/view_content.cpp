@@ -9,7 +9,6 @@
 
 #include <elf.h>
 
-#include <algorithm>
 #include <set>
 
 namespace cuenv {

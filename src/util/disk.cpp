@@ -9,7 +9,6 @@
 #include <linux/openat2.h>
 #endif
 
-#include <algorithm>
 #include <cerrno>
 #include <climits>
 #include <memory>

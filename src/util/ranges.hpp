@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-// The loops that everything needs, for which C++20 has no single call. Each function that is given
-// here may also be a pointer to a member.
+// The standard's algorithms, and the common loops for which C++20 has no single call. Each function
+// that is given here may also be a pointer to a member.
 
 namespace cuenv {
 

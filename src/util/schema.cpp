@@ -3,8 +3,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 
 using Type = Value::Type;

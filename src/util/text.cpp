@@ -5,7 +5,6 @@
 
 #include <fnmatch.h>
 
-#include <algorithm>
 #include <charconv>
 #include <cstring>
 

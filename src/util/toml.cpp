@@ -34,8 +34,6 @@
 // NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -6,7 +6,6 @@
 #include "util/error.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
 #include <ranges>
 
 namespace cuenv {

@@ -3,8 +3,6 @@
 #include "util/format.hpp"
 #include "util/text.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -1,7 +1,5 @@
 #include "version/limits.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

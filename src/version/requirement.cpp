@@ -1,6 +1,5 @@
 #include "version/requirement.hpp"
 
-#include <algorithm>
 #include <tuple>
 
 namespace cuenv {

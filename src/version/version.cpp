@@ -1,7 +1,5 @@
 #include "version/version.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

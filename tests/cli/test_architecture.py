@@ -44,7 +44,9 @@ def test_what_gathers_evidence_looks_at_files_through_the_host():
 def test_the_page_names_only_files_that_exist():
     named = re.findall(r"\b((?:\w+/)+\w+\.[ch]pp)\b", MANUAL)
     assert len(named) > 20
-    assert [n for n in named if not (SOURCE / n).exists() and not (SOURCE / "src" / n).exists()] == []
+    assert [
+        n for n in named if not (SOURCE / n).exists() and not (SOURCE / "src" / n).exists()
+    ] == []
 
 
 def calls_into_the_world(program):

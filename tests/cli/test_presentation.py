@@ -177,5 +177,7 @@ def test_mangled_names_take_little_room(box):
 def test_the_summary_counts_no_library_as_missing_above_ok(box, venv):
     driver = elf.library(box.root / "gone/libcuda.so.1")
     python.torch(venv, {"cublas": driver})
-    shown = box.succeed("check", "--gpu", "optional", "--", venv.python, "-c", "import torch").stdout
+    shown = box.succeed(
+        "check", "--gpu", "optional", "--", venv.python, "-c", "import torch"
+    ).stdout
     assert "it comes with the driver" in shown and re.search(r"libraries +\d+ found\n", shown)

@@ -1,7 +1,6 @@
 // The fix for what differs from cuenv.lock, or is not in it.
 
 #include "fix/faults/faults.hpp"
-#include "judge/companions.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {

@@ -6,8 +6,6 @@
 #include "fix/plan.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

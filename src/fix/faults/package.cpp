@@ -6,8 +6,6 @@
 #include "fix/move.hpp"
 #include "util/format.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

@@ -4,8 +4,6 @@
 #include "util/sha256.hpp"
 #include "util/value.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
@@ -80,8 +78,10 @@ void InstalledFiles::add_file(const std::string& directory, std::string_view pat
 {
   std::string whole = path_join(directory, path);
   if (has(whole, "./")) {
-    const auto has_no_links = [](const std::string&) { return std::string(); };
-    whole = resolve_links("/", whole, has_no_links).value_or("/").substr(1);
+    const auto has_no_links = [](const std::string& /*path*/, bool /*is_last*/) {
+      return std::string();
+    };
+    whole = walk_path("/", whole, has_no_links).value_or("/").substr(1);
   }
   entry.owner = m_owners.size() - 1;
   m_entries.emplace(std::move(whole), std::move(entry));

@@ -8,8 +8,6 @@
 #include "util/unicode.hpp"
 #include "util/write.hpp"
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 

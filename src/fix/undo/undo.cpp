@@ -11,8 +11,6 @@
 
 #include <fcntl.h>
 
-#include <algorithm>
-
 namespace cuenv {
 namespace {
 
