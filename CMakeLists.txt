@@ -74,7 +74,12 @@ if(CUENV_SANITIZE)
   target_link_options(cuenv_core PUBLIC ${sanitizers})
 else()
   link_statically(cuenv)
-  target_link_options(cuenv PRIVATE -Wl,--gc-sections,--eh-frame-hdr)
+  # The time of a warm launch goes into page faults, so the program is kept small and in few parts,
+  # with the folders that every launch goes through side by side.
+  target_sources(cuenv PRIVATE
+    "$<FILTER:$<TARGET_OBJECTS:cuenv_core>,INCLUDE,unity_(util|host|gpu|launch)_>")
+  target_compile_options(cuenv_cli PRIVATE $<$<CONFIG:Release>:-Os>)
+  target_link_options(cuenv PRIVATE -Wl,--gc-sections,--eh-frame-hdr,-z,noseparate-code)
 endif()
 
 include(cmake/Install.cmake)

@@ -76,8 +76,14 @@ std::string guess_option(const std::string& typed, const Strings& names)
 }
 
 // Fills the definition's targets. Returns false if the words ask for help.
-bool parse(const Definition& definition, const Strings& words, const std::string& where_to_look)
+bool parse(const Definition& definition, const Strings& words, std::string_view command)
 {
+  // Most launches have no words of their own, and setting up the parser would be a tenth of their
+  // time.
+  if (words.empty() && !find_by(definition.parameters, &Parameter::is_required, true)) {
+    return true;
+  }
+  const std::string where_to_look = sformat("`cuenv {} --help` lists the options", command);
   CLI::App app;
   app.allow_extras();
   Strings option_names{"--help"};
@@ -132,8 +138,7 @@ int dispatch(Host& host, const Strings& arguments)
   command->define(definition, options);
   const OwnWords own =
       separate_command(host, *command, definition, {arguments.begin() + 1, arguments.end()});
-  if (!parse(definition, own.words,
-             sformat("`cuenv {} --help` lists the options", command->name))) {
+  if (!parse(definition, own.words, command->name)) {
     print(render_help(*command, definition, Style(Stream::out)));
     return k_exit_ok;
   }
