@@ -108,7 +108,7 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, Bindi
       if (!fails_load) {
         m_lazy_imports.push_back({m_loads.size() - 1, load.unresolved.size(), import});
       }
-      load.unresolved.push_back({object, provider, std::string(import.name),
+      load.unresolved.push_back({object, provider, import.name,
                                  std::string(import.version ? import.version->name : ""),
                                  fails_load});
       load.ok = load.ok && !fails_load;

@@ -2,6 +2,8 @@
 
 #include "util/bytes.hpp"
 
+#include <cstring>
+
 namespace cuenv {
 namespace {
 
@@ -30,6 +32,14 @@ void walk(Elf_Data* table, uint64_t offset, Record* (*get)(Elf_Data*, int, Recor
   }
 }
 
+// libelf has made an array of the table. To ask it for each entry would take twice as long.
+template <typename Entry>
+std::span<const Entry> array_in(const Elf_Data* table)
+{
+  return table ? std::span(static_cast<const Entry*>(table->d_buf), table->d_size / sizeof(Entry))
+               : std::span<const Entry>();
+}
+
 uint32_t gnu_hash(const char* name)
 {
   return static_cast<uint32_t>(elf_gnu_hash(name));
@@ -39,10 +49,10 @@ uint32_t gnu_hash(const char* name)
 
 Symbols::Symbols(const ElfFile& file)
     : m_file(file),
-      m_symbols(file.entries(file.table(DT_SYMTAB), ELF_T_SYM)),
+      m_symbols(array_in<GElf_Sym>(file.entries(file.table(DT_SYMTAB), ELF_T_SYM))),
       m_gnu_hash(file.table(DT_GNU_HASH)),
       m_sysv_hash(file.table(DT_HASH)),
-      m_symbol_versions(file.entries(file.table(DT_VERSYM), ELF_T_HALF))
+      m_symbol_versions(array_in<GElf_Versym>(file.entries(file.table(DT_VERSYM), ELF_T_HALF)))
 {
   read_needed_versions();
   read_defined_versions();
@@ -93,16 +103,12 @@ bool Symbols::offers_version(std::string_view name) const
 
 GElf_Sym Symbols::symbol_at(uint32_t index) const
 {
-  GElf_Sym symbol{};
-  gelf_getsym(m_symbols, static_cast<int>(index & INT32_MAX), &symbol);
-  return symbol;
+  return index < m_symbols.size() ? m_symbols[index] : GElf_Sym{};
 }
 
 uint16_t Symbols::version_index(uint32_t symbol) const
 {
-  GElf_Versym index = 0;
-  gelf_getversym(m_symbol_versions, static_cast<int>(symbol & INT32_MAX), &index);
-  return index;
+  return symbol < m_symbol_versions.size() ? m_symbol_versions[symbol] : 0;
 }
 
 std::vector<Import> Symbols::imports() const
@@ -117,12 +123,10 @@ std::vector<Import> Symbols::imports() const
   for (const std::string_view table :
        {slice(slice(m_file.table(DT_RELA), 0, m_file.tag(DT_RELASZ)), relative),
         slice(m_file.table(DT_JMPREL), 0, m_file.tag(DT_PLTRELSZ))}) {
-    Elf_Data* relocations = m_file.entries(table, ELF_T_RELA);
-    GElf_Rela relocation{};
-    for (int next = 0; gelf_getrela(relocations, next, &relocation); ++next) {
+    for (const GElf_Rela& relocation : array_in<GElf_Rela>(m_file.entries(table, ELF_T_RELA))) {
       const uint64_t info = relocation.r_info;
       const auto index = static_cast<uint32_t>(GELF_R_SYM(info));
-      if (index == 0 || !m_symbols || index >= m_symbols->d_size / sizeof(GElf_Sym)) {
+      if (index == 0 || index >= m_symbols.size()) {
         continue;
       }
       if (index >= seen.size()) {
@@ -150,7 +154,7 @@ bool Symbols::matches(uint32_t index, const Import& import) const
 {
   const GElf_Sym symbol = symbol_at(index);
   if (symbol.st_shndx == SHN_UNDEF || GELF_ST_BIND(symbol.st_info) == STB_LOCAL
-      || m_file.string_at(symbol.st_name) != import.name) {
+      || strcmp(m_file.string_at(symbol.st_name), import.name) != 0) {
     return false;
   }
   const bool is_hidden = (version_index(index) & k_hidden) != 0;
@@ -195,8 +199,8 @@ uint32_t Symbols::find_by_sysv_hash(const Import& import) const
     return 0;
   }
   size_t steps_left = std::min<size_t>(word(1), m_sysv_hash.size() / 4);
-  for (uint32_t index = word(2 + elf_hash(import.name.data()) % buckets);
-       index != 0 && steps_left-- > 0; index = word(2 + buckets + index)) {
+  for (uint32_t index = word(2 + elf_hash(import.name) % buckets); index != 0 && steps_left-- > 0;
+       index = word(2 + buckets + index)) {
     if (matches(index, import)) {
       return index;
     }
@@ -216,7 +220,7 @@ bool Symbols::satisfies(const Import& import) const
 
 std::string_view Symbols::data_of(const std::string& name) const
 {
-  const uint32_t index = find({.name = name, .hash = gnu_hash(name.c_str())});
+  const uint32_t index = find({.name = name.c_str(), .hash = gnu_hash(name.c_str())});
   const GElf_Sym symbol = symbol_at(index);
   return index == 0 ? "" : slice(m_file.at_address(symbol.st_value), 0, symbol.st_size);
 }

@@ -2,6 +2,8 @@
 
 #include "elf/elf_file.hpp"
 
+#include <span>
+
 namespace cuenv {
 
 // A version that one file requires of another.
@@ -13,7 +15,7 @@ struct VersionNeed {
 
 // A symbol that the loader has to find in another file.
 struct Import {
-  std::string_view name; // a NUL follows it
+  const char* name = "";
   const VersionNeed* version = nullptr;
   uint32_t hash = 0;    // the GNU hash of the name
   bool is_lazy = false; // bound at its first call, unless the load asks for binding now
@@ -35,7 +37,7 @@ public:
   const std::vector<VersionNeed>& version_needs() const { return m_needs; }
   // As for the loader, a file that defines no versions at all passes for any.
   bool offers_version(std::string_view name) const;
-  bool has_version_table() const { return m_symbol_versions != nullptr; }
+  bool has_version_table() const { return !m_symbol_versions.empty(); }
   const std::vector<std::string_view>& versions() const { return m_defined; }
 
 private:
@@ -56,10 +58,10 @@ private:
   uint32_t find_by_sysv_hash(const Import& import) const;
 
   const ElfFile& m_file;
-  Elf_Data* m_symbols;
+  std::span<const GElf_Sym> m_symbols;
   std::string_view m_gnu_hash;
   std::string_view m_sysv_hash;
-  Elf_Data* m_symbol_versions;
+  std::span<const GElf_Versym> m_symbol_versions;
   std::vector<VersionNeed> m_needs;
   std::vector<std::string_view> m_defined;
   std::vector<VersionSlot> m_slots;

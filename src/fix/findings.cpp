@@ -50,6 +50,9 @@ void revise(const FixContext& context, Findings& findings)
       to_mend.push_back(&finding);
     }
   }
+  if (to_mend.empty()) {
+    return; // before the long table of builds is read
+  }
   revise_for_lost_files(context, to_mend);
   if (context.evidence.python) {
     revise_for_wheels(context, to_mend);
