@@ -75,9 +75,8 @@ void name_absent_wheels(const Evidence& evidence, Finding& finding)
 
 Fix own_fix_for(const FixContext& context, const Fault& fault)
 {
-  // All the wheels that a package lacks are installed together, whichever fault shows their lack.
   if (fault.cause.kind == Cause::Kind::requirements) {
-    return by_installing(context, context.evidence.absent_wheels.at(fault.cause.subject));
+    return by_installing_absent_wheels(context, fault.cause.subject);
   }
   return std::visit([&](const auto& detail) { return fix_for(context, detail); }, fault.detail);
 }

@@ -62,17 +62,14 @@ bool Steps::add(const Fix& fix)
       if (!longer.add(*change)) {
         return false;
       }
-    } else if (std::holds_alternative<RunCommand>(action)
-               || std::holds_alternative<ClearExecutableStack>(action)) {
-      if (!find_by(m_commands, commands_of, commands_of(action))) {
-        longer.m_commands.push_back(action);
-      }
     } else if (const auto* install = std::get_if<InstallToolchain>(&action)) {
       longer.m_install = *install;
     } else if (const auto* update = std::get_if<UpdateLock>(&action)) {
       longer.m_update = *update;
-    } else {
+    } else if (std::holds_alternative<ByHand>(action)) {
       break;
+    } else if (!find_by(m_commands, commands_of, commands_of(action))) {
+      longer.m_commands.push_back(action);
     }
   }
   *this = std::move(longer);

@@ -2,7 +2,7 @@
 
 #include "judge/roles.hpp"
 
-// The rules, one to a file. Each adds what it finds. None is given a Host, so none can look
+// The rules, a file to a subject. Each adds what it finds. None is given a Host, so none can look
 // further.
 
 namespace cuenv {

@@ -47,6 +47,7 @@ COMMANDS = {
     "ide": [("python",), ("jupyter",)],
     "inspect": [(str(os.getpid()),)],
     "explain": [()],
+    "noexecstack": [("cuenv.local.toml",)],
     "completions": [("bash",)],
     "init": [()],
     "uninstall": [("cuda124",)],

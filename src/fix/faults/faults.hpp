@@ -3,7 +3,7 @@
 #include "fix/findings.hpp"
 #include "fix/toolchain_fixes.hpp"
 
-// The fix for each kind of fault by itself. The files here are named after finding/details.hpp.
+// The fix for each kind of fault by itself. Each takes a detail from finding/details.hpp.
 
 namespace cuenv {
 
@@ -20,6 +20,8 @@ Fix fix_for(const FixContext& context, const MissingPackageTool& fault);
 Fix fix_for(const FixContext& context, const DriverFault& fault);
 Fix fix_for(const FixContext& context, const GpuFault& fault);
 Fix fix_for(const FixContext& context, const LaunchFault& fault);
+// For any fault whose cause is that a package lacks wheels which it requires.
+Fix by_installing_absent_wheels(const FixContext& context, const std::string& package);
 
 // What one of those files knows and another needs.
 

@@ -204,6 +204,11 @@ Fix fix_for(const FixContext& context, const MissingLibrary& fault)
   return {};
 }
 
+Fix by_installing_absent_wheels(const FixContext& context, const std::string& package)
+{
+  return by_installing(context, context.evidence.absent_wheels.at(package));
+}
+
 void revise_for_lost_files(const FixContext& context, const ToMend& findings)
 {
   for (Finding* finding : findings) {
