@@ -9,8 +9,6 @@
 namespace cuenv {
 namespace {
 
-using Preview = PackageCommand::Preview;
-
 constexpr int k_longest_preview_seconds = 3600; // pip downloads each wheel to plan
 constexpr size_t k_lines_of_complaint = 12;
 

@@ -97,9 +97,8 @@ std::optional<Inventory> read_conda(std::string_view output)
 
 } // namespace
 
-std::optional<Inventory> read_dry_run(PackageCommand::Preview format, std::string_view output)
+std::optional<Inventory> read_dry_run(Preview format, std::string_view output)
 {
-  using Preview = PackageCommand::Preview;
   return format == Preview::uv      ? read_uv(output)
          : format == Preview::pip   ? read_pip(output)
          : format == Preview::conda ? read_conda(output)

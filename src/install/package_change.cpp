@@ -7,7 +7,6 @@
 namespace cuenv {
 namespace {
 
-using Preview = PackageCommand::Preview;
 using Commands = std::vector<PackageCommand>;
 
 void add_option(Strings& options, const char* name, const Strings& addresses)

@@ -67,11 +67,11 @@ struct Manager {
   std::string environment; // pixi's name for it
 };
 
+// How an installer or a manager can be asked what it would do.
+enum class Preview { none, pip, uv, conda, poetry };
+
 // One run of an installer or a manager.
 struct PackageCommand {
-  // How it can be asked what it would do.
-  enum class Preview { none, pip, uv, conda, poetry };
-
   Strings argv;
   Preview preview = Preview::none;
   bool installs_wheels = false; // it is the installer's own, and looks at indexes

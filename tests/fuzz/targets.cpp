@@ -169,7 +169,6 @@ void fuzz_installers(std::string_view input)
   std::map<std::string, std::string> settings;
   read_pip_conf(input, settings);
   versions_in_lock(input);
-  using Preview = PackageCommand::Preview;
   for (const Preview format : {Preview::pip, Preview::uv, Preview::conda, Preview::poetry}) {
     read_dry_run(format, input);
   }
