@@ -46,16 +46,8 @@ void Process::check_versions(Index object, Load& load) const
   }
 }
 
-void Process::check_symbols(Index object, const std::vector<Index>& scope, Binding binding,
-                            Load& load)
+void Process::link(const std::vector<Index>& scope, Binding binding)
 {
-  const Object& importer = m_objects[object];
-  const std::vector<VersionNeed>& needs = m_mappings[object].symbols->version_needs();
-  std::vector<Index> providers;
-  providers.reserve(needs.size());
-  for (const VersionNeed& need : needs) {
-    providers.push_back(find(std::string(need.file)));
-  }
   Strings missing_libraries;
   for (const Index member : scope) {
     const std::vector<Index>& dependencies = m_objects[member].dependencies;
@@ -64,6 +56,24 @@ void Process::check_symbols(Index object, const std::vector<Index>& scope, Bindi
         missing_libraries.push_back(m_mappings[member].file->needed[index]);
       }
     }
+  }
+  for (const Index object : scope) {
+    if (m_options.checks_symbols && object >= m_first_new) {
+      check_versions(object, m_loads.back());
+      check_symbols(object, scope, missing_libraries, binding, m_loads.back());
+    }
+  }
+}
+
+void Process::check_symbols(Index object, const std::vector<Index>& scope,
+                            const Strings& missing_libraries, Binding binding, Load& load)
+{
+  const Object& importer = m_objects[object];
+  const std::vector<VersionNeed>& needs = m_mappings[object].symbols->version_needs();
+  std::vector<Index> providers;
+  providers.reserve(needs.size());
+  for (const VersionNeed& need : needs) {
+    providers.push_back(find(std::string(need.file)));
   }
   const auto lacks_library_for = [&](const Import& import) {
     return std::ranges::any_of(missing_libraries, [&](const std::string& library) {

@@ -12,6 +12,8 @@ namespace {
 
 constexpr int k_most_dynamic_entries = 65536;
 constexpr size_t k_longest_string = 1 << 20;
+// libelf wants the padding of the last note, which a linker may leave out of the segment.
+constexpr uint64_t k_note_padding = 7;
 
 // By device, inode, time of change and errno.
 using OpenedFiles =
@@ -28,6 +30,14 @@ std::string describe_non_elf(std::string_view bytes)
   }
   return bytes.starts_with("version https://git-lfs") ? "it is a Git LFS pointer"
                                                       : "it is not an ELF file";
+}
+
+// libelf makes a table of the sections, some kilobytes for a file, and refuses one whose table is
+// bad. The loader reads none of that, so libelf is shown only the start that is needed.
+ElfHandle handle_for(std::string_view start)
+{
+  elf_version(EV_CURRENT);
+  return {elf_memory(const_cast<char*>(start.data()), start.size()), elf_end}; // it only reads
 }
 
 } // namespace
@@ -80,6 +90,7 @@ void ElfFile::parse()
 {
   parse_header();
   if (is_sound()) {
+    read_program_headers();
     parse_segments();
   }
 }
@@ -93,9 +104,8 @@ void ElfFile::parse_header()
   } else if (m_bytes[EI_CLASS] != ELFCLASS64 || m_bytes[EI_DATA] != ELFDATA2LSB) {
     reject(Condition::other_class, "it is not a 64-bit little-endian file");
   } else {
-    elf_version(EV_CURRENT);
-    m_elf.reset(elf_memory(const_cast<char*>(m_bytes.data()), m_bytes.size())); // it only reads
-    const bool has_header = gelf_getehdr(m_elf.get(), &header) != nullptr;
+    const ElfHandle start = handle_for(m_bytes.substr(0, sizeof(header)));
+    const bool has_header = gelf_getehdr(start.get(), &header) != nullptr;
     machine = header.e_machine;
     is_program = header.e_type == ET_EXEC;
     const unsigned abi = header.e_ident[EI_OSABI];
@@ -111,14 +121,23 @@ void ElfFile::parse_header()
   }
 }
 
+void ElfFile::read_program_headers()
+{
+  uint64_t end = std::max(header.e_phoff + header.e_phnum * sizeof(GElf_Phdr), sizeof(header));
+  const ElfHandle start = handle_for(m_bytes.substr(0, end));
+  GElf_Phdr segment{};
+  for (int index = 0; gelf_getphdr(start.get(), index, &segment); ++index) {
+    segments.push_back(segment);
+    end = std::max(end, segment.p_offset + segment.p_filesz + k_note_padding);
+  }
+  m_elf = handle_for(m_bytes.substr(0, end));
+}
+
 void ElfFile::parse_segments()
 {
   std::optional<uint64_t> dynamic_address;
   wants_executable_stack = machine == EM_X86_64; // the default where PT_GNU_STACK is absent
-  GElf_Phdr segment{};
-  for (int index = 0; index < header.e_phnum && gelf_getphdr(m_elf.get(), index, &segment);
-       ++index) {
-    segments.push_back(segment);
+  for (const GElf_Phdr& segment : segments) {
     const std::string_view content = slice(m_bytes, segment.p_offset, segment.p_filesz);
     if (segment.p_type == PT_LOAD) {
       if (content.size() != segment.p_filesz) {
@@ -131,8 +150,7 @@ void ElfFile::parse_segments()
     } else if (segment.p_type == PT_INTERP) {
       interpreter = c_string(content, 0);
     } else if (segment.p_type == PT_NOTE && build_id.empty()) {
-      // libelf wants the padding of the last note, which a linker may leave out of the segment.
-      const std::string_view padded = slice(m_bytes, segment.p_offset, segment.p_filesz + 7);
+      const auto padded = slice(m_bytes, segment.p_offset, segment.p_filesz + k_note_padding);
       parse_notes(entries(padded, segment.p_align == 8 ? ELF_T_NHDR8 : ELF_T_NHDR));
     } else if (segment.p_type == PT_GNU_STACK) {
       wants_executable_stack = (segment.p_flags & PF_X) != 0;
@@ -251,14 +269,15 @@ const char* ElfFile::string_at(uint64_t offset) const
 // elf_strptr would bring in zlib and zstd, for the sake of compressed tables.
 std::string_view ElfFile::section(std::string_view name) const
 {
+  const ElfHandle whole = handle_for(segments.empty() ? "" : m_bytes);
   size_t names_index = 0;
   GElf_Shdr each{};
-  if (segments.empty() || elf_getshdrstrndx(m_elf.get(), &names_index) != 0
-      || !gelf_getshdr(elf_getscn(m_elf.get(), names_index), &each)) {
+  if (elf_getshdrstrndx(whole.get(), &names_index) != 0
+      || !gelf_getshdr(elf_getscn(whole.get(), names_index), &each)) {
     return {};
   }
   const std::string_view names = slice(m_bytes, each.sh_offset, each.sh_size);
-  for (Elf_Scn* next = nullptr; gelf_getshdr(next = elf_nextscn(m_elf.get(), next), &each);) {
+  for (Elf_Scn* next = nullptr; gelf_getshdr(next = elf_nextscn(whole.get(), next), &each);) {
     if (each.sh_type != SHT_NOBITS
         && c_string(slice(names, each.sh_name, name.size() + 1), 0) == name) {
       return slice(m_bytes, each.sh_offset, each.sh_size);

@@ -7,6 +7,8 @@
 
 namespace cuenv {
 
+using ElfHandle = std::unique_ptr<Elf, int (*)(Elf*)>;
+
 // An ELF file as the loader sees it. libelf reads each header and each entry of a table. What is
 // written by hand is what the loader does and libelf does not: to refuse a file, and to find the
 // tables through the program headers, so that a file needs no sections.
@@ -68,6 +70,7 @@ public:
 private:
   void parse();
   void parse_header();
+  void read_program_headers();
   void parse_segments();
   void parse_dynamic(Elf_Data* dynamic);
   void parse_notes(Elf_Data* notes);
@@ -75,7 +78,7 @@ private:
 
   std::unique_ptr<MappedFile> m_mapping;
   std::string_view m_bytes;
-  std::unique_ptr<Elf, int (*)(Elf*)> m_elf{nullptr, elf_end};
+  ElfHandle m_elf{nullptr, elf_end}; // for the segments' bytes
   std::vector<std::pair<int64_t, uint64_t>> m_tags;
   std::string_view m_strings;
 };

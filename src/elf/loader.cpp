@@ -208,14 +208,4 @@ std::vector<Index> Process::map_closure(std::vector<Index> scope)
   return scope;
 }
 
-void Process::link(const std::vector<Index>& scope, Binding binding)
-{
-  for (const Index object : scope) {
-    if (m_options.checks_symbols && object >= m_first_new) {
-      check_versions(object, m_loads.back());
-      check_symbols(object, scope, binding, m_loads.back());
-    }
-  }
-}
-
 } // namespace cuenv

@@ -111,7 +111,6 @@ private:
   Index map(const std::string& path, Request& request);
   void add_name(const std::string& name, Index object);
   std::vector<Index> map_closure(std::vector<Index> scope);
-  void link(const std::vector<Index>& scope, Binding binding);
 
   // search.cpp: where one name is found.
   void search(Request& request);
@@ -125,10 +124,12 @@ private:
   bool stays_here(const std::string& name, const std::string& path, Via via) const;
 
   // binding.cpp: versions and symbols.
+  void link(const std::vector<Index>& scope, Binding binding);
   bool is_systems(Index object) const;
   bool offers_version(Index provider, Index importer, std::string_view version) const;
   void check_versions(Index object, Load& load) const;
-  void check_symbols(Index object, const std::vector<Index>& scope, Binding binding, Load& load);
+  void check_symbols(Index object, const std::vector<Index>& scope,
+                     const Strings& missing_libraries, Binding binding, Load& load);
   void mark_imports_supplied_later();
 
   Host& m_host;

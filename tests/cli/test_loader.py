@@ -2,6 +2,7 @@
 
 import os
 import stat
+import struct
 import subprocess
 from pathlib import Path
 
@@ -64,6 +65,18 @@ def test_a_library_cut_at_any_length_is_a_finding_or_still_loads(box, app):
         report = box.check("--ambient", "--", app)
         assert report.codes() == (set() if report["ok"] else {"damaged-library"})
         assert not report["ok"] or box.bare(app).returncode == 0
+
+
+def test_a_malformed_table_of_sections_is_no_fault(box, app):
+    path = box.root / "inner/libinner.so.1"
+    content = bytearray(path.read_bytes())
+    [first_section] = struct.unpack_from("<Q", content, 40)
+    # With no count in the header, the first section's size is the count.
+    struct.pack_into("<H", content, 60, 0)
+    struct.pack_into("<Q", content, first_section + 32, 1 << 40)
+    path.write_bytes(content)
+    assert box.bare(app).returncode == 0
+    assert box.check("--ambient", "--", app).codes() == set()
 
 
 @pytest.mark.parametrize(("flags", "severity"), [([], "warning"), (["-Wl,-z,now"], "error")])
