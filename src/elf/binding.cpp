@@ -48,6 +48,9 @@ void Process::check_versions(Index object, Load& load) const
 
 void Process::link(const std::vector<Index>& scope, Binding binding)
 {
+  if (!m_options.checks_symbols) {
+    return;
+  }
   Strings missing_libraries;
   for (const Index member : scope) {
     const std::vector<Index>& dependencies = m_objects[member].dependencies;
@@ -58,7 +61,7 @@ void Process::link(const std::vector<Index>& scope, Binding binding)
     }
   }
   for (const Index object : scope) {
-    if (m_options.checks_symbols && object >= m_first_new) {
+    if (object >= m_first_new) {
       check_versions(object, m_loads.back());
       check_symbols(object, scope, missing_libraries, binding, m_loads.back());
     }
