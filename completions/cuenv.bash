@@ -61,7 +61,7 @@ _cuenv_complete() {
   fi
   case $command in
     run) options="--gpu --isolation --project --fresh --force --ide" ;;
-    check) options="--gpu --isolation --project --for --root --ambient --fresh --tree --why --json" ;;
+    check) options="--gpu --isolation --project --for --root --ambient --fresh --imports --tree --why --json" ;;
     fix) options="--gpu --isolation --project --for --yes --dry-run --from --replace --undo --json" ;;
     smoke) options="--all --stress --framework --json" ;;
     doctor) options="--compare --markdown --json" ;;

@@ -69,6 +69,7 @@ complete -c cuenv -n '__cuenv_in check trace' -l ambient
 complete -c cuenv -n '__cuenv_in check fix init install' -l for -r -F
 complete -c cuenv -n '__cuenv_in check' -l root -r -F
 complete -c cuenv -n '__cuenv_in install uninstall' -l store -r -F
+complete -c cuenv -n '__cuenv_in check' -l imports
 complete -c cuenv -n '__cuenv_in check' -l tree
 complete -c cuenv -n '__cuenv_in check' -l why -x
 complete -c cuenv -n '__cuenv_in check fix smoke doctor explain list env lock trace inspect' -l json

@@ -1,5 +1,5 @@
 set _cuenv_commands = (run check fix noexecstack smoke doctor explain list env init install lock uninstall clean hook allow deny activate deactivate completions ide trace inspect);
-set _cuenv_options = (help version gpu isolation project fresh force ide ambient tree why json for root yes dry-run from store replace undo all stress framework compare markdown names format check update prompt shell output);
+set _cuenv_options = (help version gpu isolation project fresh force ide ambient imports tree why json for root yes dry-run from store replace undo all stress framework compare markdown names format check update prompt shell output);
 complete cuenv 'c/--/$_cuenv_options/' 'p/1/$_cuenv_commands/'
   'n/--gpu/(required optional off)/' 'n/--isolation/(path strict)/' 'n/--from/(pypi conda)/'
   'n/--format/(bash zsh fish tcsh json dotenv lmod tcl)/'

@@ -231,7 +231,9 @@ CatalogEntry::Limit read_limit(const Table& row)
           row.choice("same_cuda", {"none", "major", "minor"}, size_t{0}),
           normalize_package_name(row.text("other")),
           normalize_package_name(row.text("no_older_than")),
-          row.text("otherwise")};
+          row.text("otherwise"),
+          row.text("for_module"),
+          row.text("advice")};
 }
 
 void read_rows(const Table& root, CatalogEntry& entry)
@@ -267,9 +269,10 @@ void read_rows(const Table& root, CatalogEntry& entry)
                "add a [framework] table, or remove this row");
     }
   }
-  for (const Table& row : root.rows(
-           "limits", {"releases", "requires", "same_cuda", "no_older_than", "other", "otherwise"},
-           {"otherwise"})) {
+  for (const Table& row : root.rows("limits",
+                                    {"releases", "requires", "same_cuda", "no_older_than", "other",
+                                     "otherwise", "for_module", "advice"},
+                                    {"otherwise"})) {
     entry.limits.push_back(read_limit(row));
   }
 }

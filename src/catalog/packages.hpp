@@ -98,6 +98,8 @@ struct CatalogEntry {
     std::string other;    // the distribution that is meant in place of the framework, or of itself
     std::string no_older_than; // a distribution whose CUDA `other` has to keep up with
     std::string otherwise;     // what happens, in words
+    std::string for_module;    // it holds only if the script itself imports this
+    std::string advice;        // what to do, where no installer finds what is required
   };
 
   // Without the rows that are for other releases. An unknown release counts as the newest.

@@ -6,6 +6,7 @@
 #include "job/image.hpp"
 #include "launch/cache.hpp"
 #include "shell/diff.hpp"
+#include "util/error.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -44,6 +45,9 @@ std::string as_json(const std::vector<Verdict>& verdicts, const Findings& findin
       .set("frameworks", Value::array_of(evidence.frameworks, framework_json))
       .set("libraries", Value::array_of(libraries_of(evidence), library_json))
       .set("findings", findings_json(findings));
+  if (options.imports) {
+    report.set("imported", imported_json(evidence));
+  }
   if (!options.machines.empty()) {
     report.set("machines", Value::array_of(verdicts, verdict_json));
   }
@@ -51,6 +55,34 @@ std::string as_json(const std::vector<Verdict>& verdicts, const Findings& findin
     report.set("why", why_json(evidence, options.why));
   }
   return to_json(report);
+}
+
+std::string describe_imports(const Evidence& evidence)
+{
+  if (!evidence.tried) {
+    return "not tried, since the command is not seen to start a job in Python 3.6 or later";
+  }
+  const auto failed =
+      std::ranges::count_if(evidence.tried->failures, [](const ImportFailure& each) {
+        return each.kind != ImportFailure::Kind::swallowed && !each.is_inconclusive();
+      });
+  return sformat("{} worked{}", evidence.tried->working.size(),
+                 failed == 0 ? "" : sformat(", {} failed", failed));
+}
+
+// The files say little of a package that the catalog does not know.
+std::string last_line(Host& host, const Verdict& verdict, const Findings& findings,
+                      const Options& options, const Style& style)
+{
+  std::string line = render_verdict(findings, style);
+  const Strings unknown = has_error(findings) || options.imports || !options.root.empty()
+                              ? Strings()
+                              : unknown_packages(host, verdict);
+  if (!unknown.empty()) {
+    line.insert(line.size() - 1,
+                sformat("; --imports goes further, and really imports {}", summarize(unknown, 1)));
+  }
+  return line;
 }
 
 std::string summary(const Evidence& evidence, const Options& options, const Style& style)
@@ -92,11 +124,14 @@ std::string summary(const Evidence& evidence, const Options& options, const Styl
   }
   rows.push_back({"libraries", sformat("{} found{}", found,
                                        missing == 0 ? "" : sformat(", {} not found", missing))});
+  if (options.imports) {
+    rows.push_back({"imports", describe_imports(evidence)});
+  }
   return style.table(style.with_short_paths(rows))
          + style.table(style.with_short_paths(cuda), "  ");
 }
 
-std::string as_text(const std::vector<Verdict>& verdicts, const Findings& findings,
+std::string as_text(Host& host, const std::vector<Verdict>& verdicts, const Findings& findings,
                     const Options& options, const Style& style)
 {
   const Evidence& evidence = verdicts[0].evidence;
@@ -109,22 +144,27 @@ std::string as_text(const std::vector<Verdict>& verdicts, const Findings& findin
                    options.machines.empty() ? "" : render_machines(verdicts, style),
                    render_findings(findings, style)
                        + (offers_fix ? fix_hint(options, verdicts[0].plan.intent.target) : "")
-                       + render_verdict(findings, style)};
+                       + last_line(host, verdicts[0], findings, options, style)};
   std::erase(sections, "");
   return join(sections, "\n");
 }
 
-Answer answer_from(const std::vector<Verdict>& verdicts, const Options& options, const Style& style)
+Answer answer_from(Host& host, const std::vector<Verdict>& verdicts, const Options& options,
+                   const Style& style)
 {
   const Findings findings = findings_on_all(verdicts);
   return {.status = status_of(findings),
           .text = fit_to_show(options.json ? as_json(verdicts, findings, options)
-                                           : as_text(verdicts, findings, options, style))};
+                                           : as_text(host, verdicts, findings, options, style))};
 }
 
 // An image is judged as it is, unless it is said to start its command under a profile.
 Answer check_image(Host& outside, Options options, const Style& style)
 {
+  if (options.imports) {
+    throw bad_input("--imports runs Python, and --root runs nothing of an image",
+                    "run `cuenv check --imports` inside the container");
+  }
   const Image image = Image::at(outside, options.root, undo_changes(outside.environment()));
   Host host(image.files, image.environment.entries());
   options.ambient = options.ambient || (options.profile.empty() && options.project.empty());
@@ -132,7 +172,7 @@ Answer check_image(Host& outside, Options options, const Style& style)
   request.machines = machines_from(outside, options);
   request.assumptions = image.unverified;
   const Progress progress(k_checking);
-  return answer_from(check_on_each(host, request), options, style.for_image());
+  return answer_from(host, check_on_each(host, request), options, style.for_image());
 }
 
 Answer check_here(Host& host, const Options& options, const Style& style)
@@ -143,14 +183,18 @@ Answer check_here(Host& host, const Options& options, const Style& style)
                            sformat("{}{}{}{}{}", options.ambient, options.tree, options.json,
                                    options.has_dashes, style.key())},
                           options.command);
-  const bool uses_cache = !options.fresh && options.machines.empty();
+  const bool uses_cache = !options.fresh && options.machines.empty() && !options.imports;
   if (std::optional<Answer> answer = uses_cache ? cache.find() : std::nullopt) {
     return std::move(*answer);
   }
   const LaunchRequest request = request_to_judge(host, options);
-  const Progress progress(k_checking);
-  const std::vector<Verdict> verdicts = check_on_each(host, request);
-  Answer answer = answer_from(verdicts, options, style);
+  Progress progress(k_checking);
+  std::vector<Verdict> verdicts = check_on_each(host, request);
+  if (options.imports) {
+    progress.show("trying the imports");
+    add_imports(host, verdicts);
+  }
+  Answer answer = answer_from(host, verdicts, options, style);
   if (uses_cache) {
     cache.keep(answer, verdicts[0].plan.intent.target.unread_words);
   }

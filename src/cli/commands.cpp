@@ -46,6 +46,7 @@ constexpr Subcommand k_commands[] = {
      Tail::optional},
     {"check", k_jobs, "Say whether a command would run, without starting it or using a GPU",
      "cuenv check # check the Python environment\n"
+     "cuenv check --imports python train.py # also try its imports for real\n"
      "cuenv check --for A100@535 python train.py # would it run on that GPU and driver?\n"
      "cuenv check --why cudnn python train.py # where does cuDNN come from?",
      command_check,
@@ -56,6 +57,7 @@ constexpr Subcommand k_commands[] = {
                    "Check the unpacked container image in this directory");
        define.flag("--ambient", options.ambient, "Check the command as it would run without cuenv");
        define.flag("--fresh", options.fresh, "Check everything again, and reuse no earlier result");
+       define.flag("--imports", options.imports, "Also have Python try the command's imports");
        define.flag("--tree", options.tree, "Draw the libraries, with the rule that chose each");
        define.text("--why", options.why, "NAME",
                    "List each place that is searched for a library, such as cudnn");

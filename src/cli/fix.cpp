@@ -113,7 +113,7 @@ int command_fix(Host& host, const Options& options)
   const auto approve = [&](const PreviewedPlan& plan) {
     progress.hide();
     show(options, render_plan(plan, style));
-    return is_confirmed(options, "Apply it?");
+    return is_confirmed(options, plan.search.empty() ? "Apply it?" : "Try them?");
   };
   const FixOutcome result =
       fix_command(host, request_to_judge(host, options),

@@ -1,6 +1,7 @@
 #include "cli/fix_report.hpp"
 
 #include "cli/report.hpp"
+#include "commands/release_search.hpp"
 #include "util/format.hpp"
 #include "util/toml_edit.hpp"
 
@@ -125,19 +126,48 @@ bool is_fixed(const FixOutcome& outcome)
 {
   // What was to be mended has to be gone, even if it was only a warning.
   return outcome.applied > 0 && !outcome.problem && !has_error(outcome.verdict.findings)
+         && outcome.verdict.evidence.have_imports_worked() != false
          && plan_for(outcome.verdict.evidence, outcome.verdict.findings).actions.empty();
+}
+
+// What is to be said of the imports beside a verdict with no error; empty if they have worked.
+std::string caveat_on_imports(const FixOutcome& outcome)
+{
+  const Evidence& evidence = outcome.verdict.evidence;
+  if (!outcome.withheld.empty()) {
+    return sformat(
+        "the imports were not tried, since {} could run any code; if you trust it, add --yes\n",
+        outcome.withheld);
+  }
+  if (!evidence.tried || evidence.have_imports_worked() == true) {
+    return {};
+  }
+  const ImportFailure* failure =
+      find_where(evidence.tried->failures, [](const ImportFailure& each) {
+        return each.import.need == Need::required && each.kind != ImportFailure::Kind::swallowed;
+      });
+  return sformat("`{}` {}\n", failure->import.text(),
+                 failure->lacks_driver ? "needs a driver, so it could not be tried to its end here"
+                 : failure->is_inconclusive()
+                     ? "needs the job's own code, so it was not tried to its end"
+                     : "fails, which the profile ignores");
 }
 
 std::string verdict_line(const FixOutcome& outcome, const Style& style)
 {
   const Verdict& verdict = outcome.verdict;
+  const std::string caveat = has_error(verdict.findings) ? "" : caveat_on_imports(outcome);
+  const bool has_imported =
+      caveat.empty() && verdict.evidence.tried && !verdict.evidence.tried->working.empty();
+  const std::string fixed = sformat("{}{}: {}the check passes", caveat, style.good("fixed"),
+                                    has_imported ? "the imports work and " : "");
   if (const Machine& machine = verdict.evidence.machine;
       is_fixed(outcome) && !machine.name.empty()) {
-    return sformat("{}: the check passes for {}, but nothing was computed there\n",
-                   style.good("fixed"), join(machine.names(), ", "));
+    return sformat("{} for {}, but nothing was computed there\n", fixed,
+                   join(machine.names(), ", "));
   }
   if (is_fixed(outcome)) {
-    return sformat("{}: the check passes, {}\n", style.good("fixed"),
+    return sformat("{}, {}\n", fixed,
                    outcome.has_computed()
                        ? "and a kernel ran on " + verdict.evidence.machine.devices[0].describe()
                        : "but nothing was computed on a GPU here");
@@ -147,10 +177,11 @@ std::string verdict_line(const FixOutcome& outcome, const Style& style)
   }
   if (outcome.plans.empty() && !outcome.problem) {
     return (has_error(verdict.findings) ? "cuenv has no step that it can take by itself\n"
-                                        : "nothing to fix\n")
+            : caveat.empty()            ? "nothing to fix\n"
+                                        : caveat)
            + render_verdict(verdict.findings, style);
   }
-  return outcome.applied > 0 ? "not fixed\n" + render_verdict(verdict.findings, style)
+  return outcome.applied > 0 ? caveat + "not fixed\n" + render_verdict(verdict.findings, style)
                              : render_verdict(verdict.findings, style);
 }
 
@@ -172,7 +203,17 @@ std::string render_plan(const PreviewedPlan& plan, const Style& style)
                       plan.profile_edit->path);
     }
   }
-  text += render_differences(plan.differences, style);
+  if (!plan.search.empty()) {
+    text +=
+        sformat("  try other releases of {} apart from the environment, up to {} of them or {}\n"
+                "  show a plan for the first that works\n",
+                plan.search, k_most_tries, human_size(k_most_tried_bytes));
+  }
+  text +=
+      render_differences(plan.differences, style)
+      + render_list("These are built on what changes. One that stops importing is repaired too, or "
+                    "all is put back:",
+                    plan.built_on);
   if (!plan.obstacle.empty()) {
     text +=
         sformat("\nThe installer may change others too. It is asked only after a yes, since {}\n",
@@ -244,7 +285,9 @@ Value fix_json(const FixOutcome& outcome, const std::string& machine)
                   .set("actions", actions_json(plan.actions))
                   .set("packages", Value::array_of(plan.differences, difference_json))
                   .set("breaks", plan.broken)
-                  .set("exact", plan.is_exact)
+                  .set("built_on", plan.built_on)
+                  .set("search", !plan.search.empty())
+                  .set("exact", plan.is_exact && plan.search.empty())
                   .set("edited", plan.edited_files)
                   .set("own_builds", own_builds_json(plan.own_builds))
                   .set("running", Value::array_of(plan.jobs, job_json)));
@@ -256,6 +299,7 @@ Value fix_json(const FixOutcome& outcome, const std::string& machine)
   }
   return report.set("fixed", is_fixed(outcome))
       .set("computed", outcome.has_computed())
+      .set("imported", imported_json(outcome.verdict.evidence))
       .set("needs_run", outcome.failure_without_cuenv.has_value())
       .set("plans", plans)
       .set("kept", outcome.kept)

@@ -34,6 +34,7 @@ struct Options {
   bool ide = false;
   bool ambient = false;
   bool tree = false;
+  bool imports = false;
   bool all = false;
   bool stress = false;
   bool framework = false;

@@ -2,6 +2,7 @@
 
 #include "cli/machines.hpp"
 #include "fix/plan.hpp"
+#include "fix/suspects.hpp"
 #include "util/error.hpp"
 #include "util/format.hpp"
 
@@ -79,8 +80,12 @@ LaunchRequest request_to_judge(Host& host, const Options& options)
 
 bool can_be_fixed(const Verdict& verdict)
 {
+  const auto has_suspects = [&](const Finding& finding) {
+    return finding.severity == Severity::error && Suspects::of(verdict.evidence, finding);
+  };
   return has_error(verdict.findings)
-         && has_error(plan_for(verdict.evidence, verdict.findings).addressed);
+         && (has_error(plan_for(verdict.evidence, verdict.findings).addressed)
+             || std::ranges::any_of(verdict.findings, has_suspects));
 }
 
 std::string fix_hint(const Options& options, const Target& target)
@@ -116,6 +121,12 @@ Value report_json(const Evidence& evidence, const Findings& findings)
       .set("profile", Value::or_null(evidence.profile.name))
       .set("cuda", part_json(toolchain ? &toolchain->cuda : nullptr))
       .set("cudnn", part_json(toolchain && toolchain->cudnn ? &*toolchain->cudnn : nullptr));
+}
+
+Value imported_json(const Evidence& evidence)
+{
+  const std::optional<bool> have_worked = evidence.have_imports_worked();
+  return have_worked ? Value(*have_worked) : Value();
 }
 
 Value actions_json(std::span<const Action> actions)

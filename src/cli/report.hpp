@@ -17,7 +17,7 @@ LaunchRequest request_from(Host& host, const Options& options);
 // The same for `check` and `fix`, which do not start the command.
 LaunchRequest request_to_judge(Host& host, const Options& options);
 
-// Whether `cuenv fix` has a step for one of the errors.
+// Whether `cuenv fix` has a step for one of the errors, or would look for one.
 bool can_be_fixed(const Verdict& verdict);
 // A line with the `cuenv fix` that judges what these options did. It leaves out the job's own
 // arguments where they played no part, since one may be a token and the line may go to a log.
@@ -27,6 +27,8 @@ std::string fix_hint(const Options& options, const Target& target);
 Value outcome_json(const Findings& findings);
 // Those, with `profile`, `cuda` and `cudnn`.
 Value report_json(const Evidence& evidence, const Findings& findings);
+// Null if the imports were not tried, or cannot be here.
+Value imported_json(const Evidence& evidence);
 Value actions_json(std::span<const Action> actions);
 Value findings_json(const Findings& findings);
 Value installation_json(const Installation& installation);

@@ -4,6 +4,8 @@
 #include "observe/observe.hpp"
 #include "plan/select.hpp"
 #include "profile/known_profiles.hpp"
+#include "simulate/reach.hpp"
+#include "trial/trial.hpp"
 
 namespace cuenv {
 
@@ -45,6 +47,30 @@ std::vector<Verdict> check_on_each(Host& host, LaunchRequest request)
     verdicts.push_back(check(host, request));
   }
   return verdicts;
+}
+
+void add_imports(Host& host, std::vector<Verdict>& verdicts)
+{
+  const std::optional<TriedImports> tried =
+      try_imports(host, verdicts[0].plan, verdicts[0].evidence, {});
+  for (Verdict& verdict : verdicts) {
+    verdict = verdict_on(host, with_imports(host, std::move(verdict), tried));
+  }
+}
+
+Strings unknown_packages(Host& host, const Verdict& verdict)
+{
+  const Target& target = verdict.plan.intent.target;
+  Strings modules = target.imports.modules;
+  if (!target.is(Command::Kind::python) || names_no_code(host, target)) {
+    for (const GpuPackage& package : target.packages) {
+      append_unique(modules, package.module());
+    }
+  }
+  return filtered(modules, [&](const std::string& name) {
+    return !target.imports.own.contains(name) && !catalog_entry_named(host, name)
+           && target.python->has_module(host, name);
+  });
 }
 
 Choice choose_toolchain(Host& host, const LaunchRequest& request)

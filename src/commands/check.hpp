@@ -23,6 +23,12 @@ Verdict check(Host& host, const LaunchRequest& request);
 // The same for each of the request's machines in turn, or for this one if it names none.
 std::vector<Verdict> check_on_each(Host& host, LaunchRequest request);
 
+// Tries the imports once, here, and adds what they do to each verdict.
+void add_imports(Host& host, std::vector<Verdict>& verdicts);
+
+// The installed packages that the job imports and that the catalog does not know, by their modules.
+Strings unknown_packages(Host& host, const Verdict& verdict);
+
 // The stages as far as the toolchain, and what is wrong with that. Nothing is written.
 struct Choice {
   Intent intent;

@@ -1,52 +1,19 @@
 #include "commands/fix.hpp"
 
 #include "commands/fix_steps.hpp"
+#include "commands/release_search.hpp"
+#include "fix/suspects.hpp"
 #include "fix/undo/turn.hpp"
 #include "fix/undo/undo.hpp"
 #include "host/directories.hpp"
 #include "python/conda_prefix.hpp"
+#include "trial/trial.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
 namespace {
 
 constexpr size_t k_most_rounds = 8;
-
-bool is_lack(Code code)
-{
-  return code == Code::missing_library || code == Code::damaged_library
-         || code == Code::missing_symbol || code == Code::missing_version
-         || code == Code::missing_jit_tool;
-}
-
-// The view that `run` builds can make up for a file that an environment has lost.
-std::optional<Verdict> find_failure_without_cuenv(Host& host, const LaunchRequest& request,
-                                                  const Verdict& under_cuenv)
-{
-  if (has_error(under_cuenv.findings) || under_cuenv.evidence.has_users_pin()) {
-    return std::nullopt;
-  }
-  const auto program_of = [](const Evidence& evidence) {
-    return evidence.command  ? evidence.command->executable
-           : evidence.python ? evidence.python->executable
-                             : "";
-  };
-  try {
-    Verdict verdict = check(host, {.command = request.command,
-                                   .libraries = request.libraries,
-                                   .is_ambient = true,
-                                   .machines = request.machines});
-    std::erase_if(verdict.findings, [&](const Finding& finding) {
-      return finding.severity != Severity::error || !is_lack(finding.code)
-             || contains(under_cuenv.evidence.profile.ignore, name_of(finding.code));
-    });
-    const bool fails = !verdict.findings.empty()
-                       && program_of(verdict.evidence) == program_of(under_cuenv.evidence);
-    return fails ? std::optional(std::move(verdict)) : std::nullopt;
-  } catch (const Error&) {
-    return std::nullopt; // only the profile leads to the command
-  }
-}
 
 // Of the fixes for such a failure, those that only put back what the environment's records list.
 FixPlan restoring_part_of(const Verdict& verdict)
@@ -57,38 +24,6 @@ FixPlan restoring_part_of(const Verdict& verdict)
            && (change->install.empty() || change->tool.kind == PackageTool::Kind::conda);
   });
   return plan_for(verdict.evidence, findings);
-}
-
-// Of several machines, the first with an error that has a fix, else with any error, else with
-// anything to mend.
-Verdict most_urgent(std::vector<Verdict> verdicts)
-{
-  const auto urgency = [](const Verdict& verdict) {
-    return std::pair(has_error(verdict.findings),
-                     !plan_for(verdict.evidence, verdict.findings).actions.empty());
-  };
-  return std::move(*std::ranges::max_element(verdicts, {}, urgency));
-}
-
-// A machine without a GPU is where many a job is prepared, so that is not what stands in the way.
-void examine(const Host& world, const LaunchRequest& request, bool is_confirmed,
-             FixOutcome& outcome)
-{
-  std::unique_ptr<Host> host(new Host(world.anew()));
-  Verdict verdict = most_urgent(check_on_each(*host, reread(*host, request)));
-  if (verdict.evidence.uses_gpu() && !verdict.plan.intent.machine) {
-    const auto test_gpu = is_confirmed ? with_smoke : with_cautious_smoke;
-    verdict = verdict_on(*host, test_gpu(*host, std::move(verdict), {}));
-  }
-  for (Finding& finding : verdict.findings) {
-    if (finding.code == Code::no_gpu && request.machines.empty()) {
-      finding.severity = std::min(finding.severity, Severity::warning);
-    }
-  }
-  sort_findings(verdict.findings);
-  outcome.failure_without_cuenv = find_failure_without_cuenv(*host, request, verdict);
-  outcome.verdict = std::move(verdict);
-  outcome.host = std::move(host);
 }
 
 // Whether a plan would change the release of a package that an earlier plan has asked for. Left
@@ -136,18 +71,23 @@ public:
 
   void run()
   {
-    examine(m_host, m_request, m_is_confirmed, m_outcome);
+    assess_again();
     try {
       for (size_t round = 0; round < k_most_rounds; ++round) {
         if (!plan() || !agree_and_apply()) {
           break;
         }
       }
+    } catch (const Error& error) {
+      m_outcome.problem = m_outcome.problem.value_or(error);
+    }
+    try {
+      leave_nothing_worse();
       if (!m_outcome.problem) {
         m_recorder.mark_as_finished();
       }
     } catch (const Error& error) {
-      m_outcome.problem = m_outcome.problem.value_or(error);
+      m_outcome.problem = error;
     }
     m_outcome.is_recorded = m_recorder.has_begun() && !m_is_taken_back;
     m_outcome.kept = m_kept.paths();
@@ -163,26 +103,46 @@ private:
     return m_is_for_lost_files ? *m_outcome.failure_without_cuenv : m_outcome.verdict;
   }
 
+  AssessmentOptions how_to_assess() const { return {m_is_confirmed, m_worked_before}; }
+
+  void assess_again()
+  {
+    static_cast<Assessment&>(m_outcome) = assess(m_host, m_request, how_to_assess());
+  }
+
   // Adds a plan, unless there is nothing more to try.
   bool plan()
+  {
+    std::optional<Error> refusal;
+    try {
+      if (plan_by_rules()) {
+        return true;
+      }
+    } catch (const Error& error) {
+      refusal = error; // other releases may do where the installer finds no way to these
+    }
+    m_is_for_lost_files = false;
+    if (plan_by_search(/*may_ask=*/!refusal)) {
+      return true;
+    }
+    if (refusal) {
+      throw Error(*refusal);
+    }
+    return false;
+  }
+
+  bool plan_by_rules()
   {
     FixPlan next = plan_for(m_outcome.verdict.evidence, m_outcome.verdict.findings);
     m_is_for_lost_files = next.actions.empty() && m_outcome.failure_without_cuenv;
     if (m_is_for_lost_files) {
       next = restoring_part_of(verdict());
     }
-    // What has been done once and has not helped will not help the second time.
-    m_steps = Fix{next.actions}.text();
-    if (next.actions.empty() || contains(m_tried, m_steps) || goes_back_on(m_outcome.plans, next)) {
+    if (next.actions.empty() || goes_back_on(m_outcome.plans, next)) {
       return false;
     }
-    if (Fix{next.actions}.first<ChangePackages>()) {
-      m_options.report("asking the installer what it would change");
-      m_options.on_quiet_work("waiting for the installer");
-    }
     try {
-      m_outcome.plans.push_back(
-          preview_plan(*m_outcome.host, verdict(), std::move(next), m_is_confirmed));
+      return add_plan(std::move(next));
     } catch (const Error& error) {
       if (!m_is_for_lost_files) {
         throw;
@@ -192,6 +152,51 @@ private:
           sformat("the lost files cannot be put back: {}; {}", error.what(), error.fix()));
       return false;
     }
+  }
+
+  // A search downloads packages and runs their code, so the plan before a yes only announces it.
+  bool plan_by_search(bool may_ask)
+  {
+    const Verdict& last = m_outcome.verdict;
+    for (const Finding& finding : last.findings) {
+      const std::optional<Suspects> suspects = Suspects::of(last.evidence, finding);
+      if (!suspects || !is_wanted(last.evidence, finding) || contains(m_searched, finding.message)
+          || (!m_is_confirmed && !may_ask)) {
+        continue;
+      }
+      expect_own_environment(*m_outcome.host, last.evidence.python->prefix);
+      const auto is_other = [&](const Finding& each) {
+        return each.severity != Severity::note && each.message != finding.message;
+      };
+      FixPlan next{.addressed = {finding}, .left = filtered(last.findings, is_other)};
+      if (!m_is_confirmed) {
+        m_outcome.plans.emplace_back(std::move(next)).search = suspects->describe();
+        return true;
+      }
+      m_searched.push_back(finding.message);
+      next.actions =
+          search_for_releases(m_host, m_request, m_outcome, finding, how_to_assess(), m_options)
+              .actions;
+      if (Fix{next.actions}.is_automatic() && add_plan(std::move(next))) {
+        return true;
+      }
+    }
+    return false;
+  }
+
+  // What has been done once and has not helped will not help the second time.
+  bool add_plan(FixPlan next)
+  {
+    m_steps = Fix{next.actions}.text();
+    if (contains(m_tried, m_steps)) {
+      return false;
+    }
+    if (Fix{next.actions}.first<ChangePackages>()) {
+      m_options.report("asking the installer what it would change");
+      m_options.on_quiet_work("waiting for the installer");
+    }
+    m_outcome.plans.push_back(
+        preview_plan(*m_outcome.host, verdict(), std::move(next), m_is_confirmed));
     return true;
   }
 
@@ -209,14 +214,15 @@ private:
     const bool was_confirmed = std::exchange(m_is_confirmed, true);
     // The answer may have taken an hour, and with it every installer may be asked.
     if (is_outdated(m_host, m_outcome.verdict, plan)
-        || (!was_confirmed && !plan.obstacle.empty())) {
+        || (!was_confirmed
+            && (!plan.obstacle.empty() || !plan.search.empty() || !m_outcome.withheld.empty()))) {
       m_agreed = plan;
       m_outcome.plans.pop_back();
     } else {
       apply(plan);
     }
     m_options.on_quiet_work("checking again");
-    examine(m_host, m_request, m_is_confirmed, m_outcome);
+    assess_again();
     return !m_outcome.problem;
   }
 
@@ -234,6 +240,7 @@ private:
   void apply(const PreviewedPlan& plan)
   {
     m_tried.push_back(m_steps);
+    note_what_works(plan);
     if (m_outcome.applied == 0) {
       m_options.report("if this is cut short, `cuenv fix --undo` puts back what it has changed");
     }
@@ -246,22 +253,63 @@ private:
     }
     for (const auto& [name, source] : unannounced) {
       if (!m_options.may_replace(name, source)) {
-        take_back_for(name, source);
+        take_back(failure(sformat("the installer also replaced your own build of {} ({}), so "
+                                  "everything has been put back",
+                                  package_of(name), source),
+                          advice_on(name)));
         return;
       }
     }
   }
 
-  void take_back_for(const std::string& name, const std::string& source)
+  // The job's imports, and those of the packages that the plan changes or that are built on them.
+  void note_what_works(const PreviewedPlan& plan)
+  {
+    const Verdict& last = m_outcome.verdict;
+    if (!last.evidence.tried) {
+      return;
+    }
+    Strings packages = plan.built_on;
+    for (const Difference& each : plan.differences) {
+      if (!each.from.empty() && !each.to.empty() && each.from != each.to
+          && !each.name.starts_with("nvidia-")) {
+        packages.emplace_back(package_of(each.name));
+      }
+    }
+    m_options.on_quiet_work("trying what is built on the packages that change");
+    std::vector<WantedImport> working = last.evidence.tried->working;
+    append(working, working_imports_of(*m_outcome.host, last.plan, last.evidence, packages));
+    for (const WantedImport& each : working) {
+      if (!find_by(m_worked_before, &WantedImport::module, each.module)) {
+        m_worked_before.push_back(each);
+      }
+    }
+  }
+
+  void leave_nothing_worse()
+  {
+    const std::optional<TriedImports>& tried = m_outcome.verdict.evidence.tried;
+    if (m_outcome.applied == 0 || !tried) {
+      return;
+    }
+    if (const WantedImport* lost = tried->first_lost_of(m_worked_before)) {
+      const ImportFailure* now = tried->failure_of(*lost);
+      take_back(failure(
+          sformat("`{}` worked before the fix and not after it, so everything has been put back{}",
+                  lost->text(), now ? "\n  " + now->what : ""),
+          sformat("if you can do without {}, uninstall it and run `cuenv fix` again",
+                  lost->top())));
+      assess_again();
+    }
+  }
+
+  void take_back(const Error& reason)
   {
     Host now = m_host.anew();
     undo(now, m_recorder.record(), m_kept);
     m_is_taken_back = true;
     m_outcome.applied = 0;
-    m_outcome.problem = failure(sformat("the installer also replaced your own build of {} ({}), so "
-                                        "everything has been put back",
-                                        package_of(name), source),
-                                advice_on(name));
+    m_outcome.problem = reason;
   }
 
   static std::string advice_on(const std::string& name)
@@ -281,7 +329,9 @@ private:
   bool m_is_taken_back = false;
   std::string m_steps; // those of the last plan, before its versions were made exact
   Strings m_tried;
-  std::optional<PreviewedPlan> m_agreed; // one that had to be made again before it was applied
+  Strings m_searched; // the messages of the findings that releases have been sought for
+  std::vector<WantedImport> m_worked_before; // and so have to work afterwards
+  std::optional<PreviewedPlan> m_agreed;     // one that had to be made again before it was applied
 };
 
 } // namespace

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "commands/check.hpp"
+#include "commands/assessment.hpp"
 #include "fix/preview.hpp"
 #include "util/error.hpp"
 
@@ -20,13 +20,8 @@ struct FixOptions {
   std::function<void(std::string_view)> on_quiet_work;
 };
 
-struct FixOutcome {
-  bool has_computed() const { return verdict.smoke.report.passed(); }
-
-  std::unique_ptr<Host> host; // which the verdict looks into
-  Verdict verdict;            // the last
-  // Of the same command without cuenv, where it passes only with it and no pin asks for that.
-  std::optional<Verdict> failure_without_cuenv;
+// The last assessment, and what has led to it.
+struct FixOutcome : Assessment {
   std::vector<PreviewedPlan> plans;
   size_t applied = 0;           // how many of them were carried out to their end
   bool is_recorded = false;     // there is something for `--undo` to put back

@@ -67,7 +67,7 @@ Cleaned clean(Host& host)
 {
   uint64_t freed = remove_leftovers(host);
   // The directories stay, since a launch may be writing there.
-  for (const char* kind : {"/launches", "/smoke"}) {
+  for (const char* kind : {"/launches", "/smoke", "/scratch"}) {
     const std::string directory = cache_directory(host).empty() ? "" : cache_directory(host) + kind;
     for (const std::string& name : list_directory_now(directory)) {
       freed += disk_usage(path_join(directory, name));

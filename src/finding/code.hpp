@@ -19,6 +19,7 @@ enum class Code {
   framework_mismatch,
   cpu_only_build,
   package_conflict,
+  import_failed,
   missing_jit_tool,
   missing_compiler,
   compiler_mismatch,

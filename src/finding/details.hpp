@@ -64,8 +64,9 @@ struct ForeignLibrary {
 struct MissingSymbols {
   LoadedFile importer;
   std::optional<LoadedFile> provider;
-  std::string first_name; // of a symbol or a version
-  bool is_abi = false;    // the importer was built against another release of its framework
+  std::string first_name;  // of a symbol or a version
+  bool is_abi = false;     // the importer was built against another release of its framework
+  bool fails_load = false; // and not only a later call
 };
 
 struct PackageFault {
@@ -73,6 +74,7 @@ struct PackageFault {
     no_environment,
     not_installed, // `subject` is the name that it is imported by
     unmet,         // `subject` is the requirement
+    on_no_index,   // the same for one that no installer will find, and `subject` says what to do
     // `subject` is a framework.
     cpu_build,
     off_the_pin,
@@ -87,6 +89,10 @@ struct PackageFault {
 
   Kind kind;
   std::string subject;
+};
+
+struct FailedImport {
+  size_t index = 0; // among the failures of the evidence's tried imports
 };
 
 // Several distributions own one file.
@@ -181,15 +187,23 @@ struct GpuFault {
 
 // In how the command is written or started.
 struct LaunchFault {
-  enum Kind { misplaced_key, harmful_variable, on_other_nodes, in_container, nothing_seen };
+  enum Kind {
+    misplaced_key,
+    harmful_variable,
+    on_other_nodes,
+    in_container,
+    nothing_seen,
+    hides_module
+  };
 
   Kind kind;
   std::string variable;
 };
 
 // The first stands for a fault that needs no fix, or whose cause says it all.
-using Detail = std::variant<std::monostate, MissingLibrary, WrongLibrary, ForeignLibrary,
-                            MissingSymbols, PackageFault, OverwrittenFile, LockFault, CompilerFault,
-                            MissingXlaTool, MissingPackageTool, DriverFault, GpuFault, LaunchFault>;
+using Detail =
+    std::variant<std::monostate, MissingLibrary, WrongLibrary, ForeignLibrary, MissingSymbols,
+                 PackageFault, FailedImport, OverwrittenFile, LockFault, CompilerFault,
+                 MissingXlaTool, MissingPackageTool, DriverFault, GpuFault, LaunchFault>;
 
 } // namespace cuenv

@@ -14,6 +14,8 @@ struct Cause {
     absence,        // the package that is imported as `subject` is not installed
     requirements,   // wheels that the package `subject` requires are not installed
     files,          // those of `subject`, a distribution, a directory or a file, are the wrong ones
+    software,       // the package `subject` needs libraries of other software, which are not found
+    import,         // the import of `subject` has failed, or that of a module through it
     compiler,       // ptxas and libdevice
     nvcc,           // the toolchain has none that serves the pin
     driver_library, // the wrong libcuda loads
@@ -52,6 +54,7 @@ struct Fault {
   bool awaits_probe = false;     // it rests on versions alone, and the probe may overrule it
   std::string headline; // the cause in a few words, where the message's first line is too much
   Scope scope = Scope::all;
+  std::string failing_import; // the module whose import it foretells to fail, which a trial settles
 };
 
 using Faults = std::vector<Fault>;

@@ -7,6 +7,7 @@
 #include "host/process.hpp"
 #include "install/installers.hpp"
 #include "install/mirrors.hpp"
+#include "install/project_requirements.hpp"
 #include "python/own_builds.hpp"
 
 namespace cuenv {
@@ -164,6 +165,8 @@ FixContext FixContext::whole(Host& host, const Intent& intent, const Selection& 
       append(context.requirements, dependencies_of(host, python, package, Extent::own));
     }
   }
+  context.project_requirements = cuenv::project_requirements(
+      host, intent.project ? intent.project->directory : host.working_directory());
   context.torch_index = torch_index_for(host, intent, python);
   context.is_environment =
       python.prefix != python.base_prefix

@@ -47,8 +47,9 @@ struct FixContext {
 
   // The rest, which is looked at only where there is something to mend.
   bool is_whole = false;
-  std::vector<Dependency> requirements; // those of every installed distribution
-  std::vector<CondaEnvironment> condas; // those that the command takes files from
+  std::vector<Dependency> requirements;          // those of every installed distribution
+  std::vector<Requirement> project_requirements; // those that the project's own files name
+  std::vector<CondaEnvironment> condas;          // those that the command takes files from
   std::vector<CudaAtHand> cudas;
   std::vector<CatalogEntry> catalog;
   std::string torch_index;     // its address; empty if it is not to be used

@@ -1,6 +1,7 @@
 #include "fix/findings.hpp"
 
 #include "fix/faults/faults.hpp"
+#include "fix/suspects.hpp"
 #include "util/format.hpp"
 
 namespace cuenv {
@@ -92,6 +93,9 @@ Findings findings_for(const FixContext& context, const Faults& faults)
   for (Finding& finding : findings) {
     if (finding.cause.kind == Cause::Kind::requirements) {
       name_absent_wheels(context.evidence, finding);
+    }
+    if (!finding.fix.is_automatic() && Suspects::of(context.evidence, finding)) {
+      finding.fix = finding.fix.noting("`cuenv fix` looks for releases that work");
     }
   }
   return findings;

@@ -125,7 +125,7 @@ void add_limits(const FixContext& context, const std::string& name, const Packag
   for (const CatalogEntry::Limit& limit : entry_for(context, name, build.release.release).limits) {
     const Package* other =
         limit.requirement ? installed_distribution(evidence, limit.requirement->name()) : nullptr;
-    if (other && limit.requirement->admits(other->version) == false) {
+    if (other && limit.for_module.empty() && limit.requirement->admits(other->version) == false) {
       change.install.push_back(limit.requirement->text());
     }
   }

@@ -38,6 +38,8 @@ void append_each(Strings& list, const Strings& more)
   }
 }
 
+} // namespace
+
 bool is_wanted(const Evidence& evidence, const Finding& finding)
 {
   // On a machine that may do without a GPU, a build for the CPU may be what the user chose.
@@ -47,8 +49,6 @@ bool is_wanted(const Evidence& evidence, const Finding& finding)
          || (!finding.is_tolerable && !may_be_meant
              && (!finding.is_unreached || !evidence.command));
 }
-
-} // namespace
 
 bool Steps::add(const Fix& fix)
 {

@@ -32,8 +32,10 @@ struct FixPlan {
   Findings left; // the errors and warnings that the actions are not for
 };
 
-// The plan is for the errors, and for the warnings about what the command uses, or about
-// the whole environment where there is no command.
+// A fix is for the errors, and for the warnings about what the command uses, or about the whole
+// environment where there is no command.
+bool is_wanted(const Evidence& evidence, const Finding& finding);
+
 FixPlan plan_for(const Evidence& evidence, const Findings& findings);
 
 } // namespace cuenv

@@ -1,6 +1,7 @@
 #include "fix/preview.hpp"
 
 #include "fix/context.hpp"
+#include "fix/dependents.hpp"
 #include "fix/undo/installed_files.hpp"
 #include "host/directories.hpp"
 #include "install/dry_run.hpp"
@@ -28,30 +29,6 @@ bool is_systems(Host& host, const std::string& prefix)
   return home.empty() || host.real_path(home) == "/" || host.is_same_file(prefix, home)
          || !is_within(host.real_path(prefix), host.real_path(home))
          || !host.glob(prefix, "lib/python*/EXTERNALLY-MANAGED").empty();
-}
-
-void expect_own_environment(Host& host, const std::string& prefix)
-{
-  if (prefix.empty() || is_systems(host, prefix)) {
-    throw failure(sformat("the Python in {} is the system's, which cuenv never changes",
-                          prefix.empty() ? "use" : prefix),
-                  k_make_own_environment);
-  }
-  Strings directories = host.glob(prefix, "lib/python*/site-packages");
-  directories.push_back(prefix);
-  for (const std::string& directory : directories) {
-    if (host.journal().target(directory).owner != geteuid()
-        || access(directory.c_str(), W_OK) != 0) {
-      throw failure(
-          sformat("{} is read-only or belongs to another user", directory),
-          sformat("send its owner what `cuenv check` says, or {}", k_make_own_environment));
-    }
-    if (!is_within(host.real_path(directory), host.real_path(prefix))) {
-      throw failure(
-          sformat("{} leads out of its environment, so a fix could not be undone", directory),
-          "run the commands that `cuenv check` names by hand");
-    }
-  }
 }
 
 // A package of the system's may be hidden by one in a virtual environment, and no more than that.
@@ -95,28 +72,11 @@ void make_exact(ChangePackages& change, const std::vector<Difference>& differenc
   }
 }
 
-Strings requirements_broken_by(const FixContext& context,
-                               const std::vector<Difference>& differences)
+std::string describe_break(const Dependency& broken, const std::vector<Difference>& differences)
 {
-  // Another release has requirements of its own, which the installer sees to.
-  const auto is_replaced = [&](const std::string& name) {
-    const Difference* found = find_by(differences, &Difference::name, name);
-    return found && found->from != found->to;
-  };
-  Strings broken;
-  for (const Dependency& each : context.requirements) {
-    const Difference* required = find_by(differences, &Difference::name, each.requirement.name());
-    if (each.is_extra || !required || required->from.empty() || is_replaced(each.requirer)
-        || is_replaced(each.lister) || each.requirement.admits(required->from) == false) {
-      continue;
-    }
-    if (required->to.empty() || each.requirement.admits(required->to) == false) {
-      append_unique(broken,
-                    sformat("{} requires {}, and will have {}", each.requirer,
-                            each.requirement.text(), required->to.empty() ? "none" : required->to));
-    }
-  }
-  return broken;
+  const std::string& then = find_by(differences, &Difference::name, broken.requirement.name())->to;
+  return sformat("{} requires {}, and will have {}", broken.requirer, broken.requirement.text(),
+                 then.empty() ? "none" : then);
 }
 
 // What of a stranger's an installer's dry run would start, in words; empty if nothing.
@@ -213,6 +173,30 @@ void add_change(Host& host, const std::string& prefix, const Forecast& forecast,
 
 } // namespace
 
+void expect_own_environment(Host& host, const std::string& prefix)
+{
+  if (prefix.empty() || is_systems(host, prefix)) {
+    throw failure(sformat("the Python in {} is the system's, which cuenv never changes",
+                          prefix.empty() ? "use" : prefix),
+                  k_make_own_environment);
+  }
+  Strings directories = host.glob(prefix, "lib/python*/site-packages");
+  directories.push_back(prefix);
+  for (const std::string& directory : directories) {
+    if (host.journal().target(directory).owner != geteuid()
+        || access(directory.c_str(), W_OK) != 0) {
+      throw failure(
+          sformat("{} is read-only or belongs to another user", directory),
+          sformat("send its owner what `cuenv check` says, or {}", k_make_own_environment));
+    }
+    if (!is_within(host.real_path(directory), host.real_path(prefix))) {
+      throw failure(
+          sformat("{} leads out of its environment, so a fix could not be undone", directory),
+          "run the commands that `cuenv check` names by hand");
+    }
+  }
+}
+
 bool PreviewedPlan::does_the_same_as(const PreviewedPlan& other) const
 {
   return Fix{actions}.text() == Fix{other.actions}.text() && differences == other.differences
@@ -239,9 +223,12 @@ PreviewedPlan preview_plan(Host& host, const Diagnosis& diagnosis, FixPlan steps
   if (!settings.empty()) {
     plan.profile_edit = with_settings(host, diagnosis.plan.intent, settings);
   }
-  plan.broken = requirements_broken_by(
-      FixContext::whole(host, diagnosis.plan.intent, diagnosis.plan.selection, diagnosis.evidence),
-      plan.differences);
+  const FixContext context =
+      FixContext::whole(host, diagnosis.plan.intent, diagnosis.plan.selection, diagnosis.evidence);
+  for (const Dependency& each : requirements_broken_by(context, plan.differences)) {
+    append_unique(plan.broken, describe_break(each, plan.differences));
+  }
+  plan.built_on = packages_built_on(host, context, plan.differences);
   return plan;
 }
 

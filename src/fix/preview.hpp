@@ -18,6 +18,8 @@ struct PreviewedPlan : FixPlan {
   bool is_exact = true; // no other package will change
   std::string obstacle; // why the installers can be asked only once the user has agreed
   Strings broken;       // each requirement that holds now and will not then, in words
+  Strings built_on;     // the packages that stay, and are built on one that changes
+  std::string search;   // in place of actions: the packages of which other releases will be tried
   Strings edited_files; // of the packages that are to change
   Inventory own_builds; // those among them that no index could give back, each with its source
   std::vector<RunningJob> jobs;               // that have those environments' libraries loaded
@@ -29,6 +31,9 @@ struct PreviewedPlan : FixPlan {
 // is not the user's to change, or an installer finds no way.
 PreviewedPlan preview_plan(Host& host, const Diagnosis& diagnosis, FixPlan steps,
                            bool is_confirmed);
+// Throws unless the environment at `prefix` is the user's to change.
+void expect_own_environment(Host& host, const std::string& prefix);
+
 // Whether the project's files or the packages have changed since the plan was made.
 bool is_outdated(const Host& host, const Diagnosis& diagnosis, const PreviewedPlan& plan);
 

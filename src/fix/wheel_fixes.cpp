@@ -202,6 +202,28 @@ Fix by_installing(const FixContext& context, const Strings& requirements)
                                             join(twins, " and ")));
 }
 
+Fix by_installing_with_dependents(const FixContext& context, Strings requirements)
+{
+  Strings dependents;
+  for (const std::string& text : requirements) {
+    const std::optional<Requirement> wanted = Requirement::parse(text);
+    const Package* installed =
+        wanted ? installed_distribution(context.evidence, wanted->name()) : nullptr;
+    for (const Dependency& each : context.requirements) {
+      // A GPU package has a build to be chosen, which is not left to the installer.
+      if (installed && !each.is_extra && each.requirement.name() == wanted->name()
+          && each.requirement.admits(installed->version) == true
+          && !can_all_be_met({*wanted, each.requirement})
+          && !context.evidence.package_named(each.requirer) && !is_cuda_distribution(each.requirer)
+          && context.origins.at(each.requirer).own_source.empty()) {
+        append_unique(dependents, each.requirer);
+      }
+    }
+  }
+  append(requirements, dependents);
+  return by_installing(context, requirements);
+}
+
 std::optional<Fix> by_getting_library(const FixContext& context, const Role& role,
                                       const std::string& name)
 {

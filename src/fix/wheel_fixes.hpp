@@ -11,6 +11,9 @@ namespace cuenv {
 // The requirements, each narrowed by what else is known, in place of the same wheels for another
 // CUDA.
 Fix by_installing(const FixContext& context, const Strings& requirements);
+// The same with the names of the packages that cannot live with those, for the installer to move.
+Fix by_installing_with_dependents(const FixContext& context, Strings requirements);
+
 // The wheel that holds a library for the CUDA of `role`; nothing if none is known to.
 std::optional<Fix> by_getting_library(const FixContext& context, const Role& role,
                                       const std::string& name);

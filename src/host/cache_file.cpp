@@ -69,6 +69,16 @@ std::string cache_file_path(Host& host, std::string_view kind, std::string_view 
   return path.empty() ? "" : path.append("/").append(kind).append("/").append(digest(key));
 }
 
+std::string make_scratch_directory(Host& host)
+{
+  if (cache_directory(host).empty()) {
+    throw failure("there is no directory for cuenv's cache",
+                  "set XDG_CACHE_HOME to one of your own");
+  }
+  make_private_directory(cache_directory(host) + "/scratch");
+  return make_unique_directory(cache_directory(host) + "/scratch/");
+}
+
 std::optional<std::string> read_cache_file(const std::string& path)
 {
   const Descriptor file(

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
@@ -99,6 +100,14 @@ std::vector<char*> pointers(const Strings& strings)
   return list;
 }
 
+int file_with(std::string_view content)
+{
+  const int fd = memfd_create("input", MFD_CLOEXEC);
+  write_all(fd, content);
+  lseek(fd, 0, SEEK_SET);
+  return fd;
+}
+
 [[noreturn]] void become(const Child& child, pid_t parent, int output_fd, int report_fd)
 {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -113,7 +122,14 @@ std::vector<char*> pointers(const Strings& strings)
   if (child.output != Child::Output::inherited) {
     dup2(output_fd, STDERR_FILENO);
     dup2(STDERR_FILENO, STDOUT_FILENO);
-    dup2(open("/dev/null", O_RDONLY), STDIN_FILENO);
+    dup2(child.input.empty() ? open("/dev/null", O_RDONLY) : file_with(child.input), STDIN_FILENO);
+  }
+  if (child.has_own_session) {
+    setsid();
+  }
+  if (!child.directory.empty() && chdir(child.directory.c_str()) != 0) {
+    write_all(STDERR_FILENO, sformat("cannot enter {}: {}\n", child.directory, strerror(errno)));
+    _exit(126);
   }
   try {
     exec(child.program, child.arguments, child.environment);
@@ -141,16 +157,17 @@ time_t seconds_now()
   return now.tv_sec;
 }
 
-// Appends what is ready on `stream`, which is switched off at its end.
-bool drain(pollfd& stream, std::string& text)
+// Appends what is ready on `stream`, which is switched off at its end. Returns how much that is.
+size_t drain(pollfd& stream, std::string& text)
 {
   char buffer[4096];
   const ssize_t count = stream.revents != 0 ? read(stream.fd, buffer, sizeof(buffer)) : -1;
   if (count == 0) {
     stream.fd = -1;
   }
-  text.append(buffer, count > 0 ? static_cast<size_t>(count) : 0);
-  return count > 0;
+  const size_t length = count > 0 ? static_cast<size_t>(count) : 0;
+  text.append(buffer, length);
+  return length;
 }
 
 // Shows the whole lines at the start of `output`, and takes them out of it.
@@ -172,19 +189,31 @@ Exit supervise(const Child& child, pid_t pid, int output_fd, int report_fd)
   std::string reports;
   time_t last_heard = seconds_now();
   time_t last_awake = last_heard;
+  size_t unreported = 0; // bytes of output since the last report
   // The streams may stay open in a grandchild, so their end is not the child's end.
   for (bool ended = false, is_quiet = false; !ended || !is_quiet;) {
     ended = ended || reap(pid, exit);
+    if (ended && child.has_own_session) {
+      kill(-pid, SIGKILL);
+    }
     const bool are_open = streams[0].fd >= 0 || streams[1].fd >= 0;
     const int wait_ms = are_open ? 100 : 1;
     is_quiet = poll(streams, 2, ended ? 0 : wait_ms) <= 0;
-    drain(streams[0], exit.output);
+    unreported += drain(streams[0], exit.output);
     if (child.output == Child::Output::to_stderr) {
       relay_lines(exit.output.append(ended && is_quiet ? "\n" : ""));
     }
     exit.output.erase(0, exit.output.size() - std::min(exit.output.size(), child.output_kept));
-    if (drain(streams[1], reports)) {
+    if (drain(streams[1], reports) > 0) {
       last_heard = seconds_now();
+      unreported = 0;
+    }
+    if (child.most_output > 0 && unreported > child.most_output) {
+      exit.flooded = true;
+      if (ended) {
+        break;
+      }
+      kill(pid, SIGKILL);
     }
     for (size_t end = 0; (end = reports.find('\n')) != std::string::npos;) {
       if (child.on_report) {

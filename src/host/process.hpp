@@ -8,8 +8,8 @@ namespace cuenv {
 
 struct Child {
   enum class Output {
-    captured,  // stdout and stderr go to Exit::output; no input
-    to_stderr, // both go to our stderr, with no secret and no control character; no input
+    captured,  // stdout and stderr go to Exit::output
+    to_stderr, // both go to our stderr, with no secret and no control character
     inherited, // the child has our three streams, and gets the signals that we are sent
   };
 
@@ -22,12 +22,19 @@ struct Child {
   // A captured child is killed after this long without a report. 0: never.
   int patience_seconds = 0;
   size_t output_kept = 16384; // bytes, from the end of what is captured
+  // A captured child is killed after this many bytes without a report. 0: never.
+  size_t most_output = 0;
+  std::string input;     // what a child reads, unless its streams are inherited
+  std::string directory; // where it starts; empty: here
+  // It has no terminal, and what it has started is killed when it ends.
+  bool has_own_session = false;
 };
 
 struct Exit {
   int code = 0;
   int signal = 0;
   bool timed_out = false;
+  bool flooded = false;
   std::string output;
 
   bool ok() const { return code == 0 && signal == 0 && !timed_out; }

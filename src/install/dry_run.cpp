@@ -26,9 +26,11 @@ Exit try_command(Host& host, const Environment& environment, const PackageComman
   Strings argv = command.argv;
   if (command.preview == Preview::conda) {
     argv.emplace_back("--json");
-  } else if (trial == Trial::without_building) {
+  } else if (trial != Trial::full) {
     argv.emplace_back("--only-binary=:all:");
-    append(argv, command.preview == Preview::uv ? Strings{k_uv_outside_project} : Strings());
+  }
+  if (command.preview == Preview::uv && trial == Trial::without_building) {
+    argv.emplace_back(k_uv_outside_project);
   }
   argv.emplace_back("--dry-run");
   Exit exit = ask_installer(host, argv, environment, k_longest_preview_seconds);

@@ -12,6 +12,7 @@ namespace cuenv {
 enum class Trial {
   none,
   without_building, // to tell what a source package requires, an installer runs its setup.py
+  wheels_only,      // the same in a project that is trusted, whose settings for uv then apply
   full,
 };
 

@@ -52,6 +52,7 @@ void add_python(Host& host, Target& target, const std::string& executable,
   target.frameworks = find_frameworks(context);
   target.distributions = native_distributions(host, python);
   target.packages = find_gpu_packages(context, target.distributions, target.frameworks);
+  target.plain_modules = find_plain_modules(context, target.distributions, target.packages);
 }
 
 // For a shell that cannot be followed to, as in `sudo sh -c` or `conda run -n new sh -c`.

@@ -3,7 +3,7 @@
 #include "host/host.hpp"
 #include "job/job_script.hpp"
 #include "profile/profile.hpp"
-#include "python/gpu_packages.hpp"
+#include "python/plain_modules.hpp"
 
 namespace cuenv {
 
@@ -22,6 +22,7 @@ struct Target {
   std::vector<Framework> frameworks;
   std::vector<NativeDistribution> distributions;
   std::vector<GpuPackage> packages;
+  std::vector<PlainModule> plain_modules;
   size_t unread_words = 0; // at the end of the command line; they played no part in any of this
 };
 

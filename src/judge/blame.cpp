@@ -13,6 +13,7 @@ Severity severity_of(const Role& role)
 Fault in_package(const Evidence& evidence, const Role& role, Fault fault)
 {
   fault.package = role.package;
+  fault.failing_import = role.is_at_import ? role.module : "";
   // A module or a search path may supply a library, but makes no build fit a GPU or a driver.
   const bool is_of_machine =
       fault.code == Code::unsupported_gpu || fault.cause.kind == Cause::Kind::driver_age;

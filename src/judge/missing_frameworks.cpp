@@ -36,6 +36,7 @@ void check_missing_frameworks(const Evidence& evidence, Faults& faults)
                                 absent.may_be_found ? " as far as files show" : ""),
                         PackageFault{PackageFault::not_installed, name},
                         {Cause::Kind::absence, name}});
+      faults.back().failing_import = name;
     }
   }
 }

@@ -86,7 +86,8 @@ Reason reason_in_files(const Evidence& evidence, const Role& role, const std::st
   if (kind_of(name) == LibraryKind::driver) {
     return {{Cause::Kind::driver_library}, {MissingLibrary::of_driver}};
   }
-  return {absence.copies.empty() ? Cause() : Cause{Cause::Kind::files, dir_name(absence.copies[0])},
+  const Cause nowhere = role.is_at_import ? Cause{Cause::Kind::software, role.package} : Cause();
+  return {absence.copies.empty() ? nowhere : Cause{Cause::Kind::files, dir_name(absence.copies[0])},
           {MissingLibrary::of_other_software}};
 }
 
@@ -154,6 +155,10 @@ Fault describe(const Evidence& evidence, const Lack& lack)
       framework && framework->falls_back_to_cpu && !lack.role.is_extension
       && is_cuda_library(lack.names[0])) {
     fault.message += sformat("; {} would go on without the GPU", framework->title);
+  }
+  if (lack.role.builds > 1) {
+    fault.message += sformat("\nnone of the {} builds of it that {} has can load", lack.role.builds,
+                             lack.role.package);
   }
   const Absence& absence = evidence.absence(lack.role, lack.names[0]);
   if (absence.lost_from) {

@@ -87,8 +87,9 @@ void check_age(const Evidence& evidence, const GpuPackage& package, const GpuPac
 }
 
 void check_limit_on(const Evidence& evidence, const GpuPackage& package,
-                    const Requirement& requirement, const std::string& otherwise, Faults& faults)
+                    const CatalogEntry::Limit& limit, Faults& faults)
 {
+  const Requirement& requirement = *limit.requirement;
   const auto installed = evidence.stated_versions.find(requirement.name());
   if (installed != evidence.stated_versions.end()
       && requirement.admits(installed->second) == false) {
@@ -96,8 +97,9 @@ void check_limit_on(const Evidence& evidence, const GpuPackage& package,
         in_package(evidence, Role::of(package, evidence.frameworks),
                    {Code::package_conflict, Severity::error,
                     sformat("{} needs {}, but {} is installed, so {}", package.describe(),
-                            requirement.text(), installed->second, otherwise),
-                    PackageFault{PackageFault::unmet, requirement.text()}}));
+                            requirement.text(), installed->second, limit.otherwise),
+                    limit.advice.empty() ? PackageFault{PackageFault::unmet, requirement.text()}
+                                         : PackageFault{PackageFault::on_no_index, limit.advice}}));
   }
 }
 
@@ -130,8 +132,14 @@ void check_package_builds(const Evidence& evidence, Faults& faults)
       check_stale_module(evidence, package, module, faults);
     }
     for (const CatalogEntry::Limit& limit : package.entry.limits) {
+      const auto is_its_module = [&](const std::string& name) {
+        return matches(name, limit.for_module);
+      };
+      if (!limit.for_module.empty() && std::ranges::none_of(evidence.reached, is_its_module)) {
+        continue;
+      }
       if (limit.requirement) {
-        check_limit_on(evidence, package, *limit.requirement, limit.otherwise, faults);
+        check_limit_on(evidence, package, limit, faults);
       }
       if (framework && limit.other.empty()) {
         check_same_cuda(evidence, package, *framework, limit, faults);

@@ -170,7 +170,7 @@ void check_load(const Evidence& evidence, const Simulation& simulation, Index lo
                 MissingSymbols{evidence.file_of(simulation, object),
                                provider ? std::optional(evidence.file_of(simulation, *provider))
                                         : std::nullopt,
-                               gap.names[0], gap.is_abi},
+                               gap.names[0], gap.is_abi, gap.fails_load},
                 cause_of(evidence, role, object, provider, gap),
                 is_driver_symbol(gap.names[0])};
     if (!is_version) {

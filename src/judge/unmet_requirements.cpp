@@ -32,6 +32,11 @@ Fault describe(const Evidence& evidence, const GpuPackage& package, const UnmetR
               .detail = PackageFault{PackageFault::unmet, unmet.requirement.text()},
               .package = role.package,
               .depends_on_reach = !unmet.absent_modules.empty()};
+  if (unmet.is_between_parts) {
+    fault.severity = Severity::error;
+    fault.message += "\nthe parts of a framework work only in one release";
+    return in_package(evidence, role, std::move(fault));
+  }
   if (const auto imported = std::ranges::find_first_of(unmet.absent_modules, evidence.reached);
       imported != unmet.absent_modules.end() && reaches(evidence, role)) {
     fault.severity = Severity::error;

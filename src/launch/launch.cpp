@@ -31,6 +31,15 @@ Diagnosis diagnose(Host& host, const LaunchRequest& request)
   return judged(host, std::move(plan), std::move(evidence), {});
 }
 
+Diagnosis with_imports(Host& host, Diagnosis earlier, const std::optional<TriedImports>& tried)
+{
+  if (!tried) {
+    return earlier;
+  }
+  Evidence evidence = with_tried_imports(std::move(earlier.evidence), *tried);
+  return judged(host, std::move(earlier.plan), std::move(evidence), std::move(earlier.smoke));
+}
+
 Diagnosis with_smoke(Host& host, Diagnosis earlier, const SmokeOptions& options)
 {
   SmokeAnswer smoke = ask_probe(host, earlier.plan, earlier.evidence.machine, options);

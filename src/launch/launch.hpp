@@ -20,6 +20,9 @@ struct Diagnosis {
 // All that needs no GPU.
 Diagnosis diagnose(Host& host, const LaunchRequest& request);
 
+// A new diagnosis, with what the job's own Python has done with the job's imports, if anything.
+Diagnosis with_imports(Host& host, Diagnosis earlier, const std::optional<TriedImports>& tried);
+
 // A new diagnosis, with the probe's answer among the evidence.
 Diagnosis with_smoke(Host& host, Diagnosis earlier, const SmokeOptions& options);
 // The same for a command that only looks. Where the job's environment has a stranger's code in it,

@@ -4,6 +4,7 @@
 #include "finding/details.hpp"
 #include "gpu/probe_run.hpp"
 #include "gpu/ptx_jit.hpp"
+#include "observe/tried_imports.hpp"
 #include "plan/driver_variables.hpp"
 #include "plan/intent.hpp"
 #include "simulate/simulation.hpp"
@@ -101,7 +102,13 @@ struct MissingTool {
   std::string named; // the value of the tool's variable, if that is set
 };
 
-// A package of the catalog that the script or the profile names, and that files do not show.
+// A compiled module that was built for NumPy 1.
+struct OldNumpyModule {
+  LoadedFile file;
+  bool is_sure_to_load = false; // if its package is imported
+};
+
+// A package that the script or the profile names, and that files do not show.
 struct AbsentPackage {
   std::string name; // as it is imported
   bool is_framework = false;
@@ -174,6 +181,12 @@ struct Evidence {
     return toolchain()->cudnn->source > Source::environment && !lock.entry
            && selection.pin.cuda_root.empty();
   }
+  // Nothing if the job's imports have not been tried, or cannot be here.
+  std::optional<bool> have_imports_worked() const
+  {
+    return tried ? tried->have_worked() : std::nullopt;
+  }
+
   const Framework* framework_named(std::string_view name) const;
   const GpuPackage* package_named(std::string_view name) const;
   const PinnedFile* pinned_file(const std::string& name) const;
@@ -218,6 +231,8 @@ struct Evidence {
   std::vector<SharedFile> shared_files;
   std::map<std::string, JitTools> jit_tools; // by framework
   std::vector<MissingTool> missing_tools;
+  std::vector<OldNumpyModule> old_numpy_modules; // where NumPy 2 is installed
+  std::optional<TriedImports> tried;             // none: no Python was run
 
   // The toolchain.
   Selection selection;

@@ -115,6 +115,7 @@ Evidence observe(Host& host, const Plan& plan)
   evidence.libraries = observe_libraries(host, evidence);
   evidence.static_runtimes = observe_static_runtimes(host, evidence);
   evidence.compiler = observe_compiler(host, plan);
+  evidence.old_numpy_modules = observe_old_numpy_modules(host, target, evidence);
   evidence.missing_tools = observe_missing_tools(host, plan, evidence);
   observe_absences(host, plan, evidence);
   evidence.drift = observe_drift(host, evidence);
@@ -137,6 +138,12 @@ Evidence with_all_imports(Host& host, Evidence evidence, const Plan& plan)
 {
   set_reach(host, plan, Depth::installed, evidence);
   evidence.has_all_imports = true;
+  return evidence;
+}
+
+Evidence with_tried_imports(Evidence evidence, TriedImports tried)
+{
+  evidence.tried = std::move(tried);
   return evidence;
 }
 

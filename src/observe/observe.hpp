@@ -17,6 +17,9 @@ Evidence with_probe_report(Host& host, Evidence evidence, const ProbeReport& rep
 // With the command's imports followed further, which is worth its cost once there is a fault to
 // place.
 Evidence with_all_imports(Host& host, Evidence evidence, const Plan& plan);
+// With what a real Python did with them.
+Evidence with_tried_imports(Evidence evidence, TriedImports tried);
+
 // For a probe that has been kept from a stranger's code, and so from the job's own driver.
 Evidence with_driver(Evidence evidence, Driver driver, std::string caveat);
 

@@ -25,6 +25,8 @@ std::map<std::string, JitTools> observe_jit_tools(Host& host, const Plan& plan,
                                                   const Evidence& evidence);
 std::vector<MissingTool> observe_missing_tools(Host& host, const Plan& plan,
                                                const Evidence& evidence);
+std::vector<OldNumpyModule> observe_old_numpy_modules(Host& host, const Target& target,
+                                                      const Evidence& evidence);
 std::vector<AbsentPackage> observe_absent_packages(Host& host, const Intent& intent,
                                                    const Evidence& evidence);
 // Sets `absences` and `absent_wheels`, and marks the libraries that stand in for an absent wheel.

@@ -21,6 +21,41 @@ std::string local_environment_with(Host& host, const Intent& intent, const std::
   return {};
 }
 
+// The first few modules that the job is sure to import, and that neither files nor the catalog
+// show.
+std::vector<AbsentPackage> other_absent_packages(Host& host, const Intent& intent)
+{
+  constexpr size_t k_most = 10;
+  std::vector<AbsentPackage> absent;
+  const Target& target = intent.target;
+  if (!target.python || target.python->standard_library.empty()) {
+    return absent;
+  }
+  const Python& python = *target.python;
+  const Imports& imports = target.imports;
+  for (const std::string& name : imports.modules) {
+    if (absent.size() == k_most) {
+      break;
+    }
+    if (imports.certain.contains(name) && !imports.own.contains(name)
+        && !python.has_standard_module(host, name) && !python.has_module(host, name)
+        && !catalog_entry_named(host, name)
+        && !(name == "distutils" && python.distribution("setuptools"))) {
+      absent.push_back({.name = name,
+                        .is_sure_to_be_imported = true,
+                        .local_environment = local_environment_with(host, intent, name)});
+    }
+  }
+  const bool may_be_found =
+      !absent.empty()
+      && (python.has_import_hooks || may_change_search_path(target.invocation, imports)
+          || may_find_other_modules(host, python, imports));
+  for (AbsentPackage& each : absent) {
+    each.may_be_found = may_be_found || python.distribution(normalize_package_name(each.name));
+  }
+  return absent;
+}
+
 } // namespace
 
 std::vector<SharedFile> observe_shared_files(Host& host, const Evidence& evidence)
@@ -107,6 +142,7 @@ std::vector<AbsentPackage> observe_absent_packages(Host& host, const Intent& int
       package.local_environment = local_environment_with(host, intent, entry.name);
     }
   }
+  append(absent, other_absent_packages(host, intent));
   return absent;
 }
 

@@ -375,6 +375,7 @@ constexpr Key k_keys[] = {
     {"isolation",
      [](const Field& f, Profile& p) { p.isolation = f.choice<Isolation>(isolation_names()); }},
     {"smoke_ttl", [](const Field& f, Profile& p) { p.smoke_ttl = f.seconds(0); }},
+    {"import_timeout", [](const Field& f, Profile& p) { p.import_timeout = f.seconds(1); }},
     {"smoke_timeout", [](const Field& f, Profile& p) { p.smoke_timeout = f.seconds(1); }},
     {"ignore", [](const Field& f, Profile& p) { p.ignore = f.names(code_names()); }},
     {"env", [](const Field& f, Profile& p) { f.variables(p); }},

@@ -55,6 +55,7 @@ struct Profile {
   Isolation isolation = Isolation::path;
   int smoke_ttl = 600;
   int smoke_timeout = 120;
+  int import_timeout = 120;
   Strings ignore;
   Environment::Changes env;
   std::vector<KeyPlace> keys_among_variables; // those of `env` that look like keys of its own

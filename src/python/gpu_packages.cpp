@@ -311,21 +311,34 @@ std::vector<UnmetRequirement> unmet_requirements_of(const PackageContext& contex
                                                     const std::vector<GpuPackage>& all)
 {
   std::vector<UnmetRequirement> unmet;
-  for (const Dependency& each :
-       dependencies_of(context.host, context.python, package.package, Extent::own)) {
+  const std::vector<Dependency>& dependencies =
+      dependencies_of(context.host, context.python, package.package, Extent::own);
+  for (const Dependency& each : dependencies) {
     const std::string& name = each.requirement.name();
-    if (each.is_extra) {
-      continue;
-    }
     if (!each.is_installed) {
-      if (is_cuda_distribution(name) || catalog_entry_for(context.host, name)) {
+      if (!each.is_extra && (is_cuda_distribution(name) || catalog_entry_for(context.host, name))) {
         unmet.push_back({each.requirement, "", absent_modules_of(context, name)});
       }
       continue;
     }
     for (const GpuPackage& other : all) {
-      if (other.package.name == name && each.requirement.admits(other.package.version) == false) {
-        unmet.push_back({each.requirement, other.package.version});
+      if (other.package.name != name || each.requirement.admits(other.package.version) != false) {
+        continue;
+      }
+      const bool is_between_parts = package.is_part_of_framework && other.is_part_of_framework
+                                    && package.framework == other.framework;
+      // A plug-in comes with an extra, and has to suit one of those that name it.
+      const auto admits_it = [&](const Dependency& one) {
+        return one.requirement.name() == name
+               && one.requirement.admits(other.package.version) != false;
+      };
+      const auto is_listed = [&](const UnmetRequirement& one) {
+        return one.requirement.name() == name;
+      };
+      if (!each.is_extra
+          || (is_between_parts && std::ranges::none_of(dependencies, admits_it)
+              && std::ranges::none_of(unmet, is_listed))) {
+        unmet.push_back({each.requirement, other.package.version, {}, is_between_parts});
       }
     }
   }

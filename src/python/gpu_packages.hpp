@@ -8,8 +8,9 @@ namespace cuenv {
 // A requirement on another GPU package that is absent, or there in another version.
 struct UnmetRequirement {
   Requirement requirement;
-  std::string installed;  // its version; empty if it is absent
-  Strings absent_modules; // what it would let a script import, and nothing else does
+  std::string installed;         // its version; empty if it is absent
+  Strings absent_modules;        // what it would let a script import, and nothing else does
+  bool is_between_parts = false; // both are parts of one framework, which are released together
 };
 
 // A distribution with GPU code or with a need for CUDA, or one that the catalog knows.

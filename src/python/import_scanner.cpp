@@ -11,16 +11,32 @@ using Runs = ImportStatement::Runs;
 constexpr size_t k_most_project_files = 2000;
 constexpr size_t k_most_installed_files = 2000;
 
-bool is_certain(Runs runs, Entry entry)
+// How a statement is reached in a file that is entered by `entry`.
+EntryKind entry_of(Runs runs, EntryKind entry)
 {
-  return entry == Entry::main ? runs != Runs::perhaps
-                              : entry == Entry::imported && runs == Runs::always;
+  switch (runs) {
+  case Runs::never:
+  case Runs::guarded:
+    break;
+  case Runs::perhaps:
+    return std::min(entry, EntryKind::unguarded);
+  case Runs::in_main:
+    return entry == EntryKind::main ? EntryKind::imported : EntryKind::guarded;
+  case Runs::always:
+    return std::min(entry, EntryKind::imported);
+  }
+  return EntryKind::guarded;
+}
+
+bool is_certain(Runs runs, EntryKind entry)
+{
+  return entry_of(runs, entry) == EntryKind::imported;
 }
 
 // A package's __init__.py is imported even where its __main__.py is run.
-Entry entry_of_file(const std::string& path, Entry entry)
+EntryKind entry_of_file(const std::string& path, EntryKind entry)
 {
-  return path.ends_with("/__init__.py") ? std::min(entry, Entry::imported) : entry;
+  return path.ends_with("/__init__.py") ? std::min(entry, EntryKind::imported) : entry;
 }
 
 // The directory that a module such as "..layers" is relative to, seen from a file in `directory`.
@@ -33,29 +49,14 @@ std::string base_of_relative(std::string_view module, std::string directory)
   return directory;
 }
 
-// "a.c" for "..c" in the package "a.b". Empty if it leads out of the top-level package.
-std::string absolute_name(std::string_view module, std::string_view package)
-{
-  if (!module.starts_with('.')) {
-    return std::string(module);
-  }
-  Strings parts = words(package, ".");
-  for (; module.starts_with("..") && !parts.empty(); module.remove_prefix(1)) {
-    parts.pop_back();
-  }
-  if (!parts.empty()) {
-    append(parts, words(module, "."));
-  }
-  return join(parts, ".");
-}
-
 } // namespace
 
 ImportScanner::ImportScanner(Host& host, const Python& python, const Environment& environment,
-                             Depth depth)
+                             const std::string& directory, Depth depth)
     : m_host(host),
       m_python(python),
       m_environment(environment),
+      m_directory(directory),
       m_depth(depth),
       m_watched_texts{k_preload_dlls, k_keras_backend}
 {
@@ -104,24 +105,31 @@ const ImportScanner::Reading& ImportScanner::read_file(const std::string& path)
 }
 
 void ImportScanner::scan_code(std::string_view source, const std::string& origin,
-                              const std::string& directory, Entry entry)
+                              const std::string& directory, EntryKind entry)
 {
   scan(read(source), origin, directory, entry);
 }
 
 void ImportScanner::scan(const Reading& reading, const std::string& origin,
-                         const std::string& directory, Entry entry)
+                         const std::string& directory, EntryKind entry)
 {
   for (const std::string& text : reading.mentions) {
     append_unique(m_imports.mentions, text);
   }
   const Statements& statements = reading.statements;
   size_t followed = 0;
+  auto variable = statements.variable_settings.begin();
   const auto follow_up_to = [&](size_t count) {
-    for (; followed < count; ++followed) {
-      const auto& [module, runs] = statements.imports[followed];
-      follow(module, directory,
-             is_certain(runs, entry) ? Entry::imported : Entry::perhaps_imported);
+    for (;; ++followed) {
+      for (; variable != statements.variable_settings.end() && variable->imports_before == followed;
+           ++variable) {
+        m_settings.push_back(*variable);
+      }
+      if (followed == count) {
+        break;
+      }
+      const ImportStatement& statement = statements.imports[followed];
+      follow(statement, directory, entry_of(statement.runs, entry));
     }
   };
   for (const DeviceSetting& setting : statements.device_settings) {
@@ -133,16 +141,17 @@ void ImportScanner::scan(const Reading& reading, const std::string& origin,
 }
 
 // A member that is sure to be used counts as if it were imported from its package.
-void ImportScanner::note_uses(const Statements& statements, Entry entry)
+void ImportScanner::note_uses(const Statements& statements, EntryKind entry)
 {
-  for (const auto& [name, runs] : statements.uses) {
-    if (is_certain(runs, entry) && m_imports.certain.contains(before(name, "."))) {
+  for (const ImportStatement& use : statements.uses) {
+    const std::string& name = use.module;
+    if (is_certain(use.runs, entry) && m_imports.certain.contains(before(name, "."))) {
       m_imports.certain.insert(name);
     }
     if (const auto implied = m_modules_on_use.find(name); implied != m_modules_on_use.end()) {
       for (const std::string& module : implied->second) {
         if (m_python.has_module(m_host, module)) {
-          note(module, Entry::perhaps_imported);
+          note(module, EntryKind::perhaps_imported);
         }
       }
     }
@@ -151,7 +160,7 @@ void ImportScanner::note_uses(const Statements& statements, Entry entry)
 
 // A later setting of any other value, however unsure, may give the GPUs back.
 void ImportScanner::note_devices(const DeviceSetting& setting, const std::string& origin,
-                                 Entry entry)
+                                 EntryKind entry)
 {
   if (!setting.hides_all && !setting.is_default) {
     m_imports.hider_of_devices.clear();
@@ -165,7 +174,7 @@ void ImportScanner::note_devices(const DeviceSetting& setting, const std::string
 }
 
 // A file is scanned again if it turns out to run more surely than was thought.
-void ImportScanner::scan_file(const std::string& path, Entry entry)
+void ImportScanner::scan_file(const std::string& path, EntryKind entry)
 {
   const auto known = m_project_files.find(path);
   if ((known != m_project_files.end() && known->second >= entry) || !m_host.is_file(path)) {
@@ -180,8 +189,37 @@ void ImportScanner::scan_file(const std::string& path, Entry entry)
   scan(read_file(path), path, dir_name(path), entry);
 }
 
-void ImportScanner::follow(const std::string& module, const std::string& directory, Entry entry)
+void ImportScanner::follow_main(const std::string& module)
 {
+  const std::string main = module + ".__main__";
+  follow({main, Runs::never}, m_directory, EntryKind::main);
+  if (m_depth != Depth::own_code || m_imports.own.contains(before(module, "."))) {
+    return;
+  }
+  // An installed module is the job's own code here, so it is read and not imported.
+  for (const std::string& place : m_python.places_of(before(module, "."))) {
+    const std::vector<ModuleFile> files = files_of(main, place);
+    if (files.empty()) {
+      continue;
+    }
+    const auto& [path, package] = files.back();
+    if (!package.empty()) {
+      m_imports.outer.push_back({package});
+    }
+    Reading reading = path.ends_with("/__init__.py") ? Reading() : read_file(path);
+    for (ImportStatement& statement : reading.statements.imports) {
+      statement.module = absolute_name(statement.module, package);
+    }
+    scan(reading, path, dir_name(path), EntryKind::main);
+    return;
+  }
+  m_imports.outer.push_back({std::string(before(module, "."))});
+}
+
+void ImportScanner::follow(const ImportStatement& statement, const std::string& directory,
+                           EntryKind entry)
+{
+  const std::string& module = statement.module;
   const bool is_relative = module.starts_with('.');
   if (!is_relative) {
     note(module, entry);
@@ -193,9 +231,14 @@ void ImportScanner::follow(const std::string& module, const std::string& directo
   for (const ModuleFile& file : files) {
     scan_file(file.path, entry_of_file(file.path, entry));
   }
-  if (files.empty() && !is_relative && entry != Entry::perhaps_imported
-      && m_depth == Depth::installed) {
+  if (!files.empty() || is_relative) {
+    return;
+  }
+  if (m_depth == Depth::installed && entry >= EntryKind::imported) {
     queue_installed(module, entry);
+  } else if (m_depth == Depth::own_code && statement.runs != Runs::never && !module.empty()) {
+    m_imports.outer.push_back(
+        {module, statement.is_taken_name, entry, std::exchange(m_settings, {})});
   }
 }
 
@@ -204,16 +247,16 @@ Imports ImportScanner::finish() &&
 {
   for (; !m_queue.empty(); m_queue.pop_front()) {
     const ModuleFile file = m_queue.front();
-    const Entry entry = m_installed_files[file.path];
+    const EntryKind entry = m_installed_files[file.path];
     const Reading& reading = read_file(file.path);
     if (contains(reading.mentions, k_keras_backend) && before(file.package, ".") != "keras") {
       append_unique(m_imports.mentions, k_keras_backend);
     }
-    for (const auto& [module, runs] : reading.statements.imports) {
-      if (const std::string name = absolute_name(module, file.package);
-          !name.empty() && is_certain(runs, entry)) {
-        note(name, Entry::imported);
-        queue_installed(name, Entry::imported);
+    for (const ImportStatement& statement : reading.statements.imports) {
+      if (const std::string name = absolute_name(statement.module, file.package);
+          !name.empty() && is_certain(statement.runs, entry)) {
+        note(name, EntryKind::imported);
+        queue_installed(name, EntryKind::imported);
       }
     }
     note_uses(reading.statements, entry);
@@ -221,12 +264,12 @@ Imports ImportScanner::finish() &&
   return std::move(m_imports);
 }
 
-void ImportScanner::note(std::string_view module, Entry entry)
+void ImportScanner::note(std::string_view module, EntryKind entry)
 {
   if (const auto [name, is_new] = m_top_level_names.emplace(before(module, ".")); is_new) {
     m_imports.modules.push_back(*name);
   }
-  if (entry == Entry::perhaps_imported) {
+  if (entry < EntryKind::imported) {
     return;
   }
   while (m_imports.certain.emplace(module).second && has(module, ".")) {
@@ -273,10 +316,16 @@ ImportScanner::project_files_of(const std::string& module, const std::string& di
       return files;
     }
   }
+  const bool looks_further = m_depth == Depth::own_code && !module.starts_with('.');
+  for (const std::string& place : looks_further ? m_python.places_of(top) : Strings()) {
+    if (std::vector<ModuleFile> files = files_of(module, place); !files.empty()) {
+      return is_own_code(m_host, m_python, m_directory, place) ? files : std::vector<ModuleFile>();
+    }
+  }
   return {};
 }
 
-void ImportScanner::queue_installed(const std::string& module, Entry entry)
+void ImportScanner::queue_installed(const std::string& module, EntryKind entry)
 {
   const std::string_view top = before(module, ".");
   if (const CatalogEntry* known = catalog_entry_named(m_host, top);

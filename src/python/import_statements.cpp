@@ -2,27 +2,53 @@
 
 #include "python/source_text.hpp"
 
+#include <array>
+#include <span>
+
 namespace cuenv {
 namespace {
 
 using Runs = ImportStatement::Runs;
 
+// Whether a condition asks what is installed, or on what the code runs.
+bool asks_what_there_is(std::string_view condition)
+{
+  return std::ranges::any_of(
+      std::array{"version", "available", "installed", "has_", "have_", "hasattr", "find_spec",
+                 "platform", "os.name", "py2"},
+      [text = lowercase(condition)](const char* sign) { return has(text, sign); });
+}
+
 // When the block that `line` opens runs, in Python or Cython; nothing if the line opens none.
-std::optional<Runs> block_opened_by(std::string_view line)
+// `follows_guard` if the one before it in the same statement is a `try`, or asks what there is.
+std::optional<Runs> block_opened_by(std::string_view line, bool follows_guard)
 {
   const std::string_view keyword = line.substr(0, line.find_first_of(" \t:(['"));
   // Most context managers around an import are there to catch its failure, or to put it off.
   if (keyword == "class" || (keyword == "with" && has(line, "catch_warnings"))) {
     return Runs::always;
   }
-  if (keyword == "if") {
-    const std::string condition = join(words(before(line.substr(2), ":"), " \t()"), "");
-    return is_one_of(condition, {"__name__=='__main__'", "'__main__'==__name__"}) ? Runs::in_main
-                                                                                  : Runs::perhaps;
+  if (is_one_of(keyword, {"with", "try", "except", "except*"})
+      || (is_one_of(keyword, {"elif", "else"}) && follows_guard)) {
+    return Runs::guarded;
   }
-  if (is_one_of(keyword,
-                {"def", "async", "with", "try", "except", "except*", "finally", "elif", "else",
-                 "for", "while", "match", "case", "cdef", "cpdef", "IF", "ELIF", "ELSE"})) {
+  if (is_one_of(keyword, {"if", "elif"})) {
+    const std::string condition =
+        join(words(before(line.substr(keyword.size()), ":"), " \t()"), "");
+    if (keyword == "if" && is_one_of(condition, {"__name__=='__main__'", "'__main__'==__name__"})) {
+      return Runs::in_main;
+    }
+    if (condition == "False"
+        || (condition.ends_with("TYPE_CHECKING") && is_word(condition, "._")
+            && !has(line, " not "))) {
+      return Runs::never;
+    }
+    // What is imported for want of something else is meant to work anywhere.
+    const bool is_fallback = line.starts_with("if not has_") || line.starts_with("if not HAS_");
+    return asks_what_there_is(condition) && !is_fallback ? Runs::guarded : Runs::perhaps;
+  }
+  if (is_one_of(keyword, {"def", "async", "finally", "else", "for", "while", "match", "case",
+                          "cdef", "cpdef", "IF", "ELIF", "ELSE"})) {
     return Runs::perhaps;
   }
   return std::nullopt;
@@ -83,7 +109,8 @@ void add_calls(std::string_view statement, Runs runs, Statements& found)
       const bool is_pythons = lead.ends_with("importlib.") || is_start_of_name(lead);
       if (is_word(name, "._") && name[0] != '.'
           && (next.starts_with(',') || next.starts_with(')'))) {
-        found.imports.push_back({std::string(name), is_pythons ? runs : Runs::perhaps});
+        found.imports.push_back(
+            {std::string(name), is_pythons ? runs : std::min(runs, Runs::guarded)});
       }
     }
   }
@@ -157,10 +184,26 @@ std::optional<DeviceSetting> device_setting_in(std::string_view line, Runs runs)
   return std::nullopt;
 }
 
+// `os.environ["A"] = "b"` and `os.environ.setdefault("A", "b")`.
+std::optional<VariableSetting> variable_setting_in(std::string_view line)
+{
+  const Strings parts = split(join(words(line), ""), "'");
+  if (parts.size() != 5 || !is_word(parts[1], "_") || parts[3] == "?") {
+    return std::nullopt;
+  }
+  const std::string shape = replace_all(parts[0], "os.", "") + parts[2] + parts[4];
+  const bool is_default = shape == "environ.setdefault(,)";
+  return is_default || shape == "environ[]="
+             ? std::optional(VariableSetting{parts[1], parts[3], is_default})
+             : std::nullopt;
+}
+
 void add_imports(std::string_view statement, Runs runs, Runs runs_of_calls, Statements& found)
 {
+  bool is_taken_name = false;
   for (std::string& module : modules_in(statement)) {
-    found.imports.push_back({std::move(module), runs});
+    found.imports.push_back({std::move(module), runs, is_taken_name});
+    is_taken_name = trim(statement).starts_with("from");
   }
   if (has(statement, "_import") || has(statement, "import_")) {
     add_calls(statement, std::min(runs, runs_of_calls), found);
@@ -169,12 +212,28 @@ void add_imports(std::string_view statement, Runs runs, Runs runs_of_calls, Stat
 
 } // namespace
 
+std::string absolute_name(std::string_view module, std::string_view package)
+{
+  if (!module.starts_with('.')) {
+    return std::string(module);
+  }
+  Strings parts = words(package, ".");
+  for (; module.starts_with("..") && !parts.empty(); module.remove_prefix(1)) {
+    parts.pop_back();
+  }
+  if (!parts.empty()) {
+    append(parts, words(module, "."));
+  }
+  return join(parts, ".");
+}
+
 Statements statements_in(std::string_view source, const Strings& watched_names)
 {
   struct Block {
     size_t indent; // of the line that opens it
     Runs runs;
     bool is_in_function;
+    bool is_guard;
   };
   std::vector<Block> open_blocks;
   Statements found;
@@ -184,34 +243,48 @@ Statements statements_in(std::string_view source, const Strings& watched_names)
     if (indent == std::string::npos) {
       continue;
     }
+    bool follows_guard = false;
     while (!open_blocks.empty() && open_blocks.back().indent >= indent) {
+      follows_guard = open_blocks.back().is_guard;
       open_blocks.pop_back();
     }
     Runs runs = open_blocks.empty() ? Runs::always : open_blocks.back().runs;
     const bool is_in_function = (!open_blocks.empty() && open_blocks.back().is_in_function)
                                 || is_one_of(before(trim(line), " "), {"def", "async"});
     // A block may also stand on the line that opens it, as in `try: import x`.
-    if (const std::optional<Runs> inner = block_opened_by(trim(line))) {
+    if (const std::optional<Runs> inner = block_opened_by(trim(line), follows_guard)) {
       runs = std::min(runs, *inner);
-      open_blocks.push_back({indent, runs, is_in_function});
+      open_blocks.push_back(
+          {indent, runs, is_in_function, inner == Runs::guarded || asks_what_there_is(line)});
     }
     if (const auto setting =
             has(line, "CUDA_VISIBLE_DEVICES") ? device_setting_in(line, runs) : std::nullopt) {
       found.device_settings.push_back(*setting);
       found.device_settings.back().imports_before = found.imports.size();
     }
+    for (const std::string& statement : has(line, "environ") ? words(line, ";") : Strings()) {
+      if (const auto setting = runs > Runs::never ? variable_setting_in(statement) : std::nullopt) {
+        found.variable_settings.push_back(*setting);
+        found.variable_settings.back().imports_before = found.imports.size();
+      }
+    }
+    const Runs at_best_perhaps = std::min(runs, Runs::perhaps);
     for (const std::string& name : watched_names) {
       if (has(line, name)) {
-        add_uses(line, name, may_have_exited || has_branch(line) ? Runs::perhaps : runs, found);
+        add_uses(line, name, may_have_exited || has_branch(line) ? at_best_perhaps : runs, found);
       }
     }
     if (!has(line, "import") && !has(line, "exit") && !has(line, "Exit")) {
       continue;
     }
-    const Runs runs_of_calls = has_branch(line) ? Runs::perhaps : runs;
+    const Runs runs_of_calls = has_branch(line) ? at_best_perhaps : runs;
+    const size_t first = found.imports.size();
     for (const std::string& statement : words(line, ";:")) {
-      add_imports(statement, may_have_exited ? Runs::perhaps : runs, runs_of_calls, found);
+      add_imports(statement, may_have_exited ? at_best_perhaps : runs, runs_of_calls, found);
       may_have_exited = may_have_exited || (!is_in_function && exits_well(statement));
+    }
+    for (ImportStatement& statement : std::span(found.imports).subspan(first)) {
+      statement.is_in_function = is_in_function;
     }
   }
   return found;

@@ -1,5 +1,6 @@
 #include "python/imports.hpp"
 
+#include "host/directories.hpp"
 #include "python/import_scanner.hpp"
 #include "python/source_text.hpp"
 #include "util/format.hpp"
@@ -17,24 +18,24 @@ std::string runner_of(const Invocation& invocation)
 
 // How a console script or module runs a script that is named in its arguments. One that is not
 // known may be a formatter or a linter, which runs nothing.
-Entry entry_of_argument(const Invocation& invocation)
+EntryKind entry_of_argument(const Invocation& invocation)
 {
   const std::string name = runner_of(invocation);
   if (is_one_of(name, {"pytest", "unittest"})) {
-    return Entry::imported;
+    return EntryKind::imported;
   }
   const bool runs_it = is_one_of(
       name, {"torchrun",  "torch",    "accelerate",   "deepspeed", "horovodrun", "fabric",
              "lightning", "composer", "colossalai",   "mpi4py",    "streamlit",  "gradio",
              "coverage",  "pdb",      "ipdb",         "debugpy",   "cProfile",   "profile",
              "kernprof",  "scalene",  "pyinstrument", "memray",    "ipython",    "IPython"});
-  return runs_it ? Entry::main : Entry::perhaps_imported;
+  return runs_it ? EntryKind::main : EntryKind::perhaps_imported;
 }
 
 void scan_scripts(ImportScanner& scanner, const Invocation& invocation,
                   const std::string& directory)
 {
-  Entry entry = entry_of_argument(invocation);
+  EntryKind entry = entry_of_argument(invocation);
   std::string_view previous;
   for (const std::string& argument : invocation.rest) {
     const bool is_left_out = is_one_of(previous, {"--ignore", "--ignore-glob", "--omit"});
@@ -43,7 +44,7 @@ void scan_scripts(ImportScanner& scanner, const Invocation& invocation,
       scanner.add_root(dir_name(script));
       scanner.scan_file(script, entry);
       // A launcher runs one script, and hands it the words that follow.
-      entry = entry == Entry::main ? Entry::perhaps_imported : entry;
+      entry = entry == EntryKind::main ? EntryKind::perhaps_imported : entry;
     }
     previous = argument;
   }
@@ -102,7 +103,7 @@ void scan_notebook(Host& host, ImportScanner& scanner, const Invocation& invocat
   const bool is_sure = is_this_python && !notebook->installs_packages && !goes_on_after_errors;
   scanner.add_root(dir_name(path));
   scanner.scan_code(notebook->source, path, dir_name(path),
-                    is_sure ? Entry::main : Entry::perhaps_imported);
+                    is_sure ? EntryKind::main : EntryKind::perhaps_imported);
 }
 
 void scan_notebooks(Host& host, ImportScanner& scanner, const Invocation& invocation,
@@ -118,6 +119,12 @@ void scan_notebooks(Host& host, ImportScanner& scanner, const Invocation& invoca
     }
     previous = argument;
   }
+}
+
+bool mentions_way_to_modules(const Imports& imports)
+{
+  return std::ranges::any_of(k_ways_to_new_modules,
+                             [&](const char* text) { return contains(imports.mentions, text); });
 }
 
 std::string keras_backend(Host& host, const Environment& environment)
@@ -150,11 +157,44 @@ void add_keras_backend(Host& host, Imports& imports, const Python& python,
 
 } // namespace
 
+std::string OuterImport::text() const
+{
+  const size_t dot = module.rfind('.');
+  return is_taken_name ? sformat("from {} import {}", module.substr(0, dot), module.substr(dot + 1))
+                       : "import " + module;
+}
+
+bool is_own_code(Host& host, const Python& python, const std::string& directory,
+                 const std::string& path)
+{
+  const std::string real = host.real_path(path);
+  if (has(real + "/", "/site-packages/") || has(real + "/", "/dist-packages/")
+      || (!python.version.empty() && has(real + "/", "/python" + python.version + "/"))) {
+    return false;
+  }
+  // The home holds much that is no part of a job which starts there.
+  const std::string home = host.real_path(home_directory(host));
+  const auto holds_it = [&](const std::string& place) {
+    const std::string root = place.empty() ? "/" : host.real_path(place);
+    return root != "/"
+           && (is_within(home, root) ? real == root || dir_name(real) == root
+                                     : is_within(real, root));
+  };
+  // A script in a subfolder still belongs to the project around it.
+  const std::string settings = host.find_upward(directory, "pyproject.toml");
+  return holds_it(python.first_entry) || holds_it(directory)
+         || (!settings.empty() && holds_it(dir_name(settings)));
+}
+
+bool may_change_search_path(const Invocation& invocation, const Imports& imports)
+{
+  return mentions_way_to_modules(imports)
+         || (is_one_of(runner_of(invocation), {"pytest", "unittest"}));
+}
+
 bool may_find_other_modules(Host& host, const Python& python, const Imports& imports)
 {
-  if (python.has_unread_entries || !python.unverified.empty()
-      || std::ranges::any_of(k_ways_to_new_modules,
-                             [&](const char* text) { return contains(imports.mentions, text); })) {
+  if (python.has_unread_entries || !python.unverified.empty() || mentions_way_to_modules(imports)) {
     return true;
   }
   Strings modules = imports.modules;
@@ -179,14 +219,15 @@ bool may_run_its_arguments(const Invocation& invocation)
 Imports imports_of(Host& host, const Invocation& invocation, const Python& python,
                    const Environment& environment, const std::string& directory, Depth depth)
 {
-  ImportScanner scanner(host, python, environment, depth);
-  scanner.scan_code(invocation.code, "the code after -c", directory, Entry::main);
+  ImportScanner scanner(host, python, environment, directory, depth);
+  scanner.scan_code(invocation.code, "the code after -c", directory, EntryKind::main);
   if (!invocation.module.empty()) {
-    scanner.follow(invocation.module + ".__main__", directory, Entry::main);
+    scanner.follow_main(invocation.module);
   }
   if (!invocation.script.empty()) {
     const std::string script = path_join(directory, invocation.script);
-    scanner.scan_file(host.is_directory(script) ? script + "/__main__.py" : script, Entry::main);
+    scanner.scan_file(host.is_directory(script) ? script + "/__main__.py" : script,
+                      EntryKind::main);
   }
   if (may_run_its_arguments(invocation)) {
     scan_scripts(scanner, invocation, directory);

@@ -1,5 +1,6 @@
 #include "python/interpreter.hpp"
 
+#include "catalog/modules.hpp"
 #include "elf/elf_file.hpp"
 #include "python/metadata.hpp"
 #include "python/source_text.hpp"
@@ -111,6 +112,8 @@ void add_site(Host& host, Python& python, const std::string& site)
         add_editable_finder(host, python, sformat("{}/{}.py", site, before(after(line, " "), ";")));
       } else if (line.starts_with("import ") || line.starts_with("import\t")) {
         python.has_unread_entries |= extends_search_path(line);
+        python.has_import_hooks |=
+            !is_one_of(base_name(file), {"_virtualenv.pth", "distutils-precedence.pth"});
       } else if (!line.starts_with('#')) {
         const std::string entry = tidy_path(path_join(site, trim(line)));
         add_entry(host, python, entry);
@@ -243,6 +246,14 @@ bool Python::has_module(Host& host, std::string_view name) const
     return host.is_directory(place) || host.is_file(place + ".py")
            || !extension(host, dir_name(place), base_name(place)).empty();
   });
+}
+
+bool Python::has_standard_module(Host& host, const std::string& name) const
+{
+  const std::string place = path_join(standard_library, name);
+  return host.is_file(place + ".py") || host.is_directory(place)
+         || !extension(host, standard_library + "/lib-dynload", name).empty()
+         || may_be_built_in(name);
 }
 
 std::string Python::package_directory(Host& host, std::string_view name) const

@@ -17,6 +17,8 @@ struct Python {
   Strings places_of(std::string_view name) const;
   // Whether files show a module of this dotted name, be it only a directory.
   bool has_module(Host& host, std::string_view name) const;
+  // Whether a top-level name is one of the standard library's.
+  bool has_standard_module(Host& host, const std::string& name) const;
   // The directory of a top-level package; empty if it cannot be imported.
   std::string package_directory(Host& host, std::string_view name) const;
   // The compiled module `name` in `directory`; empty if there is none for this interpreter.
@@ -36,6 +38,7 @@ struct Python {
   bool is_first_entry_installed = false; // a .pth file names it too, as for an editable install
   Strings path;                          // sys.path, less what does not exist
   bool has_unread_entries = false; // an archive is on the path, or code in a .pth file adds to it
+  bool has_import_hooks = false;   // a .pth file runs code that may bring modules of its own
   std::map<std::string, std::string, std::less<>> editable; // where finders map top-level names to
   std::vector<Package> distributions; // of several with one name, the first on the path
   Strings unverified;

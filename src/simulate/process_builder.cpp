@@ -16,6 +16,24 @@ const std::string& usual_name(const Strings& names)
   return *usual;
 }
 
+// The files of a package that differ from its first only in a number, as libcodec6.so does from
+// libcodec7.so.
+Strings numbered_builds(const GpuPackage& package)
+{
+  const auto without_numbers = [](const std::string& path) {
+    return join(words(path, "0123456789"), "");
+  };
+  Strings builds;
+  for (const NativeModule& module : package.native_modules) {
+    for (const std::string& path : module.is_optional ? Strings() : module.builds) {
+      if (builds.empty() || without_numbers(path) == without_numbers(builds[0])) {
+        builds.push_back(path);
+      }
+    }
+  }
+  return builds;
+}
+
 // On a machine with no driver, a module's other symbols can still be held against its libraries.
 LoaderOptions with_driver_symbols_known(LoaderOptions options)
 {
@@ -47,15 +65,65 @@ void ProcessBuilder::run(const std::vector<Step>& steps, Role role)
   }
 }
 
+void ProcessBuilder::load_modules(const GpuPackage& package, Role role, const Providers& providers)
+{
+  bool has_any = false;
+  for (const NativeModule& module : package.native_modules) {
+    role.module = module.package_module;
+    has_any = load_module(module, package, role, providers) || has_any;
+  }
+  // A package that has nothing but builds for each release of some other software needs one of
+  // them.
+  const Strings builds = has_any ? Strings() : numbered_builds(package);
+  if (builds.size() > 1 && contains(m_reach.modules(Depth::installed), role.module)) {
+    role.is_at_import = true;
+    role.builds = builds.size();
+    attempt(builds.back(), 0, {.now = true}, role);
+  }
+}
+
+void ProcessBuilder::load_plain_module(const PlainModule& module, const Target& target,
+                                       const Providers& providers)
+{
+  const Role role{.module = module.top,
+                  .package = module.package.name,
+                  .is_extension = true,
+                  .is_at_import = true};
+  const Index start = m_roles.size();
+  retry_with_providers(attempt(module.path, 0, {.now = true}, role),
+                       {module.package, role, providers});
+  const Load& load = m_process.loads().back();
+  if (load.ok) {
+    return;
+  }
+  const bool lacks_library = faults_of(load).first > 0;
+  if (!is_sure_to_load(m_host, *target.python, target.imports, module.path)) {
+    give_up_since(start);
+  } else if (module.follows_unknown && !lacks_library) {
+    m_roles.back().cap = Severity::warning;
+  }
+}
+
+// The files that were loaded for the sake of a failed one stay mapped, but nothing needs them.
+void ProcessBuilder::give_up_since(Index start)
+{
+  m_process.undo_last_load();
+  for (Role& role : std::span(m_roles).subspan(start)) {
+    role.need = Need::optional;
+    role.cap = Severity::note;
+  }
+}
+
 // One build that loads is enough. If none does, the nearest is left for the rules to explain.
-void ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& package,
+// Returns whether the process is left with one.
+bool ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& package,
                                  const Role& role, const Providers& providers)
 {
   const auto is_imported = [&](Depth depth) {
     return !module.own_name.empty() && contains(m_reach.modules(depth), module.own_name);
   };
   if (module.is_optional && !is_imported(Depth::project)) {
-    return;
+    return false;
   }
   const Importer importer{package.package, role, providers};
   const bool lacks_requirement =
@@ -70,7 +138,7 @@ void ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& p
       retry_with_providers(first, importer);
       const Load& load = m_process.loads().back();
       if (load.ok || module.builds.size() == 1) {
-        return;
+        return true;
       }
       if (const auto faults = faults_of(load); faults <= fewest_faults) {
         nearest = &build;
@@ -82,6 +150,7 @@ void ProcessBuilder::load_module(const NativeModule& module, const GpuPackage& p
   if (nearest) {
     attempt(*nearest, 0, {.now = true}, role);
   }
+  return nearest != nullptr;
 }
 
 void ProcessBuilder::open_plugins(Need need)
@@ -223,7 +292,17 @@ void ProcessBuilder::pass_on_failures()
 void ProcessBuilder::follow_late_opens(Index index)
 {
   const Role role = strongest_role_for(index);
-  for (const LateOpen& late : late_opens(m_host, m_process.objects()[index].path)) {
+  const std::string path = m_process.objects()[index].path;
+  for (const LateOpen& late : late_opens(m_host, path)) {
+    // A renamed NVRTC finds the renamed built-ins by their symbols, where its package links to
+    // both.
+    const auto is_its_copy = [&](const Object& other) {
+      return is_private_copy(other.path) && dir_name(other.path) == dir_name(path)
+             && library_stem(other.path) == library_stem(late.names[0]);
+    };
+    if (is_private_copy(path) && std::ranges::any_of(m_process.objects(), is_its_copy)) {
+      continue;
+    }
     Role own = role;
     own.need = late.is_required ? role.need : Need::optional;
     open({late.names, "", own.need, {}}, index, own);

@@ -17,9 +17,11 @@ public:
                  const LoaderOptions& options, LazyReach& reach, const Role& start = {});
 
   void run(const std::vector<Step>& steps, Role role);
-  // Loads one of the module's builds, after the libraries of other packages that it links to.
-  void load_module(const NativeModule& module, const GpuPackage& package, const Role& role,
-                   const Providers& providers);
+  // Loads one build of each module, after the libraries of other packages that it links to.
+  void load_modules(const GpuPackage& package, Role role, const Providers& providers);
+  // A failure is kept only if the job is sure to meet it.
+  void load_plain_module(const PlainModule& module, const Target& target,
+                         const Providers& providers);
   // Opens the plug-ins that the catalog knows of, for the libraries that are loaded.
   void open_plugins(Need need);
   // Adds what NVIDIA's libraries open by themselves, and then the driver.
@@ -33,6 +35,9 @@ private:
     const Providers& providers;
   };
 
+  bool load_module(const NativeModule& module, const GpuPackage& package, const Role& role,
+                   const Providers& providers);
+  void give_up_since(Index start);
   bool is_mapped(const Request& request) const;
   bool is_mapped(Index object) const;
   std::span<const Request> requests_of(const Load& load) const;

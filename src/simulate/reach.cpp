@@ -56,21 +56,6 @@ void add_imports_of_script(Host& host, const JobScript& script, JobScript::Certa
   }
 }
 
-// With no code to read, as in `cuenv check` alone or a bare `python`, the question is about the
-// environment.
-// So it is with a script that is not there: its name is mistyped, or an image is only given it at
-// its start.
-bool names_no_code(Host& host, const Target& target)
-{
-  const Invocation& call = target.invocation;
-  return !target.command
-         || ((target.is(Command::Kind::python) || !host.files().is_this_machines())
-             && !call.script.empty()
-             && !host.exists(path_join(target.command->directory, call.script)))
-         || (target.is(Command::Kind::python) && !call.only_informs && call.script.empty()
-             && call.module.empty() && call.code.empty());
-}
-
 // The one framework that an environment is for, beside any CPU builds; null if there is no such
 // one.
 const Framework* sole_framework(std::span<const Framework> frameworks)
@@ -141,6 +126,17 @@ void add_implied(Host& host, const Target& target, Depth depth, ReachBuilder& re
 }
 
 } // namespace
+
+bool names_no_code(Host& host, const Target& target)
+{
+  const Invocation& call = target.invocation;
+  return !target.command
+         || ((target.is(Command::Kind::python) || !host.files().is_this_machines())
+             && !call.script.empty()
+             && !host.exists(path_join(target.command->directory, call.script)))
+         || (target.is(Command::Kind::python) && !call.only_informs && call.script.empty()
+             && call.module.empty() && call.code.empty());
+}
 
 Reach reach_of(Host& host, const Target& target, const Profile& profile, Depth depth)
 {

@@ -13,6 +13,11 @@ struct Reach {
   Strings unverified; // what was not read, in words
 };
 
+// With no code to read, as in `cuenv check` alone or a bare `python`, the question is about the
+// environment. So it is with a script that is not there: its name is mistyped, or an image is only
+// given it at its start.
+bool names_no_code(Host& host, const Target& target);
+
 // Reading can prove that a module is reached, and never that it is not.
 //
 // Depth::project uses what is already known of the target. Depth::installed reads on, through

@@ -19,6 +19,8 @@ struct Role {
   std::string framework;          // the name of the one that it is, or is built on
   bool is_extension = false;      // its package is no framework
   Version cuda;                   // what it is meant to run on, as far as is known
+  bool is_at_import = false;      // if the import of `module` works, so has this load
+  size_t builds = 1;              // of its file, of which none can load
 };
 
 // One process of the target, as the loader would build it.

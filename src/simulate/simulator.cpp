@@ -130,12 +130,9 @@ void load_packages(ProcessBuilder& process, const Group& group, const Target& ta
                    const Providers& providers)
 {
   for (const GpuPackage* package : group.packages) {
-    Role role = Role::of(*package, target.frameworks);
+    const Role role = Role::of(*package, target.frameworks);
     process.run(package->opens, role);
-    for (const NativeModule& module : package->native_modules) {
-      role.module = module.package_module;
-      process.load_module(module, *package, role, providers);
-    }
+    process.load_modules(*package, role, providers);
   }
 }
 
@@ -174,12 +171,23 @@ std::vector<Simulation> simulate(Host& host, const Target& target, const Profile
     return simulations;
   }
   const Providers providers(*target.python, target.distributions);
-  for (const Group& group : groups_of(target, reach.modules(Depth::project), coverage)) {
+  const std::vector<Group> groups = groups_of(target, reach.modules(Depth::project), coverage);
+  for (const Group& group : groups) {
     // A Python that merely lies on PATH may never be started.
     const Role start{.cap = target.is(Command::Kind::opaque) ? Severity::warning : Severity::error};
     ProcessBuilder process(host, target.python->executable, environment, options, reach, start);
+    const auto load_plain_modules = [&](bool before_gpu) {
+      for (const PlainModule& module : target.plain_modules) {
+        if (coverage == Coverage::all_packages && &group == groups.data()
+            && module.comes_before_gpu == before_gpu) {
+          process.load_plain_module(module, target, providers);
+        }
+      }
+    };
+    load_plain_modules(/*before_gpu=*/true);
     load_frameworks(process, group, profile);
     load_packages(process, group, target, providers);
+    load_plain_modules(/*before_gpu=*/false);
     process.run(std::exchange(listed, {}), {});
     process.run(frontend_probes(target), {.module = "cudnn", .package = "nvidia-cudnn-frontend"});
     process.open_plugins(need_for_plugins);

@@ -53,6 +53,12 @@ Version exact_version(const Pin& pin, const Version& release)
   return {};
 }
 
+// A toolchain has CUDA's core, and the other components only where the job asks for one.
+bool is_wanted(const Component& component, const Pin& pin)
+{
+  return component.is_core || find_by(pin.needed, component_of, &component);
+}
+
 Strings wheels_for(const Pin& pin, const Version& release)
 {
   const int major = release[0];
@@ -65,13 +71,22 @@ Strings wheels_for(const Pin& pin, const Version& release)
     for (const auto& [name, version] : known->wheels) {
       wheels.push_back(wheel_name(name, major) + "==" + version);
     }
+    for (const Component& component : components()) {
+      // These are numbered as the release is, or by their own library's version.
+      if (!component.is_core && is_wanted(component, pin)
+          && !known->wheels.contains(component.wheel)) {
+        wheels.push_back(
+            wheel_name(component.wheel, major)
+            + (component.conda.starts_with("cuda-") ? sformat("=={}.*", release.text()) : ""));
+      }
+    }
     if (major >= 13) {
       wheels.push_back("nvidia-nvvm==" + known->wheels.at("cuda-nvcc")); // libdevice
     }
   } else {
     Strings extras = major >= 13 ? Strings{"nvcc", "nvvm"} : Strings{"nvcc"};
     for (const Component& component : components()) {
-      if (component.is_core && !component.extra.empty()) {
+      if (is_wanted(component, pin) && !component.extra.empty()) {
         extras.push_back(component.extra);
       }
     }
@@ -101,7 +116,7 @@ Strings conda_packages_for(const Pin& pin, const Version& release)
   for (const Component& component : components()) {
     const bool follows_toolkit =
         component.conda.starts_with("cuda-") || component.conda == "libnvjitlink";
-    if (component.is_core && component.conda != "cudnn") {
+    if (is_wanted(component, pin) && component.conda != "cudnn") {
       packages.push_back(component.conda + (follows_toolkit ? series : ""));
     }
   }

@@ -43,6 +43,8 @@ Fix fix_for(const FixContext& context, const LaunchFault& fault)
   case LaunchFault::in_container:
     return Fix::by_hand(Manual::shell, "unpack the image and run `cuenv check --root DIR -- CMD`")
         .noting("or put `cuenv run` in front of the command inside it");
+  case LaunchFault::hides_module:
+    return Fix::by_hand(Manual::project, "give that file another name");
   case LaunchFault::nothing_seen:
     return Fix::by_hand(Manual::shell, "set up the job's environment in this shell, and check the "
                                        "program or the Python command itself");

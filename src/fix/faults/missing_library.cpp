@@ -2,6 +2,7 @@
 // only where the framework itself has to become another build, which fix/frameworks.cpp decides.
 
 #include "catalog/libraries.hpp"
+#include "catalog/modules.hpp"
 #include "fix/faults/faults.hpp"
 #include "fix/plan.hpp"
 #include "util/format.hpp"
@@ -28,6 +29,16 @@ Fix by_changing_cuda(const FixContext& context, const Role& role, const std::str
 {
   const Evidence& evidence = context.evidence;
   const std::string pinned = evidence.toolchain()->cuda.version.first(2).text();
+  // Two majors can share a process, if each is in its wheels and nothing pins one.
+  if (const std::optional<Fix> wheel =
+          evidence.runs_on_wheels() && !evidence.has_users_pin() && !role.is_extension
+              ? by_getting_library(context, role, name)
+              : std::nullopt;
+      wheel && wheel->remark.empty() && wheel->first<ChangePackages>()
+      && wheel->first<ChangePackages>()->remove.empty()
+      && !wheel->first<ChangePackages>()->install.empty()) {
+    return *wheel;
+  }
   if (!is_held_to_toolchain(evidence) && can_be_had(context, implied)) {
     return by_pinning(context, implied, {}, false)
         .noting(sformat("{} belongs to that CUDA, so the other way is a build for CUDA {}", name,
@@ -64,7 +75,7 @@ Fix by_completing_toolchain(const FixContext& context, const std::string& name,
                        absence.copies.empty() ? by_installing_toolchain(context) : Fix());
   }
   const Component* component = component_of(name);
-  return component && component->is_core
+  return component && (component->is_core || contains(context.evidence.selection.pin.needed, name))
              ? by_installing_toolchain(context)
              : Fix::by_hand(Manual::project,
                             sformat("set cuda_root to a whole toolkit, which has {}", name));
@@ -80,7 +91,8 @@ Fix by_keeping_cudnn(const FixContext& context, const Role& role, const std::str
                       by_getting_library(context, role, name)->text()));
 }
 
-Fix by_providing(const FixContext& context, const std::string& requested, const Absence& absence)
+Fix by_providing(const FixContext& context, const Role& role, const std::string& requested,
+                 const Absence& absence)
 {
   if (!absence.copies.empty()) {
     return by_adding_to_library_path(context.evidence, dir_name(absence.copies[0]));
@@ -88,8 +100,7 @@ Fix by_providing(const FixContext& context, const std::string& requested, const 
   if (has(requested, "/")) {
     return by_restoring(context, requested, Harm::lost);
   }
-  return Fix::by_hand(Manual::system, sformat("install the package that provides {}", requested))
-      .noting("or add its directory to library_path");
+  return by_getting_software(context, role.package, requested);
 }
 
 // Nothing if a library comes in no wheel, or in one that would spoil another package's.
@@ -199,9 +210,27 @@ Fix fix_for(const FixContext& context, const MissingLibrary& fault)
                         "it comes with the NVIDIA driver: use a machine that has one, or start "
                         "the container with `--gpus all`");
   case MissingLibrary::of_other_software:
-    return by_providing(context, request.name, absence);
+    return by_providing(context, role, request.name, absence);
   }
   return {};
+}
+
+Fix by_getting_software(const FixContext& context, const std::string& package,
+                        const std::string& library)
+{
+  const std::string software = software_with(library);
+  const std::string task = software.empty()
+                               ? "install the package that provides " + library
+                               : sformat("install {}, which has {}", software, library);
+  const Package* installed = installed_distribution(context.evidence, package);
+  if (const std::string twin = headless_twin_of(package, library); installed && !twin.empty()) {
+    const Package* other = installed_distribution(context.evidence, twin);
+    ChangePackages change{.remove = {package}};
+    (other ? change.reinstall : change.install)
+        .push_back(twin + "==" + (other ? other : installed)->version);
+    return by_changing(context, change).noting("or, to open windows, " + task);
+  }
+  return Fix::by_hand(Manual::system, task).noting("or add its directory to library_path");
 }
 
 Fix by_installing_absent_wheels(const FixContext& context, const std::string& package)

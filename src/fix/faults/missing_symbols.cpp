@@ -44,18 +44,6 @@ Fix by_updating(const FixContext& context, const MissingSymbols& fault)
                             sformat("install a newer {}", base_name(provider.path)));
 }
 
-Fix by_updating_libstdcxx(const FixContext& context, const Object& provider)
-{
-  if (const CondaEnvironment* conda = conda_holding(context, provider.real_path)) {
-    const Package& old = *conda->records.owner_of(provider.real_path);
-    return by_changing(
-        *conda, {.install = {sformat("{}>={}", old.name, Version::parse(old.version)[0] + 1)}});
-  }
-  return Fix::by_hand(Manual::system,
-                      "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
-                      "or name a directory with one in library_path");
-}
-
 Fix by_downgrading_mkl(const FixContext& context)
 {
   const std::vector<CondaEnvironment>& condas = context.condas;
@@ -69,6 +57,27 @@ Fix by_downgrading_mkl(const FixContext& context)
 }
 
 } // namespace
+
+Fix by_updating_libstdcxx(const FixContext& context, const std::string& real_path)
+{
+  if (const CondaEnvironment* conda = conda_holding(context, real_path)) {
+    const Package& old = *conda->records.owner_of(real_path);
+    return by_changing(
+        *conda, {.install = {sformat("{}>={}", old.name, Version::parse(old.version)[0] + 1)}});
+  }
+  // The environment's own is the one that its packages were built against.
+  for (const CondaEnvironment& conda : context.condas) {
+    const std::string directory = conda.records.prefix + "/lib";
+    if (conda.records.owner_of(directory + "/libstdc++.so.6")
+        && !contains(context.evidence.profile.library_path, directory)) {
+      return by_adding_to_library_path(context.evidence, directory)
+          .noting("or import conda's packages before those from PyPI");
+    }
+  }
+  return Fix::by_hand(Manual::system,
+                      "put a newer libstdc++ first: `conda install -c conda-forge libstdcxx-ng`, "
+                      "or name a directory with one in library_path");
+}
 
 Fix fix_for(const FixContext& context, const MissingSymbols& fault)
 {
@@ -100,7 +109,7 @@ Fix fix_for(const FixContext& context, const MissingSymbols& fault)
                                    base_name(object.real_path))));
   }
   if (library_stem(provider->path) == "libstdc++") {
-    return by_updating_libstdcxx(context, *provider);
+    return by_updating_libstdcxx(context, provider->real_path);
   }
   if (fault.first_name.starts_with("GLIBC_")) {
     return Fix::by_hand(Manual::build,

@@ -13,6 +13,10 @@ std::optional<Fix> by_adding(const FixContext& context, const AbsentPackage& abs
 {
   const Evidence& evidence = context.evidence;
   const Strings distributions = entry_for(context, absent.name, {}).distributions;
+  if (distributions.empty()) {
+    const std::string wanted = requirement_with(context, absent.name);
+    return wanted.empty() ? std::nullopt : std::optional(by_installing(context, {wanted}));
+  }
   const auto is_its = [&](const Requirement& each) {
     return matches_any(each.name(), distributions);
   };
@@ -112,7 +116,9 @@ Fix fix_for(const FixContext& context, const PackageFault& fault)
   case PackageFault::not_installed:
     return by_getting_package(context, fault.subject);
   case PackageFault::unmet:
-    return by_installing(context, {fault.subject});
+    return by_installing_with_dependents(context, {fault.subject});
+  case PackageFault::on_no_index:
+    return Fix::by_hand(Manual::build, fault.subject);
   case PackageFault::cpu_build:
     return by_building_for_cuda(evidence, *framework);
   case PackageFault::off_the_pin:
