@@ -13,6 +13,7 @@ struct LibraryTable {
   Strings tools;
   std::vector<Component> components;
   std::vector<SubLibraries> sub_libraries;
+  Value companion_wheels;
   // For each stem, the pattern of its soname's ending from each CUDA release on.
   std::map<std::string, std::map<Version, std::string>, std::less<>> sonames;
 };
@@ -20,7 +21,7 @@ struct LibraryTable {
 LibraryTable read_library_table()
 {
   const Value root = catalog_file("libraries");
-  LibraryTable table{.tools = root["tools"].texts()};
+  LibraryTable table{.tools = root["tools"].texts(), .companion_wheels = root["companion_wheels"]};
   for (const Value& row : root["component"].items) {
     table.components.push_back({row["title"].text, row["prefix"].text, row["wheel"].text,
                                 row["extra"].text, row["conda"].text, row["core"].text == "true"});
@@ -99,6 +100,12 @@ const Component* component_of(std::string_view name)
   return find_where(components(), [&](const Component& component) {
     return file_name_of(name).starts_with(component.prefix) && is_pinned(name);
   });
+}
+
+std::string companion_wheel_with(std::string_view name, int cuda_major)
+{
+  const std::string& wheel = library_table().companion_wheels[library_stem(name)].text;
+  return wheel.empty() ? "" : sformat("nvidia-{}-cu{}", wheel, cuda_major);
 }
 
 std::string wheel_name(std::string_view component, int cuda_major)

@@ -55,6 +55,8 @@ Strings required_sub_libraries(int major);
 
 // "nvidia-cublas-cu12" for "cublas" and 12. From CUDA 13 on only cuDNN keeps the suffix.
 std::string wheel_name(std::string_view component, int cuda_major);
+// "nvidia-nccl-cu12" for libnccl.so.2 and 12. Empty for a library that is in no such wheel.
+std::string companion_wheel_with(std::string_view name, int cuda_major);
 
 // The toolkit's programs.
 const Strings& tool_names();

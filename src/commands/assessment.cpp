@@ -79,7 +79,7 @@ Assessment assess(const Host& world, const LaunchRequest& request, const Assessm
   if (result.withheld.empty() && (!options.goes_on || options.goes_on(verdict.findings))) {
     const TrialOptions trial{!options.is_confirmed
                                  && !is_project_allowed(host, verdict.plan.intent),
-                             options.worked_before};
+                             options.worked_before, options.bytecode};
     const auto tried = try_imports(host, verdict.plan, verdict.evidence, trial);
     verdict = verdict_on(host, with_imports(host, std::move(verdict), tried));
   }

@@ -20,6 +20,7 @@ struct Assessment {
 struct AssessmentOptions {
   bool is_confirmed = false; // the user has agreed to the fix, and so to running the project's code
   std::vector<WantedImport> worked_before;
+  std::string bytecode; // a directory for what the imports compile
   // Asked whether the imports are still worth a try, once the files have been judged. May be null.
   std::function<bool(const Findings&)> goes_on;
 };

@@ -5,10 +5,12 @@
 #include "fix/suspects.hpp"
 #include "fix/undo/turn.hpp"
 #include "fix/undo/undo.hpp"
+#include "host/cache_file.hpp"
 #include "host/directories.hpp"
 #include "python/conda_prefix.hpp"
 #include "trial/trial.hpp"
 #include "util/format.hpp"
+#include "util/write.hpp"
 
 namespace cuenv {
 namespace {
@@ -65,6 +67,7 @@ public:
         m_kept([&options](const std::string& folder) { options.report(on_keeping_in(folder)); }),
         m_recorder(host, std::move(blank), m_kept),
         m_outcome(outcome),
+        m_bytecode(make_scratch_directory(host)),
         m_is_confirmed(options.is_confirmed)
   {
   }
@@ -103,7 +106,10 @@ private:
     return m_is_for_lost_files ? *m_outcome.failure_without_cuenv : m_outcome.verdict;
   }
 
-  AssessmentOptions how_to_assess() const { return {m_is_confirmed, m_worked_before}; }
+  AssessmentOptions how_to_assess() const
+  {
+    return {m_is_confirmed, m_worked_before, m_bytecode.path()};
+  }
 
   void assess_again()
   {
@@ -278,7 +284,8 @@ private:
     }
     m_options.on_quiet_work("trying what is built on the packages that change");
     std::vector<WantedImport> working = last.evidence.tried->working;
-    append(working, working_imports_of(*m_outcome.host, last.plan, last.evidence, packages));
+    append(working, working_imports_of(*m_outcome.host, last.plan, last.evidence, packages,
+                                       m_bytecode.path()));
     for (const WantedImport& each : working) {
       if (!find_by(m_worked_before, &WantedImport::module, each.module)) {
         m_worked_before.push_back(each);
@@ -324,6 +331,7 @@ private:
   KeptFiles m_kept;
   Recorder m_recorder;
   FixOutcome& m_outcome;
+  TemporaryTree m_bytecode;
   bool m_is_confirmed;
   bool m_is_for_lost_files = false;
   bool m_is_taken_back = false;

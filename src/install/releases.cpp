@@ -58,7 +58,11 @@ std::optional<PublishedRelease> ReleaseIndex::newest(const std::string& requirem
   if (!exit.ok() || !PackageVersion::parse(version)) {
     return std::nullopt;
   }
-  return PublishedRelease{version, day_in(after(exit.output, "upload-time = "))};
+  // A wheel may have been built again months after its release.
+  const Strings times = split(exit.output, "upload-time = ");
+  return PublishedRelease{version, times.size() > 1
+                                       ? day_in(std::ranges::min(std::span(times).subspan(1)))
+                                       : std::nullopt};
 }
 
 Strings ReleaseIndex::versions_by_pip(const std::string& name)

@@ -113,9 +113,10 @@ std::string wheel_with(const Evidence& evidence, const Role& role, const std::st
   const Component* component = component_of(library);
   const Version implied = cuda_of_soname(library);
   const Version cuda = implied ? implied : role.cuda ? role.cuda : cuda_in_use(evidence);
-  return component && evidence.python && cuda[0] >= first_on_pypi()[0]
-             ? wheel_name(component->wheel, cuda[0])
-             : "";
+  if (!evidence.python || cuda[0] < first_on_pypi()[0]) {
+    return {};
+  }
+  return component ? wheel_name(component->wheel, cuda[0]) : companion_wheel_with(library, cuda[0]);
 }
 
 } // namespace cuenv

@@ -3,8 +3,16 @@
 #include "python/distributions.hpp"
 #include "python/requirements.hpp"
 
+#include <filesystem>
+
 namespace cuenv {
 namespace {
+
+// Python takes each ".." out of its search path, without a look at the disk.
+std::string as_python_names(const std::string& path)
+{
+  return tidy_path(std::filesystem::path(path).lexically_normal().string());
+}
 
 // "a.b" for a/b/__init__.py, a/b.py and a/b.abi3.so. Empty for a file that cannot be imported.
 std::string module_in_file(std::string_view path)
@@ -30,7 +38,7 @@ bool is_stray_folder(std::string_view name)
 Owners::Owners(Host& host, const Python& python) : m_host(host), m_python(python)
 {
   for (const Package& package : python.distributions) {
-    const std::string site = dir_name(package.record);
+    const std::string site = as_python_names(dir_name(package.record));
     const MappedFile record(open_record(host, package.record + "/RECORD"));
     for (std::string_view rows = record.bytes(); !rows.empty();) {
       const std::string_view row = take_line(rows);
@@ -51,8 +59,9 @@ bool Owners::is_on_disk(const std::string& path, const Claim& claim) const
          && (claim.size < 0 || std::cmp_equal(claim.size, m_host.journal().target(path).size));
 }
 
-const Package* Owners::of_file(const std::string& path) const
+const Package* Owners::of_file(const std::string& file) const
 {
+  const std::string path = as_python_names(file);
   const auto [first, last] = m_claims.equal_range(path);
   for (auto each = first; each != last; ++each) {
     if (std::next(each) == last || is_on_disk(path, each->second)) {
@@ -61,7 +70,8 @@ const Package* Owners::of_file(const std::string& path) const
   }
   // An editable install and an .egg-info record no code, and go by their top-level names.
   const auto holds_it = [&](const std::string& module) {
-    return std::ranges::any_of(m_python.places_of(module), [&](const std::string& place) {
+    return std::ranges::any_of(m_python.places_of(module), [&](const std::string& each) {
+      const std::string place = as_python_names(each);
       return path.starts_with(place + "/") || path.starts_with(place + ".");
     });
   };
@@ -77,7 +87,8 @@ const Package* Owners::of_module(const std::string& module) const
 {
   for (std::string name = module; !name.empty(); name.erase(has(name, ".") ? name.rfind('.') : 0)) {
     for (const std::string& top : m_python.places_of(before(name, "."))) {
-      const std::string place = tidy_path(top + "/" + replace_all(after(name, "."), ".", "/"));
+      const std::string place =
+          as_python_names(top + "/" + replace_all(after(name, "."), ".", "/"));
       for (const std::string& start : {place + "/__init__.py", place + "."}) {
         if (const auto found = m_claims.lower_bound(start);
             found != m_claims.end() && found->first.starts_with(start)) {
@@ -95,7 +106,7 @@ const Package* Owners::of_module(const std::string& module) const
 Strings Owners::modules_of(const Package& package) const
 {
   // Only the outermost count. In a namespace such as `cuda`, those lie one level down.
-  const size_t start = dir_name(package.record).size() + 1;
+  const size_t start = as_python_names(dir_name(package.record)).size() + 1;
   std::map<size_t, Strings> by_depth;
   for (const auto& [path, claim] : m_claims) {
     if (const std::string module =

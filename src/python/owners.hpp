@@ -12,7 +12,7 @@ public:
   Owners(Host& host, const Python& python);
 
   // Each is null if no distribution has it. Of several, it is the one whose file is on the disk.
-  const Package* of_file(const std::string& path) const;
+  const Package* of_file(const std::string& file) const;
   const Package* of_module(const std::string& module) const;
 
   // The names by which a distribution is imported, the likeliest first.

@@ -162,6 +162,11 @@ ImportFailure explain_failure(Host& host, const Evidence& evidence, const Owners
                                     : outcome.exception + ": " + gist,
                         .hint = gist_of(outcome.hint)};
   add_chain(owners, outcome, failure);
+  // An exit and a flood leave no traceback.
+  if (const Package* imported = owners.of_module(import.module);
+      imported && outcome.frames.empty() && failure.kind != ImportFailure::Kind::raised) {
+    failure.chain = {imported->name};
+  }
   // The loader's own words get lost where a package has tried several files.
   for (const auto& [file, why] : outcome.refused) {
     if (failure.hint.empty() && !has(outcome.message, why) && owners.of_file(file)

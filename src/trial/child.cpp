@@ -25,6 +25,9 @@ std::string request_for(const ChildPython& python, std::span<const WantedImport>
     request += std::ranges::all_of(fields, is_plain) ? join(fields, "\t") + "\n" : "";
   };
   add({"script", python.script});
+  if (!python.bytecode.empty()) {
+    add({"bytecode", python.bytecode});
+  }
   for (const std::string& entry : python.own_entries) {
     add({"own-entry", entry});
   }

@@ -14,7 +14,8 @@ struct ChildPython {
   std::string script;                             // for sys.argv
   Strings own_entries;                            // of Python's path, with their links resolved
   std::map<std::string, std::string> own_modules; // those that an editable install maps to a path
-  int seconds = 0;                                // for each import
+  std::string bytecode; // where new bytecode goes; empty for its usual place
+  int seconds = 0;      // for each import
 };
 
 // What became of one import.

@@ -196,6 +196,7 @@ std::optional<TriedImports> try_imports(Host& host, const Plan& plan, const Evid
     return std::nullopt;
   }
   JobImports job = imports_to_try(host, plan);
+  job.python.bytecode = options.bytecode;
   std::optional<TemporaryTree> elsewhere;
   if (options.is_cautious) {
     job.python.directory = elsewhere.emplace(make_scratch_directory(host)).path();
@@ -209,12 +210,15 @@ std::optional<TriedImports> try_imports(Host& host, const Plan& plan, const Evid
 }
 
 std::vector<WantedImport> working_imports_of(Host& host, const Plan& plan, const Evidence& evidence,
-                                             const Strings& distributions)
+                                             const Strings& distributions,
+                                             const std::string& bytecode)
 {
   if (!can_be_tried(evidence) || distributions.empty()) {
     return {};
   }
-  Trial trial(host, evidence, imports_to_try(host, plan).python);
+  ChildPython python = imports_to_try(host, plan).python;
+  python.bytecode = bytecode;
+  Trial trial(host, evidence, python);
   trial.perform(
       imports_of_packages(plan.intent.target, Owners(host, *evidence.python), distributions));
   return std::move(trial).finish().working;

@@ -12,6 +12,7 @@ struct TrialOptions {
   // in its working directory.
   bool is_cautious = false;
   std::vector<WantedImport> worked_before; // these have to work too
+  std::string bytecode; // a directory for new bytecode, if the environment is to get none
 };
 
 // Nothing if the command has no Python, or one that is too old.
@@ -20,6 +21,7 @@ std::optional<TriedImports> try_imports(Host& host, const Plan& plan, const Evid
 
 // Those of the distributions' own imports that work.
 std::vector<WantedImport> working_imports_of(Host& host, const Plan& plan, const Evidence& evidence,
-                                             const Strings& distributions);
+                                             const Strings& distributions,
+                                             const std::string& bytecode);
 
 } // namespace cuenv

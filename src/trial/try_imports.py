@@ -95,6 +95,21 @@ def watched(load: "Callable[..., Any]") -> "Callable[..., Any]":
     return call
 
 
+def keep_new_bytecode_in(directory: str) -> None:
+    """The environment's own bytecode is used, and none is added to it."""
+    machinery = sys.modules["_frozen_importlib_external"]  # type: Any
+    usual_place_of = machinery.cache_from_source
+
+    def place_of(source: str, *rest: object, **options: object) -> str:
+        usual = str(usual_place_of(source, *rest, **options))
+        if os.path.exists(usual) or not os.path.exists(source):
+            return usual
+        status = os.stat(source)
+        return f"{directory}/{status.st_ino}-{status.st_mtime_ns}-{os.path.basename(usual)}"
+
+    machinery.cache_from_source = place_of
+
+
 def cause_of(error: BaseException) -> "BaseException | None":
     """What a package has wrapped in an exception of its own."""
     if error.__cause__ or error.__suppress_context__:
@@ -164,6 +179,8 @@ def main() -> None:
     for word, *fields in request:
         if word == "script":
             sys.argv[:] = fields
+        elif word == "bytecode":
+            keep_new_bytecode_in(*fields)
         elif word == "own-entry":
             own_code.hide_entry(*fields)
         elif word == "own-module":

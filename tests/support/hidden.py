@@ -1,6 +1,8 @@
 """A sandbox in which the machine's own CUDA toolkit does not exist."""
 
+import os
 import re
+import stat
 from pathlib import Path
 
 import pytest
@@ -31,6 +33,18 @@ class WithoutToolkit(Sandbox):
 
     def start(self, *command, **options):
         return super().start(*self.prefix, *command, **options)
+
+    def hide(self, library):
+        """From now on the loader finds one of the system's libraries nowhere."""
+        paths = re.findall(rf"{re.escape(library)} .*=> (\S+)", LD_CACHE)
+        for number, folder in enumerate({Path(each).parent.resolve() for each in paths}):
+            cover = self.root / f"cover{number}"
+            cover.mkdir()
+            os.mknod(cover / library, stat.S_IFCHR)  # a whiteout
+            mount = f"/bin/mount -t overlay -o lowerdir={cover}:{folder} none {folder} && "
+            self.prefix[-2] = mount + self.prefix[-2]
+        if self.bare("true").returncode != 0 or any(map(self.sees, paths)):
+            pytest.skip(f"{library} cannot be hidden without overlays in a user namespace")
 
     def sees(self, path):
         return self.bare("test", "-e", path).returncode == 0

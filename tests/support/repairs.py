@@ -32,6 +32,13 @@ def let_install(box, *programs):
     )
 
 
+def equip_for(box, prefix):
+    """Activates a virtual or a conda environment, with uv and micromamba at hand."""
+    box.env["CONDA_PREFIX" if (prefix / "conda-meta").exists() else "VIRTUAL_ENV"] = prefix
+    box.env["PATH"] = f"{prefix}/bin:/usr/bin:/bin"
+    let_install(box, UV, shutil.which("micromamba"))
+
+
 def hand_to_pip(prefix):
     """Makes an environment that uv filled one that pip did, which is much slower at it."""
     uv("pip", "install", "-q", "-p", prefix, "pip")

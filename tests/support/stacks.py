@@ -43,12 +43,17 @@ CONDA = {
     **{f"sanitizer{each}": [f"cuda-sanitizer-api={each}"] for each in ("12.2", "12.9")},
     "profilers": ["--no-deps", "nsight-compute=2025.2", "cuda-nvprof=12.9", "cuda-cupti=12.9"],
     "managers": ["pixi", "conda"],
+    "ffmpeg": ["ffmpeg=6"],
+    "conda-scipy": ["python=3.11", "scipy=1.17.1"],
     "python3.8": ["python=3.8"],
+    "python3.10": ["python=3.10"],
     "python3.11": ["python=3.11"],
     "python3.12": ["python=3.12"],
 }
 
 PYPI = {
+    "bare-3.10": ("3.10", ["packaging"]),
+    "bare-3.11": ("3.11", ["packaging"]),
     "tf18": ("3.6", ["tensorflow-gpu==1.8.0", "protobuf<3.20", "grpcio<1.40"]),
     "tf115": ("3.6", ["tensorflow-gpu==1.15.5", "protobuf<3.20", "grpcio<1.40"]),
     "tf213": ("3.11", ["tensorflow==2.13.*"]),

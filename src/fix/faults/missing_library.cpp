@@ -100,7 +100,12 @@ Fix by_providing(const FixContext& context, const Role& role, const std::string&
   if (has(requested, "/")) {
     return by_restoring(context, requested, Harm::lost);
   }
-  return by_getting_software(context, role.package, requested);
+  // Once the wheel is there, the next plan finds its copy.
+  const std::optional<Fix> wheel =
+      is_cuda_library(requested) && !is_private_copy(requested) && !role.package.empty()
+          ? by_getting_library(context, role, requested)
+          : std::nullopt;
+  return wheel.value_or(by_getting_software(context, role.package, requested));
 }
 
 // Nothing if a library comes in no wheel, or in one that would spoil another package's.
