@@ -59,10 +59,11 @@ std::optional<PublishedRelease> ReleaseIndex::newest(const std::string& requirem
     return std::nullopt;
   }
   // A wheel may have been built again months after its release.
-  const Strings times = split(exit.output, "upload-time = ");
-  return PublishedRelease{version, times.size() > 1
-                                       ? day_in(std::ranges::min(std::span(times).subspan(1)))
-                                       : std::nullopt};
+  PublishedRelease release{version};
+  for (std::string_view rest = exit.output; !(rest = after(rest, "upload-time = ")).empty();) {
+    release.day = release.day ? std::min(release.day, day_in(rest)) : day_in(rest);
+  }
+  return release;
 }
 
 Strings ReleaseIndex::versions_by_pip(const std::string& name)

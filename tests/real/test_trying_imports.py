@@ -223,9 +223,9 @@ def test_faster_whisper_beside_a_pytorch_for_cuda_13(tmp_path):
 
 def test_mxnet_gets_a_toolchain_with_nvtx(tmp_path):
     with environment(tmp_path, "bare-3.11", "mxnet-cu112==1.9.1", "numpy<1.24") as box:
-        box.add_driver()
-        box.profile(ignore=["smoke-failed"])
         job = job_of(box, "import mxnet")
+        job.variables["LD_LIBRARY_PATH"] = stack("compat") / "cuda-compat"  # a real libcuda
+        box.profile(gpu="off")
         job.assert_fails("cannot open shared object file")
         assert not job.check()["ok"]
         assert_gets_fixed(job, needs_cuenv=True)
