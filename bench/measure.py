@@ -146,6 +146,15 @@ def packages(bench: Bench) -> None:
     )
 
 
+def imports(bench: Bench) -> None:
+    for name, code in [("torch-cu13", "import torch"), ("vllm", "from vllm import LLM")]:
+        # Python's own exit is no part of the imports, and takes a tenth as long again.
+        (bench.project / "job.py").write_text(f"{code}\nimport os\nos._exit(0)\n")
+        job = f"{stack(name)}/bin/python job.py"
+        base, ours = bench.medians([job, f"{CUENV} check --imports -- {job}"], 1)
+        row(f"`check --imports` of `{code}`", ours, "the import", base)
+
+
 def symbols(bench: Bench) -> None:
     library = stack("conda-torch") / "lib/libtorch_cuda.so"
     ours = f"{CUENV} check --ambient --fresh -- {library}"
@@ -198,7 +207,7 @@ def scaling(bench: Bench) -> None:
         (directory / "cuenv.toml").write_text(text)
         return f"env -C {directory} {CUENV} lock"
 
-    def imports(count: int) -> str:
+    def script_imports(count: int) -> str:
         script = bench.root / f"imports-{count}.py"
         script.write_text("".join(f"import module{index}\n" for index in range(count)))
         return f"{CUENV} check --fresh -- /usr/bin/python3 {script}"
@@ -208,7 +217,7 @@ def scaling(bench: Bench) -> None:
         (entries, 200),
         (profiles, 500),
         (locked_profiles, 5),
-        (imports, 5000),
+        (script_imports, 5000),
     ]:
         small, large = bench.medians([make(count), make(count * 10)], 3, 5)
         row(
@@ -278,6 +287,7 @@ def main() -> None:
         launch,
         check,
         packages,
+        imports,
         symbols,
         scaling,
         prompt,

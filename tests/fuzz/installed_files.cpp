@@ -5,11 +5,13 @@
 #include "install/installers.hpp"
 #include "install/managed_project.hpp"
 #include "install/mirrors.hpp"
+#include "install/project_requirements.hpp"
 #include "job/environments.hpp"
 #include "job/image.hpp"
 #include "job/launchers.hpp"
 #include "python/conda_prefix.hpp"
 #include "python/distributions.hpp"
+#include "python/owners.hpp"
 #include "toolchain/compiler.hpp"
 #include "util/write.hpp"
 
@@ -41,9 +43,10 @@ public:
       make_link("/input", at(std::string(k_site) + name));
     }
     for (const char* path :
-         {"/other/pyvenv.cfg", "/p/uv.lock", "/p/pyproject.toml", "/pyproject.toml",
-          "/conda/conda-meta/a-1-0.json", "/conda/conda-meta/history", "/home/.condarc",
-          "/home/.conda/environments.txt", "/.singularity.d/env/90-environment.sh"}) {
+         {"/other/pyvenv.cfg", "/p/uv.lock", "/p/requirements.txt", "/p/pyproject.toml",
+          "/pyproject.toml", "/conda/conda-meta/a-1-0.json", "/conda/conda-meta/history",
+          "/home/.condarc", "/home/.conda/environments.txt",
+          "/.singularity.d/env/90-environment.sh"}) {
       make_link("/input", at(path));
     }
   }
@@ -80,8 +83,15 @@ void fuzz_installed_files(std::string_view input)
   const Environment environment = host.environment();
 
   for (const char* executable : {"/p/.venv/bin/python", "/other/bin/python"}) {
-    native_distributions(host, Python::at(host, executable, {}, environment, "/p"));
+    const Python python = Python::at(host, executable, {}, environment, "/p");
+    native_distributions(host, python);
+    const Owners owners(host, python);
+    for (const Package& package : python.distributions) {
+      owners.modules_of(package);
+      owners.first_change_in(package);
+    }
   }
+  project_requirements(host, "/p");
   managed_project_of(host, environment, "/p/.venv");
   has_uv_mirrors(host, environment, uv_settings_of_project(host));
   CondaPrefix::at(host, "/conda");

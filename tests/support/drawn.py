@@ -150,6 +150,8 @@ def outcomes_of(package):
         yield (fresh := judge(box, package, "none"))
         for damage in damages(package, healthy) if fresh.works else []:
             with sandbox_with(healthy, is_conda=damage.startswith("micromamba")) as (other, _):
+                if "pytorch-cpu" in damage:  # micromamba will not write over a wheel's folders
+                    other.bare("uv", "pip", "uninstall", "torch")
                 result = other.bare(*damage.split())
                 assert result.returncode == 0, result.stderr
                 yield judge(other, package, damage)
