@@ -126,7 +126,8 @@ bool is_fixed(const FixOutcome& outcome)
 {
   // What was to be mended has to be gone, even if it was only a warning.
   return outcome.applied > 0 && !outcome.problem && !has_error(outcome.verdict.findings)
-         && outcome.verdict.evidence.have_imports_worked() != false
+         && (!outcome.verdict.evidence.tried
+             || outcome.verdict.evidence.have_imports_worked() == true)
          && plan_for(outcome.verdict.evidence, outcome.verdict.findings).actions.empty();
 }
 
@@ -157,9 +158,8 @@ std::string verdict_line(const FixOutcome& outcome, const Style& style)
 {
   const Verdict& verdict = outcome.verdict;
   const std::string caveat = has_error(verdict.findings) ? "" : caveat_on_imports(outcome);
-  const bool has_imported =
-      caveat.empty() && verdict.evidence.tried && !verdict.evidence.tried->working.empty();
-  const std::string fixed = sformat("{}{}: {}the check passes", caveat, style.good("fixed"),
+  const bool has_imported = verdict.evidence.tried && !verdict.evidence.tried->working.empty();
+  const std::string fixed = sformat("{}: {}the check passes", style.good("fixed"),
                                     has_imported ? "the imports work and " : "");
   if (const Machine& machine = verdict.evidence.machine;
       is_fixed(outcome) && !machine.name.empty()) {
@@ -181,8 +181,8 @@ std::string verdict_line(const FixOutcome& outcome, const Style& style)
                                         : caveat)
            + render_verdict(verdict.findings, style);
   }
-  return outcome.applied > 0 ? caveat + "not fixed\n" + render_verdict(verdict.findings, style)
-                             : render_verdict(verdict.findings, style);
+  const std::string result = caveat.empty() ? "not fixed\n" : "the plan was applied, but " + caveat;
+  return (outcome.applied > 0 ? result : "") + render_verdict(verdict.findings, style);
 }
 
 } // namespace

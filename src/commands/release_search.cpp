@@ -62,7 +62,8 @@ public:
     const std::optional<Solution> found =
         explore({}, suspects, m_failure ? m_failure->what : "", 0);
     if (!found) {
-      m_options.report(sformat("none of the {} that were tried works", m_tries));
+      m_options.report(m_tries == 0 ? "the installer offers no other that can be tried"
+                                    : sformat("none of the {} that were tried works", m_tries));
       return {};
     }
     // A manager records each name that it is given, and holds the rest by its lock.
@@ -142,6 +143,7 @@ private:
           change.install.push_back(each.requirer);
         }
       }
+      add_parts_left_behind(forecast, change.install);
       if (change.install.size() == asked) {
         return solution_in(forecast, change);
       }
@@ -149,10 +151,33 @@ private:
     return std::nullopt;
   }
 
-  static std::optional<Solution> solution_in(const Forecast& forecast, const ChangePackages& change)
+  // The parts of a framework that have one version keep to one, though only an extra ties them.
+  void add_parts_left_behind(const Forecast& forecast, Strings& wanted) const
+  {
+    for (const Difference& each : forecast.differences) {
+      const GpuPackage* moved = m_before.evidence.package_named(each.name);
+      if (!moved || !moved->is_part_of_framework || each.to.empty()) {
+        continue;
+      }
+      for (const GpuPackage& other : m_before.evidence.packages) {
+        if (other.is_part_of_framework && other.framework == moved->framework
+            && other.package.version == each.from
+            && !find_by(forecast.differences, &Difference::name, other.package.name)
+            && !find_by(wanted, package_in, other.package.name)) {
+          wanted.push_back(other.package.name + "==" + each.to);
+        }
+      }
+    }
+  }
+
+  // Nothing if it would change a package of conda's, which need not have the release of a wheel.
+  std::optional<Solution> solution_in(const Forecast& forecast, const ChangePackages& change) const
   {
     Solution solution{.asked = mapped(change.install, package_in)};
     for (const Difference& each : forecast.differences) {
+      if (conda_of(m_context, each.name)) {
+        return std::nullopt;
+      }
       if (!each.to.empty()) {
         solution.releases.push_back(each.name + "==" + each.to);
       }

@@ -3,6 +3,7 @@
 import pytest
 
 from support.python import Job
+from support.sandbox import HAS_DRIVER
 from support.shop import contents_of
 from support.wheels import make_wheel
 from support.workshop import Workshop
@@ -159,3 +160,14 @@ def test_a_fix_of_the_files_is_not_called_fixed_while_an_import_fails(index):
     index.box.profile(gpu="off", requires=["frame<2"])
     report = index.fix(index.job("import frame"))
     assert not report["fixed"] and report.codes("error") == {"import-failed"}
+
+
+@pytest.mark.skipif(HAS_DRIVER, reason="this machine has a driver")
+def test_nor_while_an_import_cannot_be_tried_to_its_end(index):
+    for version in ("1.0", "2.0"):
+        index.publish("frame", version, "raise RuntimeError('Found no NVIDIA driver')")
+    index.shop.install("frame")
+    index.box.profile(gpu="off", requires=["frame<2"])
+    shown = index.box.succeed("fix", "--yes", "--", *index.job("import frame").command).stdout
+    assert "the plan was applied, but `import frame` needs a driver" in shown
+    assert "fixed" not in shown and index.versions()["frame"] == "1.0"

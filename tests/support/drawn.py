@@ -65,6 +65,7 @@ class Outcome:
     package: str
     damage: str
     works: bool  # the real import does
+    imported: bool | None  # by `check --imports`, which does not say if it takes a driver
     is_passed: bool  # by `check --imports`
     is_passed_by_files: bool  # by a plain `check`
     is_passed_by_uv: bool
@@ -123,6 +124,7 @@ def judge(box, package, damage):
     report = box.check("--imports", "--", *command)
     verdicts = (
         really.returncode == 0,
+        report["imported"],
         report["ok"],
         box.check("--", *command)["ok"],
         box.bare("uv", "pip", "check").returncode == 0,
@@ -132,12 +134,13 @@ def judge(box, package, damage):
     if really.returncode == 0:
         return Outcome(package, damage, *verdicts, remarks=remarks)
     result = box.cuenv("fix", "--yes", "--json", "--", *command)
-    is_called_fixed = result.returncode == 0 and json.loads(result.stdout)["ok"]
+    outcome = json.loads(result.stdout)
+    is_called_fixed = outcome["fixed"] or bool(outcome["ok"] and outcome["imported"])
     works = any(
         each.returncode == 0
         for each in (box.bare(*command), box.cuenv("run", "--gpu", "off", "--", *command))
     )
-    remarks += f"\nfix: {result.stderr[-3000:]}{result.stdout[-3000:]}"
+    remarks += f"\nfix: {result.stderr[-3000:]}"
     return Outcome(package, damage, *verdicts, is_called_fixed, works, remarks)
 
 
