@@ -37,7 +37,10 @@ def test_a_refusal_ends_with_the_line_that_repairs_it(box, customer):
     line = refusal.stderr.splitlines()[-1].split("run: ")[1]
     assert shlex.split(line) == ["cuenv", "fix", "p", "--gpu", "optional", "--", *TORCH]
     result = customer.succeed("sh", "-c", line.replace(" -- ", " --yes -- "))
-    assert "fixed: the imports work and the check passes, but nothing was computed on a GPU here" in result.stdout
+    assert (
+        "fixed: the imports work and the check passes, but nothing was computed on a GPU here"
+        in result.stdout
+    )
     customer.succeed(*TORCH)
     assert "cuenv fix" not in box.cuenv("run", "--", *TORCH).stderr  # only the GPU is lacking
 

@@ -79,7 +79,9 @@ def test_a_failure_gives_one_finding_with_the_package_and_the_cause(box, venv, s
 )
 def test_an_import_that_never_returns_is_stopped_with_all_that_it_started(box, venv, source, sign):
     pid = box.root / "pid"
-    start = f"import subprocess\nprint(subprocess.Popen(['sleep', '600']).pid, file=open('{pid}', 'w'))"
+    start = (
+        f"import subprocess\nprint(subprocess.Popen(['sleep', '600']).pid, file=open('{pid}', 'w'))"
+    )
     venv.install("reader", f"{start}\n{source}")
     box.profile(import_timeout=1 if "hangs" in sign else 600)
     finding = only_finding(job_of(box, "import reader").check("--imports"))
@@ -118,7 +120,12 @@ def test_none_of_the_jobs_own_code_is_run(box, venv):
     touch = f"open({str(box.root / 'ran')!r}, 'w')\n"
     venv.install("broken", "raise ImportError('broken')")
     venv.install("curious", "try:\n  import settings\nexcept ImportError:\n  pass")
-    for name in ("settings.py", "sitecustomize.py", "src/tools/__init__.py", "src/usercustomize.py"):
+    for name in (
+        "settings.py",
+        "sitecustomize.py",
+        "src/tools/__init__.py",
+        "src/usercustomize.py",
+    ):
         box.write(name, touch)
     box.write("helper.py", touch + "import tools, broken")
     venv.write("project.pth", f"{box.project}/src\n")
@@ -192,7 +199,9 @@ def test_a_module_for_numpy_1_is_refused_under_numpy_2(box, venv, built_for, ins
 
 
 def test_what_an_import_prints_or_raises_does_not_reach_the_terminal_as_it_is(box, venv):
-    venv.install("reader", "print('\\x1b[2J')\nraise ValueError('\\x1b]0;title\\x07' + 'x' * 10**6)")
+    venv.install(
+        "reader", "print('\\x1b[2J')\nraise ValueError('\\x1b]0;title\\x07' + 'x' * 10**6)"
+    )
     result = box.cuenv("check", "--imports", "--", *job_of(box, "import reader").command)
     shown = result.stdout + result.stderr
     assert result.returncode == 1 and "\x1b" not in shown and len(shown) < 2000

@@ -213,7 +213,9 @@ def test_faster_whisper_beside_a_pytorch_for_cuda_13(tmp_path):
     with environment(tmp_path, TORCH_2_16, "faster-whisper==1.2.1") as box:
         # CTranslate2 opens cuBLAS by this name when a model first computes.
         job = job_of(box, "import torch, faster_whisper")
-        opening = Job.of(box, "import torch, faster_whisper, ctypes; ctypes.CDLL('libcublas.so.12')")
+        opening = Job.of(
+            box, "import torch, faster_whisper, ctypes; ctypes.CDLL('libcublas.so.12')"
+        )
         opening.assert_fails("libcublas.so.12: cannot open")
         assert errors_in(job.check()) == [("missing-library", "ctranslate2")]
         [plan] = assert_gets_fixed(job)["plans"]

@@ -97,7 +97,9 @@ def damages(package, prefix):
     required = requirements_in(prefix)
     is_numpy_1 = any(prefix.glob("lib/python3.11/site-packages/numpy-1.*"))
     numpy = "numpy>=2" if is_numpy_1 else chance.choice(["numpy==1.23.5", "numpy==1.26.4"])
-    older = f"{JAX}==0.4.34" if framework == JAX else chance.choice(["torch==2.2.2", "torch==2.6.0"])
+    older = (
+        f"{JAX}==0.4.34" if framework == JAX else chance.choice(["torch==2.2.2", "torch==2.6.0"])
+    )
     lost = required[package] or required.get((framework or "").split("[")[0]) or ["numpy"]
     for_cpu = "jax jaxlib=*=cpu*" if framework == JAX else "pytorch-cpu"
     return [

@@ -184,6 +184,12 @@ def metadata_that_has_lost_its_version(customer):
     return job("import numpy")
 
 
+@fault("import-failed", "No module named 'numpy'")
+def a_lost_requirement_that_is_plain_python(customer):
+    customer.venv.install("reader", "import numpy", requires=["numpy"])
+    return job("import reader")
+
+
 @fault("missing-symbol", "iJIT_NotifyEvent")
 def an_mkl_that_has_dropped_a_symbol(customer):
     customer.install("torch==2.7.1", "mkl")
