@@ -40,7 +40,7 @@ public:
   // Some of the file's bytes, as entries for libelf's gelf_get functions. Those take a null too.
   Elf_Data* entries(std::string_view bytes, Elf_Type type) const;
   // The dynamic string table.
-  std::string_view strings() const { return m_strings; }
+  std::string_view strings() const { return m_strings.substr(0, tag(DT_STRSZ)); }
   // Empty if the offset lies outside it.
   const char* string_at(uint64_t offset) const;
   // Nothing if the file has no such section, or no section headers.
@@ -80,7 +80,7 @@ private:
   std::string_view m_bytes;
   ElfHandle m_elf{nullptr, elf_end}; // for the segments' bytes
   std::vector<std::pair<int64_t, uint64_t>> m_tags;
-  std::string_view m_strings;
+  std::string_view m_strings; // to the end of the segment, since the loader ignores DT_STRSZ
 };
 
 // Whether two paths hold the same build: one file, one GNU build-id or, without ids, equal bytes.

@@ -11,6 +11,17 @@ namespace {
 
 constexpr size_t k_largest_config = 1 << 20;
 
+// The names in a directory, each up to its first dot. Like Python, cuenv lists a directory once.
+const Names& stems_in(Host& host, const std::string& directory)
+{
+  struct Listings : std::map<std::string, Names> {};
+  const auto [known, is_new] = host.memo<Listings>().try_emplace(directory);
+  for (const std::string& name : is_new ? host.list_directory(directory) : Strings()) {
+    known->second.emplace(before(name, "."));
+  }
+  return known->second;
+}
+
 struct VirtualEnvironment {
   std::string prefix;
   std::string home;
@@ -241,7 +252,14 @@ Strings Python::places_of(std::string_view name) const
 
 bool Python::has_module(Host& host, std::string_view name) const
 {
-  return std::ranges::any_of(places_of(before(name, ".")), [&](const std::string& top) {
+  const std::string_view top_name = before(name, ".");
+  const auto lists_it = [&](const std::string& entry) {
+    return stems_in(host, entry).contains(top_name);
+  };
+  if (!editable.contains(top_name) && std::ranges::none_of(path, lists_it)) {
+    return false;
+  }
+  return std::ranges::any_of(places_of(top_name), [&](const std::string& top) {
     const std::string place = tidy_path(top + "/" + replace_all(after(name, "."), ".", "/"));
     return host.is_directory(place) || host.is_file(place + ".py")
            || !extension(host, dir_name(place), base_name(place)).empty();

@@ -27,15 +27,24 @@ bool lies_in_module(std::string_view path, const std::string& module)
   return path.starts_with(place + "/") || path.starts_with(place + ".");
 }
 
-std::optional<NativeDistribution> distribution_with(const PackageContext& context,
-                                                    std::span<const NativeDistribution> known,
-                                                    const std::string& top)
+using ByTopName = std::map<std::string_view, const NativeDistribution*>;
+
+ByTopName by_top_name(std::span<const NativeDistribution> distributions)
 {
-  for (const NativeDistribution& each : known) {
-    if (find_where(each.libraries,
-                   [&](const auto& file) { return lies_in_module(file.path, top); })) {
-      return each;
+  ByTopName known;
+  for (const NativeDistribution& each : distributions) {
+    for (const RecordedFile& file : each.libraries) {
+      known.emplace(before(before(file.path, "/"), "."), &each);
     }
+  }
+  return known;
+}
+
+std::optional<NativeDistribution> distribution_with(const PackageContext& context,
+                                                    const ByTopName& known, const std::string& top)
+{
+  if (const auto found = known.find(top); found != known.end()) {
+    return *found->second;
   }
   // The records of the commonest packages have not been read.
   const Package* package = context.python.distribution(normalize_package_name(top));
@@ -77,6 +86,7 @@ std::vector<PlainModule> find_plain_modules(const PackageContext& context,
                                             std::span<const GpuPackage> gpu_packages)
 {
   const auto& [host, python, imports, environment] = context;
+  const ByTopName known = by_top_name(distributions);
   std::vector<PlainModule> modules;
   bool has_met_gpu = false;
   bool has_met_other = false;
@@ -86,11 +96,11 @@ std::vector<PlainModule> find_plain_modules(const PackageContext& context,
       has_met_gpu = true;
       continue;
     }
-    if (!imports.certain.contains(top) || imports.own.contains(top)
-        || !python.has_module(host, top)) {
+    if (!imports.certain.contains(top) || imports.own.contains(top)) {
       continue;
     }
-    if (const auto found = distribution_with(context, distributions, top)) {
+    if (const auto found = distribution_with(context, known, top);
+        found && python.has_module(host, top)) {
       // Another package of its name may come earlier on the path.
       const std::string directory = python.package_directory(host, top);
       const bool is_imported =
@@ -100,7 +110,7 @@ std::vector<PlainModule> find_plain_modules(const PackageContext& context,
         modules.push_back({found->package, top, path, !has_met_gpu, has_met_other});
       }
     }
-    has_met_other = has_met_other || !has_met_gpu;
+    has_met_other = has_met_other || (!has_met_gpu && python.has_module(host, top));
   }
   return modules;
 }
