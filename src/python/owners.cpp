@@ -105,7 +105,9 @@ const Package* Owners::of_module(const std::string& module) const
 
 Strings Owners::modules_of(const Package& package) const
 {
-  // Only the outermost count. In a namespace such as `cuda`, those lie one level down.
+  // Only the outermost count. In a namespace such as `cuda`, those lie one level down. What begins
+  // deeper is a part of another package, which may well load it under another name.
+  constexpr size_t k_deepest = 2;
   const size_t start = as_python_names(dir_name(package.record)).size() + 1;
   std::map<size_t, Strings> by_depth;
   for (const auto& [path, claim] : m_claims) {
@@ -116,7 +118,7 @@ Strings Owners::modules_of(const Package& package) const
     }
   }
   const std::string own = replace_all(without_cuda_suffix(package.name), "-", "_");
-  if (by_depth.empty()) {
+  if (by_depth.empty() || by_depth.begin()->first > k_deepest) {
     return m_python.package_directory(m_host, own).empty() ? Strings() : Strings{own};
   }
   Strings modules = by_depth.begin()->second;

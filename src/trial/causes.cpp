@@ -22,6 +22,14 @@ std::string gist_of(std::string_view text)
              : line;
 }
 
+// The library that a message of the loader's misses; empty if it is about something else.
+std::string absent_library_in(std::string_view message)
+{
+  constexpr std::string_view k_sign = ": cannot open shared object file";
+  const Strings lead = words(before(message, k_sign));
+  return has(message, k_sign) && !lead.empty() ? lead.back() : "";
+}
+
 void add_chain(const Owners& owners, const ImportOutcome& outcome, ImportFailure& failure)
 {
   for (const auto& [file, line] : outcome.frames) {
@@ -179,11 +187,9 @@ ImportFailure explain_failure(Host& host, const Evidence& evidence, const Owners
       && (!has(outcome.module, ".") || !owners.of_module(outcome.module))) {
     failure.absent_module = outcome.module;
   }
-  for (const std::string& text : {failure.hint, gist}) {
-    if (const Strings lead = words(before(text, ": cannot open shared object file"));
-        has(text, ": cannot open shared object file") && !lead.empty()) {
-      failure.absent_library = lead.back();
-    }
+  failure.absent_library = absent_library_in(gist);
+  if (failure.absent_library.empty()) {
+    failure.absent_library = absent_library_in(failure.hint);
   }
   if (const auto own = outcome.own_files.find(outcome.module); own != outcome.own_files.end()) {
     failure.own_file = own->second;
@@ -219,6 +225,7 @@ std::vector<ImportFailure> swallowed_failures(const Evidence& evidence, const Ow
                                             .what = gist_of(why),
                                             .place = file,
                                             .chain = {owner->name}});
+    failure.absent_library = absent_library_in(failure.what);
     if (has(why, "undefined symbol")) {
       failure.provider = provider_of(evidence, owners, {.message = why}, failure);
     }

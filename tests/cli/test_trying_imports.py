@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import elf, python
+from support import cuda, elf, python
 from support.python import Job
 from support.sandbox import HAS_DRIVER, wait_until
 
@@ -152,6 +152,19 @@ def test_a_native_file_whose_failure_a_package_swallows_is_reported(box, venv):
     job.assert_healthy()
     report = job.check("--imports")
     assert report["ok"] and "libabsent.so.1" in report.finding("import-failed")["message"]
+
+    # A note has a fix only beside a finding that weighs more.
+    report = job_of(box, "import reader, lost").check("--imports")
+    assert "provides libabsent.so.1" in report.finding("import-failed")["fix"]
+
+
+def test_with_no_code_each_gpu_package_is_tried_but_not_a_part_of_another(box, venv):
+    python.torch(venv, cuda.wheels(venv.site), "12.4")
+    part = venv.write("host/parts/inner/code.py", "raise ImportError('only for its host')")
+    cuda.distribution(venv.site, "host-parts", "1.0", [part], ["torch"])
+    assert box.check("--imports")["imported"] is True
+    venv.install("addon", "raise ImportError('broken')", requires=["torch"])
+    assert only_finding(box.check("--imports"))["package"] == "addon"
 
 
 def test_a_failure_that_a_rule_explains_is_that_rules_finding(box, venv):
