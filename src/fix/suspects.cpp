@@ -9,7 +9,10 @@
 #include "fix/findings.hpp"
 #include "fix/package_fixes.hpp"
 #include "judge/blame.hpp"
+#include "python/requirements.hpp"
 #include "util/format.hpp"
+
+#include <ranges>
 
 namespace cuenv {
 namespace {
@@ -21,6 +24,7 @@ using Day = std::optional<int64_t>;
 constexpr size_t k_tries_of_provider = 7;
 constexpr size_t k_tries_of_user = 10;
 constexpr size_t k_tries_of_importer = 2;
+constexpr size_t k_most_unnamed_suspects = 6; // each gets one try
 
 bool is_framework(const Evidence& evidence, const std::string& name)
 {
@@ -60,6 +64,9 @@ public:
       if (!is_framework(m_context.evidence, name)) {
         add_each(name, from_day_on(name, day_of(provider.empty() ? framework : provider)), count);
       }
+    }
+    if (provider.empty()) {
+      add_moves_of_later_requirements();
     }
     add(filtered(unmet, is_on_framework));
     add_moves_of_framework();
@@ -176,6 +183,27 @@ private:
           && each.admits(package->version) == false) {
         add({each.text()});
       }
+    }
+  }
+
+  // Where the failure names no other package, it may be due to any that the user requires and that
+  // has come out since. The latest is the likeliest.
+  void add_moves_of_later_requirements()
+  {
+    const Day day = day_of(m_suspects.user);
+    std::multimap<Day, std::string, std::greater<>> latest_first;
+    for (const Dependency& each : m_context.requirements) {
+      const std::string& name = each.requirement.name();
+      if (each.requirer != m_suspects.user || each.is_extra || !movable(name)
+          || is_framework(m_context.evidence, name) || is_cuda_distribution(name)) {
+        continue;
+      }
+      if (const Day own_day = day_of(name); !day || own_day > day) {
+        latest_first.emplace(own_day, name);
+      }
+    }
+    for (const auto& [own_day, name] : latest_first | std::views::take(k_most_unnamed_suspects)) {
+      add_each(name, from_day_back(name, day), 1);
     }
   }
 

@@ -80,6 +80,23 @@ def test_the_package_that_fails_moves_if_no_older_requirement_helps(index):
     assert index.fix(index.job("import reader"))["fixed"] and index.versions()["reader"] == "2.0"
 
 
+def test_a_requirement_that_the_failure_does_not_name_is_tried_too(index):
+    for version in ("1.0", "2.0"):
+        index.publish("colours", version)
+        index.publish("numbers_of", version, f"size = {version}")
+    source = "import colours, numbers_of\nassert numbers_of.size == 1"
+    index.publish("reader", "1.0", source, ["colours", "numbers_of"])
+    index.shop.install("reader")
+    job = index.job("import reader")
+    job.assert_fails("AssertionError")
+    assert index.fix(job)["fixed"]
+    assert {
+        "reader": "1.0",
+        "colours": "2.0",
+        "numbers_of": "1.0",
+    }.items() <= index.versions().items()
+
+
 def test_a_release_that_breaks_another_import_of_the_job_is_passed_over(index):
     index.publish("hub", "0.1", "old = new = 1")
     index.publish("hub", "0.2", "old = 1")

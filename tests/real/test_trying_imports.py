@@ -103,6 +103,15 @@ CASES = {
         ("import-failed", "diffusers"),
         shows_in_files=False,
     ),
+    "tensorflow": Case(
+        "tf-new",
+        "tensorflow==2.22.1",
+        "install numpy==2.6.0",
+        "import tensorflow",
+        "_tf_api_names",
+        ("import-failed", "tensorflow"),
+        shows_in_files=False,
+    ),
     "absent": Case(
         "bare-3.11",
         "diffusers",

@@ -58,7 +58,7 @@ PYPI = {
     "tf115": ("3.6", ["tensorflow-gpu==1.15.5", "protobuf<3.20", "grpcio<1.40"]),
     "tf213": ("3.11", ["tensorflow==2.13.*"]),
     "tf24": ("3.8", ["tensorflow==2.4.*", "protobuf<3.21"]),
-    "tf-new": ("3.12", ["tensorflow[and-cuda]==2.22.*"]),
+    "tf-new": ("3.12", ["tensorflow[and-cuda]==2.22.*", "numpy<2.6"]),
     "torch-cu11": ("3.11", ["torch==2.0.1", "numpy<2"]),
     "torch-cu12": ("3.11", ["torch==2.5.1", "numpy", "bitsandbytes==0.49.2"]),
     "torch-cu13": ("3.11", ["torch==2.16.0", "numpy"]),
