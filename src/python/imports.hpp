@@ -5,11 +5,8 @@
 #include "python/interpreter.hpp"
 
 #include <array>
-#include <set>
 
 namespace cuenv {
-
-using Names = std::set<std::string, std::less<>>;
 
 // Texts whose mention in a script changes what it loads.
 constexpr const char* k_preload_dlls = "preload_dlls";

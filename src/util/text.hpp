@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 namespace cuenv {
 
 using Strings = std::vector<std::string>;
+using Names = std::set<std::string, std::less<>>;
 
 // Every field, empty ones too. An empty text has no fields.
 Strings split(std::string_view text, std::string_view separators);
