@@ -122,9 +122,9 @@ Strings Owners::modules_of(const Package& package) const
     return m_python.package_directory(m_host, own).empty() ? Strings() : Strings{own};
   }
   Strings modules = by_depth.begin()->second;
-  std::ranges::stable_sort(modules, {}, [&](const std::string& module) {
+  std::ranges::sort(modules, {}, [&](const std::string& module) {
     const std::string name = lowercase(replace_all(module, ".", "_"));
-    return std::tuple(name != own, !has(own, name), name.starts_with('_'));
+    return std::tuple(name != own, !has(own, name), name.starts_with('_'), module);
   });
   return modules;
 }

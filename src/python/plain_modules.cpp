@@ -66,7 +66,8 @@ Strings largest_modules(const PackageContext& context, NativeDistribution distri
         || (!has(file.path, ".cpython-") && !base_name(file.path).starts_with("lib"));
     return !is_module || has(file.path, "test");
   });
-  std::ranges::stable_sort(distribution.libraries, std::greater(), &RecordedFile::size);
+  std::ranges::sort(distribution.libraries, std::greater(),
+                    [](const RecordedFile& file) { return std::tie(file.size, file.path); });
   Strings paths;
   for (const std::string& part : parts_imported(context.imports, top)) {
     size_t taken = 0;

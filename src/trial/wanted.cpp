@@ -228,10 +228,12 @@ std::vector<WantedImport> imports_of_packages(const Target& target, const Owners
       imports.push_back({{modules[0]}, Need::required, /*stands_alone=*/true});
     }
   }
-  std::ranges::stable_partition(imports, [&](const WantedImport& each) {
+  const auto is_framework = [&](const WantedImport& each) {
     return find_by(target.frameworks, &Framework::name, each.module) != nullptr;
-  });
-  return imports;
+  };
+  std::vector<WantedImport> frameworks_first = filtered(imports, is_framework);
+  append(frameworks_first, filtered(imports, std::not_fn(is_framework)));
+  return frameworks_first;
 }
 
 } // namespace cuenv
