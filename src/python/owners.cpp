@@ -108,11 +108,12 @@ Strings Owners::modules_of(const Package& package) const
   // Only the outermost count. In a namespace such as `cuda`, those lie one level down. What begins
   // deeper is a part of another package, which may well load it under another name.
   constexpr size_t k_deepest = 2;
-  const size_t start = as_python_names(dir_name(package.record)).size() + 1;
+  const std::string site = as_python_names(dir_name(package.record)) + "/";
   std::map<size_t, Strings> by_depth;
   for (const auto& [path, claim] : m_claims) {
-    if (const std::string module =
-            claim.package == &package ? module_in_file(path.substr(start)) : "";
+    if (const std::string module = claim.package == &package && path.starts_with(site)
+                                       ? module_in_file(path.substr(site.size()))
+                                       : "";
         !module.empty() && !module.starts_with("__") && !is_stray_folder(module)) {
       by_depth[split(module, ".").size()].push_back(module);
     }

@@ -163,7 +163,9 @@ def test_with_no_code_each_gpu_package_is_tried_but_not_a_part_of_another(box, v
     part = venv.write("host/parts/inner/code.py", "raise ImportError('only for its host')")
     cuda.distribution(venv.site, "host-parts", "1.0", [part], ["torch"])
     assert box.check("--imports")["imported"] is True
-    venv.install("addon", "raise ImportError('broken')", requires=["torch"])
+    record = venv.install("addon", "raise ImportError('broken')", requires=["torch"])
+    with (record / "RECORD").open("a") as rows:
+        rows.write("/opt/a.py,,\n")  # outside the environment, which the format allows
     assert only_finding(box.check("--imports"))["package"] == "addon"
 
 
